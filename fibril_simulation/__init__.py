@@ -1,0 +1,1 @@
+"""A stand-in for a robot's hardware, on MuJoCo."""

@@ -1,0 +1,62 @@
+"""The errors that users see. Each one reads as a whole message and needs no traceback."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+
+_MOST_NAMES_LISTED = 12
+
+
+class FibrilError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class InputError(FibrilError):
+    """A file, flag or value is wrong. The command line exits 2.
+
+    Reads as `rover.yaml:14: devices.scan.site: no site 'lrff'; did you mean 'lrf'?`.
+    """
+
+    def __init__(
+        self, problem: str, *, file: str | Path | None = None, line: int | None = None, key: str = ""
+    ) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.file = file
+        self.line = line
+        self.key = key
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.file and self.line else str(self.file or "")
+        return ": ".join(part for part in (place, self.key, self.problem) if part)
+
+
+class RunError(FibrilError):
+    """A run could not go on: diverged physics, a failed component, a full disk. The command line exits 1."""
+
+
+def no_such(kind: str, name: str, known: Iterable[str], *, where: str = "") -> str:
+    """Word a failed look-up, with the nearest known name or else the names that exist."""
+    names = sorted({each for each in known if each})
+    missing = f"no {kind} {name!r}" + (f" in {where}" if where else "")
+    by_lower_case = {each.lower(): each for each in names}
+    if nearest := difflib.get_close_matches(name[:200].lower(), by_lower_case, n=1):
+        return f"{missing}; did you mean {by_lower_case[nearest[0]]!r}?"
+    if not names:
+        return f"{missing}; there are none"
+    more = ", ..." if len(names) > _MOST_NAMES_LISTED else ""
+    return f"{missing}; choose from {', '.join(names[:_MOST_NAMES_LISTED])}{more}"
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"this needs {module} ({error}); in the fibril_simulation checkout, run: pip install '.[{extra}]'"
+        ) from error
