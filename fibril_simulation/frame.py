@@ -1,0 +1,110 @@
+"""What goes into a run (ExternalInput) and what comes out of it (Frame).
+
+These are named tuples because a live run makes thousands a second, and a frozen dataclass costs three times as much.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fibril_simulation.layout import Layout
+from fibril_simulation.record import Record
+from fibril_simulation.signals import find_signal
+
+RESET = "reset"
+"""The ID of the input that restores the initial state."""
+
+CONTACT = np.dtype(
+    [
+        ("position", "<f8", 3),  # world frame, m
+        ("distance", "<f8"),  # m; negative is penetration
+        ("frame", "<f8", 9),  # rows: normal (from the first side to the second), then two tangents
+        ("wrench", "<f8", 6),  # N then N m, in the contact frame, on the second side
+        ("adhesion", "<f8"),  # N
+        ("geoms", "<i4", 2),  # indices into Layout.geoms; -1 for a flex
+        ("flexes", "<i4", 2),  # indices into Layout.flexes; -1 for a geom
+        ("bodies", "<i4", 2),  # indices into Layout.bodies; -1 for a flex
+        ("dimension", "<u4"),
+        ("active", "<u4"),  # 1 if the contact took part in the solver
+    ]
+)
+
+Phase = Literal["raw", "acquired", "delivered", "output"]
+
+
+class ExternalInput(NamedTuple):
+    """The only way that the outside changes a run. `origin` says who sent it, and is never compared."""
+
+    id: str
+    value: Any = None
+    origin: str = "api"
+
+
+class Sample(NamedTuple):
+    """One value of a Device or of a controller's output. `Source.unpack` splits `data` into its fields."""
+
+    source: str
+    phase: Phase
+    acquired_tick: int
+    data: NDArray[Any]
+
+
+class Event(NamedTuple):
+    """Something that a Domain declares to have happened."""
+
+    type: str
+    domain: str
+    data: Record
+
+
+class DomainExecution(NamedTuple):
+    """A Domain ran, and was left in this state."""
+
+    id: str
+    state: Record
+
+
+class Frame(NamedTuple):
+    """The completed boundary at `tick * timestep`. Immutable, arrays included.
+
+    `values` holds every number of the controller, transport, driver and plant stages, as `layout.columns` names them.
+    A light Frame, made when nothing watches the plant, has no `values`, no `contacts` and only delivered samples.
+    """
+
+    layout: Layout
+    tick: int
+    inputs: tuple[ExternalInput, ...]
+    outputs: tuple[Sample, ...]
+    values: NDArray[np.float64]
+    contacts: NDArray[np.void]
+    samples: tuple[Sample, ...]
+    events: tuple[Event, ...]
+    domains: tuple[DomainExecution, ...]
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds since frame 0."""
+        return self.layout.time_of(self.tick)
+
+    @property
+    def qpos(self) -> NDArray[np.float64]:
+        return self.block("qpos")
+
+    @property
+    def qvel(self) -> NDArray[np.float64]:
+        return self.block("qvel")
+
+    def block(self, name: str) -> NDArray[np.float64]:
+        """One of `layout.blocks`, flat: `xpos` has three numbers for each body."""
+        start, stop = self.layout.blocks[name]
+        return self.values[start:stop]
+
+    def signal(self, selector: str) -> Any:
+        """A number or an array; None for a Device or an output that has no value in this very frame."""
+        return find_signal(self.layout, selector).read(self)
+
+    def __repr__(self) -> str:
+        return f"Frame(tick={self.tick}, time={self.time})"

@@ -1,0 +1,42 @@
+"""Where a run came from: all that must be equal for two runs to be equal."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fibril_simulation.record import Record
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """No part depends on where files lie, nor on the Manifest's `trace` and `ros` sections."""
+
+    model_hash: str
+    compiled_model_hash: str
+    manifest_hash: str
+    parameter_set_hash: str
+    asset_hashes: Record
+    """SHA-256 of each model file, by its name within the model."""
+    mujoco_version: str
+    extensions: Record
+    """`"devices.sonar": "my_package 1.2"` for each component type that came from another package."""
+    episode_seed: int
+    profile: str
+    settings: Record
+    """What `manifest_hash` covers, by dotted key: the Manifest with its profile and without the parameter set."""
+    parameters: Record
+    """What `parameter_set_hash` covers."""
+    package_version: str
+    platform: str
+    renderer: str = ""
+    """The GL renderer, where the run has a camera."""
+
+
+def digest(values: Mapping[str, Any]) -> str:
+    """SHA-256 of a mapping, whatever the order of its keys and whether 40 was typed as 40.0."""
+    as_floats = json.loads(json.dumps(values), parse_int=float)
+    return hashlib.sha256(json.dumps(as_floats, sort_keys=True).encode()).hexdigest()
