@@ -1,0 +1,3 @@
+cmake_minimum_required(VERSION 3.20)
+project(simulation_interfaces C CXX)
+include(../generate.cmake)

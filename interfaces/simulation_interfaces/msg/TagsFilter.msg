@@ -1,0 +1,5 @@
+string[] tags
+uint8 filter_mode
+
+uint8 FILTER_MODE_ANY=0
+uint8 FILTER_MODE_ALL=1

@@ -1,0 +1,41 @@
+"""Starts the fibril_simulation node. Each argument but `namespace` is the node's parameter of the same name."""
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+# Name, default and description. The default's type is the parameter's, so a profile named 2024 stays a string.
+PARAMETERS = (
+    ("manifest", "example:rover", "The Manifest's path, or example:NAME"),
+    ("manifest_profile", "", "A profile of the Manifest to merge over it"),
+    ("scenario", "", "A Scenario file whose inputs are played"),
+    ("parameter_set", "", "A parameter set file"),
+    ("seed", -1, "The episode seed; -1 keeps the Manifest's"),
+    ("trace_path", "", "Where to record the MCAP trace; empty leaves that to the Manifest"),
+    ("real_time_factor", 1.0, "Simulated seconds for each wall second; 0 runs as fast as it goes"),
+    ("start_paused", False, "Wait for ~/resume or ~/step before the first tick"),
+    ("use_sim_time", False, "Publish /clock and stamp in simulated time"),
+    ("viewer", False, "Serve the browser viewer"),
+)
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument(name, default_value=str(default), description=description)
+        for name, default, description in (*PARAMETERS, ("namespace", "", "The namespace of the node and its topics"))
+    ]
+    values = {
+        name: ParameterValue(LaunchConfiguration(name), value_type=type(default)) for name, default, _ in PARAMETERS
+    }
+    node = Node(
+        package="fibril_simulation",
+        executable="fibril_simulation",
+        name="fibril_simulation",
+        namespace=LaunchConfiguration("namespace"),
+        parameters=[values],
+        output="screen",
+        emulate_tty=True,
+    )
+    return LaunchDescription([*arguments, node])
