@@ -14,7 +14,7 @@
     <texture name="sky" type="skybox" builtin="gradient" rgb1="0.55 0.7 0.85" rgb2="0.96 0.97 0.98" width="32" height="192"/>
     <texture name="floor" type="2d" builtin="checker" rgb1="0.80 0.82 0.84" rgb2="0.76 0.78 0.81" width="128" height="128"/>
     <material name="floor" texture="floor" texrepeat="4 4" texuniform="true" specular="0.05"/>
-    <material name="plaster" rgba="0.94 0.93 0.9 1" specular="0.1" emission="0.15"/>
+    <material name="plaster" rgba="0.94 0.93 0.9 1" specular="0.1"/>
     <material name="teal" rgba="0.05 0.58 0.62 1" specular="0.3"/>
     <material name="orange" rgba="1 0.5 0.12 1" specular="0.3"/>
     <material name="mustard" rgba="0.95 0.74 0.22 1" specular="0.2"/>

@@ -13,12 +13,13 @@
     <texture name="sky" type="skybox" builtin="gradient" rgb1="0.55 0.7 0.85" rgb2="0.96 0.97 0.98" width="32" height="192"/>
     <texture name="floor" type="2d" builtin="checker" rgb1="0.8 0.69 0.55" rgb2="0.77 0.65 0.51" width="128" height="128"/>
     <material name="floor" texture="floor" texrepeat="2 2" texuniform="true" specular="0.05"/>
-    <material name="plaster" rgba="0.94 0.93 0.9 1" specular="0.1" emission="0.15"/>
+    <material name="plaster" rgba="0.94 0.93 0.9 1" specular="0.1"/>
     <material name="teal" rgba="0.05 0.58 0.62 1" specular="0.3"/>
     <material name="orange" rgba="1 0.5 0.12 1" specular="0.3"/>
     <material name="mustard" rgba="0.95 0.74 0.22 1" specular="0.2"/>
     <material name="slate" rgba="0.3 0.39 0.5 1" specular="0.2"/>
     <material name="graphite" rgba="0.17 0.18 0.21 1" specular="0.2"/>
+    <material name="wall" rgba="0.94 0.93 0.9 1" specular="0.1" emission="0.15"/>
     <material name="wood" rgba="0.55 0.36 0.22 1" specular="0.2"/>
     <material name="leaf" rgba="0.27 0.53 0.3 1" specular="0.1"/>
     <material name="rug" rgba="0.78 0.83 0.84 1" specular="0"/>
@@ -38,10 +39,10 @@
     <geom class="trim" type="cylinder" size="1.3 0.001" material="slate"/>
     <geom class="trim" type="cylinder" size="1.2 0.002" material="rug"/>
 
-    <geom name="wall_north" type="box" pos="0 3.05 1" size="4.1 0.05 1" material="plaster"/>
-    <geom name="wall_east" type="box" pos="4.05 0 1" size="0.05 3 1" material="plaster"/>
-    <geom name="wall_south" type="box" pos="0 -3.05 0.4" size="4.1 0.05 0.4" material="plaster"/>
-    <geom name="wall_west" type="box" pos="-4.05 0 0.4" size="0.05 3 0.4" material="plaster"/>
+    <geom name="wall_north" type="box" pos="0 3.05 1" size="4.1 0.05 1" material="wall"/>
+    <geom name="wall_east" type="box" pos="4.05 0 1" size="0.05 3 1" material="wall"/>
+    <geom name="wall_south" type="box" pos="0 -3.05 0.4" size="4.1 0.05 0.4" material="wall"/>
+    <geom name="wall_west" type="box" pos="-4.05 0 0.4" size="0.05 3 0.4" material="wall"/>
     <geom class="trim" type="box" pos="2.2 3 1.35" size="0.8 0.01 0.4" material="pane"/>
     <geom class="trim" type="box" pos="-2.2 3 1.4" size="0.45 0.015 0.3" material="mustard"/>
     <geom class="trim" type="box" pos="4 -1.9 0.92" size="0.015 0.42 0.92" material="teal"/>
