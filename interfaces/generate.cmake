@@ -14,6 +14,9 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
+# Python needs only the C type support, and the C++ kinds take half of the build's time.
+list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "^rosidl_typesupport_([a-z]+_)?cpp:")
+
 file(GLOB declarations RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${declarations} DEPENDENCIES geometry_msgs std_msgs)
 ament_package()

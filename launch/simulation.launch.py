@@ -1,12 +1,14 @@
 """Starts the fibril_simulation node. Each argument but `namespace` is the node's parameter of the same name."""
 
-from launch import LaunchDescription
+import json
+
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-# Name, default and description. The default's type is the parameter's, so a profile named 2024 stays a string.
+# Name, default and description. The default's type is the parameter's.
 PARAMETERS = (
     ("manifest", "example:rover", "The Manifest's path, or example:NAME"),
     ("manifest_profile", "", "A profile of the Manifest to merge over it"),
@@ -21,20 +23,31 @@ PARAMETERS = (
 )
 
 
+class Quoted(LaunchConfiguration):
+    """An argument as a YAML string. Through a parameter file, ROS would read a profile named `1e3` as a number."""
+
+    def perform(self, context: LaunchContext) -> str:
+        return json.dumps(super().perform(context), ensure_ascii=False)
+
+
 def generate_launch_description() -> LaunchDescription:
     arguments = [
         DeclareLaunchArgument(name, default_value=str(default), description=description)
         for name, default, description in (*PARAMETERS, ("namespace", "", "The namespace of the node and its topics"))
     ]
-    values = {
-        name: ParameterValue(LaunchConfiguration(name), value_type=type(default)) for name, default, _ in PARAMETERS
-    }
+    strings, others = [], {}
+    for name, default, _ in PARAMETERS:
+        if isinstance(default, str):
+            strings += ["--param", [f"{name}:=", Quoted(name)]]
+        else:
+            others[name] = ParameterValue(LaunchConfiguration(name), value_type=type(default))
     node = Node(
         package="fibril_simulation",
         executable="fibril_simulation",
         name="fibril_simulation",
         namespace=LaunchConfiguration("namespace"),
-        parameters=[values],
+        parameters=[others],
+        ros_arguments=strings,
         output="screen",
         emulate_tty=True,
     )
