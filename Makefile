@@ -5,6 +5,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 DONE := $(VENV)/done
 IN_VENV := PATH="$(CURDIR)/$(BIN):$$PATH"
+# Container images often set this, and then every process that a test starts compiles the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # A container image may set ROS_DISTRO and a workspace AMENT_PREFIX_PATH; only a sourced ROS sets both.
 SOURCED_ROS := $(and $(AMENT_PREFIX_PATH),$(ROS_DISTRO))
@@ -22,7 +24,7 @@ endif
 pip_setting = $$($(BIN)/pip config list | sed -n "s/.*\.$(1)='\(.*\)'/\1/p" | head -n 1)
 UV = index=$(call pip_setting,index-url); cert=$(call pip_setting,cert); \
 	env $${index:+"UV_DEFAULT_INDEX=$$index"} $${cert:+"SSL_CERT_FILE=$$cert"} $(BIN)/uv --quiet
-INSTALL = $(UV) pip install --python $(BIN)/python --constraints constraints.txt
+INSTALL = $(UV) pip install --python $(BIN)/python --constraints constraints.txt --compile-bytecode
 # Downloads, apt, the compiler and the linters overlap, while the targets that a user names still run in turn.
 TOGETHER := --no-print-directory --jobs=4
 
