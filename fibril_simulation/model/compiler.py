@@ -53,7 +53,9 @@ class Compiler:
             except _REFUSALS as error:
                 raise self._explain(str(error)) from error
         for each in caught:
-            if (text := str(self._explain(str(each.message)))) not in self.warnings:
+            text = str(self._explain(str(each.message)))
+            # An empty prefix troubles only saving a spec as XML.
+            if text not in self.warnings and "empty prefix" not in text:
                 self.warnings.append(text)
 
     def _write(self, node: Node, pieces: list[str]) -> None:
@@ -79,12 +81,15 @@ def load_binary(files: ModelFiles) -> mujoco.MjModel:
     """Load an MJB."""
     try:
         with _file_system({"model.mjb": files.files[files.main]}) as vfs:
-            return mujoco.MjModel.from_binary_path("model.mjb", vfs=vfs)
+            model = mujoco.MjModel.from_binary_path("model.mjb", vfs=vfs)
     except _REFUSALS as error:
         raise InputError(
             f"not an MJB of MuJoCo {mujoco.__version__}: only the version that saved an MJB reads it; use its MJCF",
             file=files.main,
         ) from error
+    if (model.tex_adr < 0).any():
+        raise InputError('its textures are files elsewhere; save it with passthrough="none"', file=files.main)
+    return model
 
 
 @contextmanager

@@ -8,8 +8,10 @@ from pathlib import Path
 from types import MappingProxyType
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.model.expansion import expand_xacro
 from fibril_simulation.model.files import ModelFiles, check_size, read_file
 from fibril_simulation.model.mjcf import assemble, stored_name
+from fibril_simulation.model.packages import Packages
 from fibril_simulation.model.xml_tree import Node, parse_xml
 
 _SUFFIXES = (".xml", ".mjcf", ".mjb", ".urdf", ".xacro")
@@ -35,10 +37,21 @@ def read_model(
     content = read_file(path)
     if path.suffix.lower() == ".mjb":
         return ModelFiles(path.name, {path.name: content})
-    return _gather_mjcf(parse_xml(content, str(path)), path, content)
+    finder = Packages(path, packages)
+    name, root = path.name, parse_xml(content, str(path))
+    warnings = [f"the xacro argument {each!r} is unused: {name} is not a xacro file" for each in arguments]
+    # Published files named .urdf often hold xacro too.
+    if path.suffix.lower() == ".xacro" or any(node.tag.startswith("xacro:") for node in root.iter()):
+        content, warnings = expand_xacro(path, finder, arguments)
+        root = parse_xml(content, str(path), numbered=False)
+    if root.tag == "robot":
+        from fibril_simulation.model.urdf.gathering import gather_urdf
+
+        return gather_urdf(root, name, finder, warnings)
+    return ModelFiles(name, _gather_mjcf(root, path, content), tuple(warnings))
 
 
-def _gather_mjcf(root: Node, path: Path, content: bytes) -> ModelFiles:
+def _gather_mjcf(root: Node, path: Path, content: bytes) -> dict[str, bytes]:
     files = {path.name: content}
     size = len(content)
 
@@ -58,4 +71,4 @@ def _gather_mjcf(root: Node, path: Path, content: bytes) -> ModelFiles:
     except InputError as error:
         error.file = path.parent / error.file if isinstance(error.file, str) else error.file
         raise
-    return ModelFiles(path.name, files)
+    return files

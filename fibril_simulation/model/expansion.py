@@ -1,0 +1,146 @@
+"""Expand xacro, with packages found our way and faults told in terms of the user's files."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from xml.dom import minidom
+from xml.parsers import expat
+from xml.sax.saxutils import escape
+
+from fibril_simulation.errors import InputError, import_extra, no_such
+from fibril_simulation.model.files import read_file
+from fibril_simulation.model.mjcf import MOST_INCLUDE_DEPTH
+from fibril_simulation.model.packages import Packages, missing_package
+from fibril_simulation.model.xml_tree import parse_xml, without_comments
+
+MOST_EXPANSIONS = 20_000
+
+# `$(find)` of an absent package is a fault only if a file is then read from it: many name Gazebo's settings alone.
+_ABSENT = "/absent-package/"
+# xacro keeps its state in globals.
+_LOCK = threading.Lock()
+
+
+def expand_xacro(path: Path, packages: Packages, arguments: Mapping[str, str]) -> tuple[bytes, list[str]]:
+    """The expanded text, with `package://` in place of the folders of packages, and warnings."""
+    xacro = import_extra("xacro", "urdf")
+    substitutions = import_extra("xacro.substitution_args", "urdf")
+    expansion = _Expansion(xacro, packages)
+    given = _Arguments(
+        {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in arguments.items()}
+    )
+    hooks = {"parse": expansion.parse, "handle_macro_call": expansion.call, "warning": expansion.warn}
+    with (
+        _LOCK,
+        _replaced(vars(xacro), hooks),
+        _replaced(vars(substitutions), {"_eval_find": expansion.find}),
+        _replaced(substitutions._eval_dict, {"find": expansion.find}),
+    ):
+        try:
+            text = xacro.process_file(os.path.abspath(path), mappings=given).documentElement.toxml()
+        except InputError:
+            raise
+        except Exception as error:  # Expressions are Python, and may raise anything.
+            file = xacro.filestack[-1] if xacro.filestack else path
+            raise InputError(_explain(error, given.asked - set(arguments)), file=file) from error
+    for name, folder in sorted(expansion.folders.items(), key=lambda item: -len(item[1])):
+        pattern = rf"(?<![\w/.-])(file://)?{re.escape(escape(folder))}(?![\w.-])"
+        text = re.sub(pattern, f"package://{name}".replace("\\", "/"), text)
+    unused = [no_such("xacro argument", name, given.asked) for name in arguments if name not in given.asked]
+    return text.encode(), expansion.warnings + unused
+
+
+class _Arguments(dict[str, str]):
+    """Notes which arguments the files declare or use."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        super().__init__(given)
+        self.asked: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        self.asked.add(str(name))
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.asked.add(name)
+        return super().__getitem__(name)
+
+
+class _Expansion:
+    """What stands in for xacro's own functions during one expansion."""
+
+    def __init__(self, xacro: ModuleType, packages: Packages) -> None:
+        self.folders: dict[str, str] = {}
+        self.warnings: list[str] = []
+        self._xacro, self._packages = xacro, packages
+        self._parse, self._call = xacro.parse, xacro.handle_macro_call
+        self._count = 0
+
+    def find(self, name: str) -> str:
+        return self.folders.setdefault(name, str(self._packages.find(name) or _ABSENT + name))
+
+    def warn(self, *words: object, **_: object) -> None:
+        self.warnings.append("xacro: " + " ".join(map(str, words)))
+
+    def call(self, *arguments: Any) -> Any:
+        self._spend()
+        return self._call(*arguments)
+
+    def parse(self, _: None, filename: str) -> Any:
+        self._spend()
+        self._refuse_cycle()
+        if not os.path.isfile(filename):
+            return self._parse(None, filename)
+        content = read_file(Path(filename))
+        parse_xml(content, filename)
+        try:
+            return minidom.parseString(without_comments(content))
+        except expat.ExpatError as error:
+            remedy = 'declare it on the first element, as in xmlns:xacro="http://www.ros.org/wiki/xacro"'
+            raise InputError(f"{expat.ErrorString(error.code)}; {remedy}", file=filename, line=error.lineno) from error
+
+    def _spend(self) -> None:
+        self._count += 1
+        if self._count > MOST_EXPANSIONS:
+            problem = f"more than {MOST_EXPANSIONS} macro calls and includes; look for a macro that calls itself"
+            raise InputError(problem, file=self._xacro.filestack[0])
+
+    def _refuse_cycle(self) -> None:
+        # A file may include itself behind a condition, so only a chain that goes on repeating is a cycle.
+        if len(self._xacro.filestack) <= MOST_INCLUDE_DEPTH:
+            return
+        chain = [os.path.realpath(each) for each in self._xacro.filestack]
+        for end, file in enumerate(chain):
+            if file in chain[:end]:
+                names = " -> ".join(map(os.path.basename, chain[chain.index(file) : end + 1]))
+                raise InputError(f"a cycle of includes: {names}; remove one", file=chain[end - 1])
+        raise InputError(f"includes may be nested up to {MOST_INCLUDE_DEPTH} deep", file=chain[0])
+
+
+def _explain(error: Exception, unset: set[str]) -> str:
+    text = " ".join(str(error).split())
+    if absent := re.search(rf"{_ABSENT}([^/\s']+)", text):
+        return missing_package(absent[1])
+    if isinstance(error, RecursionError) or "maximum recursion depth" in text:
+        return "xacro never ends: a macro calls itself with nothing to stop it"
+    if undefined := re.search(r"Undefined substitution argument (\S+)", text):
+        return f"the xacro argument {undefined[1]!r} has no default; set it in the Manifest under xacro_args"
+    hint = f"; xacro_args can set {', '.join(sorted(unset))}" if unset and "No such file" in text else ""
+    return f"xacro: {text or type(error).__name__}{hint}"
+
+
+@contextmanager
+def _replaced(namespace: dict[str, Any], replacements: Mapping[str, object]) -> Iterator[None]:
+    originals = {name: namespace[name] for name in replacements}
+    namespace.update(replacements)
+    try:
+        yield
+    finally:
+        namespace.update(originals)

@@ -1,0 +1,132 @@
+"""Convert the mesh formats that URDFs use into ones that MuJoCo reads, one piece for each colour."""
+
+from __future__ import annotations
+
+import io
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fibril_simulation.errors import InputError, import_extra
+from fibril_simulation.model.files import read_file
+from fibril_simulation.model.mesh_cache import Piece, cached_pieces, store_pieces
+
+_FORMATS = ("stl", "obj", "dae", "glb", "gltf", "ply", "off")
+_MOST_STL_FACES = 200_000
+_MOST_COLOURS = 32
+_STL_HEADER = 80
+_STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+
+Colour = tuple[float, ...] | None
+
+
+@dataclass(frozen=True)
+class _Surface:
+    triangles: NDArray[np.float64]
+    colour: Colour
+
+
+def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
+    """The mesh in metres and its own axes: in one piece, or if `coloured` in one for each of its colours."""
+    content = read_file(path)
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in _FORMATS:
+        raise InputError(f"cannot read {path}: export it as one of {', '.join(_FORMATS)}")
+    faces = int.from_bytes(content[_STL_HEADER : _STL_HEADER + 4], "little")
+    if kind == "stl" and 1 < faces <= _MOST_STL_FACES and len(content) == _STL_HEADER + 4 + faces * _STL_FACE.itemsize:
+        return [Piece(content, ".stl", None)]
+    purpose = f"{kind} coloured={coloured}"
+    if pieces := cached_pieces(content, purpose, path.parent):
+        return pieces
+    trimesh = import_extra("trimesh", "urdf")
+    if kind == "dae":
+        import_extra("collada", "urdf")
+    companions = _Companions(path.parent)
+    try:
+        surfaces = _read_surfaces(trimesh, content, kind, companions)
+    except Exception as error:  # Each of trimesh's readers has its own ways to fail.
+        raise InputError(f"cannot read {path} as {kind.upper()} ({error}); export it again") from error
+    if not surfaces:
+        pointer = content.startswith(b"version https://git-lfs")
+        raise InputError(f"{path} holds no triangles; {'run git lfs pull' if pointer else 'export it again'}")
+    groups: dict[Colour, list[NDArray[np.float64]]] = {}
+    for surface in surfaces:
+        colour = surface.colour if coloured else None
+        crowded = colour not in groups and len(groups) == _MOST_COLOURS
+        groups.setdefault(None if crowded else colour, []).append(surface.triangles)
+    pieces = [_encode(np.concatenate(triangles), colour) for colour, triangles in groups.items()]
+    store_pieces(content, purpose, path.parent, companions.asked, pieces)
+    return pieces
+
+
+class _Companions:
+    """Serves trimesh the files that a mesh names (materials, textures, buffers), and notes them for the cache."""
+
+    def __init__(self, folder: Path) -> None:
+        self.asked: list[str] = []
+        self._folder = folder
+
+    def get(self, name: str) -> bytes:
+        self.asked.append(name.strip())
+        try:
+            return read_file(self._folder / name.strip())
+        except InputError as error:
+            raise FileNotFoundError(str(error)) from error
+
+    __getitem__ = get
+
+
+def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: _Companions) -> list[_Surface]:
+    # A texture that is absent costs only its colour, and is not worth trimesh's traceback.
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)
+    scene = trimesh.load_scene(io.BytesIO(content), file_type=kind, resolver=companions, process=False)
+    surfaces = []
+    for node in scene.graph.nodes_geometry:
+        transform, name = scene.graph[node]
+        mesh = scene.geometry[name]
+        if not isinstance(mesh, trimesh.Trimesh) or not len(mesh.faces):
+            continue
+        # As in RViz and Gazebo, COLLADA's unit counts and its up axis does not.
+        metres = trimesh.units.unit_conversion(mesh.units, "meters") if kind == "dae" and mesh.units else 1.0
+        triangles = (trimesh.transform_points(mesh.vertices, transform) * metres)[mesh.faces]
+        mirrored = np.linalg.det(transform[:3, :3]) < 0
+        surfaces.append(_Surface(triangles[:, ::-1] if mirrored else triangles, _colour(mesh.visual)))
+    # trimesh's order of nodes differs from one process to the next.
+    return sorted(surfaces, key=lambda surface: (surface.colour or (), surface.triangles.tobytes()))
+
+
+def _colour(visual: Any) -> Colour:
+    """The mesh's own colour, which for a texture or coloured vertices is their mean."""
+    if visual.kind in ("vertex", "face"):
+        rgba = np.mean(visual.vertex_colors if visual.kind == "vertex" else visual.face_colors, axis=0)
+    elif (material := getattr(visual, "material", None)) is None:
+        return None
+    else:
+        image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
+        # trimesh stands in a 2 × 2 image for the material of a mesh that has texture coordinates and nothing else.
+        if image is not None and image.size != (2, 2):
+            rgba = np.array([*np.asarray(image.convert("RGB")).mean(axis=(0, 1)), 255])
+        elif image is not None or (rgba := getattr(material, "baseColorFactor", material.main_color)) is None:
+            return None
+    # Exporters disagree on whether 0 is opaque or clear, and nobody means a part to be invisible.
+    return tuple(round(float(each) / 255, 3) for each in (*rgba[:3], rgba[3] or 255))
+
+
+def _encode(triangles: NDArray[np.float64], colour: Colour) -> Piece:
+    if len(np.unique(triangles[:8].reshape(-1, 3), axis=0)) < 4:
+        # MuJoCo wants four vertices.
+        a, b, c = triangles[0]
+        triangles = np.concatenate([[[a, b, (b + c) / 2], [a, (b + c) / 2, c]], triangles[1:]])
+    if len(triangles) <= _MOST_STL_FACES:
+        faces = np.zeros(len(triangles), _STL_FACE)
+        faces["corners"] = triangles
+        return Piece(bytes(_STL_HEADER) + len(faces).to_bytes(4, "little") + faces.tobytes(), ".stl", colour)
+    vertices, corners = np.unique(triangles.reshape(-1, 3), axis=0, return_inverse=True)
+    text = io.BytesIO()
+    np.savetxt(text, vertices, fmt="v %.7g %.7g %.7g")
+    np.savetxt(text, corners.reshape(-1, 3) + 1, fmt="f %d %d %d")
+    return Piece(text.getvalue(), ".obj", colour)

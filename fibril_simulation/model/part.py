@@ -1,0 +1,138 @@
+"""A model on its way into a scene: tried alone, posed, and its keyframes carried over."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.model.compiler import Compiler
+from fibril_simulation.model.placement import Source
+from fibril_simulation.model.quantities import Quantity
+from fibril_simulation.model.urdf.joints import REST_KEYFRAME
+
+_FREE, _BALL = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_BALL)
+# The data's field, and the keyframe's.
+_KEYED = {"qpos": "qpos", "qvel": "qvel", "act": "act", "ctrl": "ctrl", "mocap_pos": "mpos", "mocap_quat": "mquat"}
+
+
+def keyframe_index(model: mujoco.MjModel, name: str, main: str) -> int:
+    """The index of a keyframe that the user named."""
+    names = [model.key(index).name for index in range(model.nkey)]
+    if name not in names:
+        raise InputError(no_such("keyframe", name, names, where=main), key="keyframe")
+    return names.index(name)
+
+
+def check_base(model: mujoco.MjModel, base: str | None) -> None:
+    """An MJCF or MJB states its own joints, so `base` can only agree with them."""
+    if base is not None and (base == "free") != bool(np.any(model.jnt_type == _FREE)):
+        remedy = "add a <freejoint/> to its root body" if base == "free" else "remove its <freejoint/>"
+        raise InputError(
+            f"this key changes only a URDF; leave it out, and to make an MJCF {base}, {remedy}", key="base"
+        )
+
+
+class Part:
+    """`alone` is the model compiled by itself, and `start` its first state there."""
+
+    def __init__(self, source: Source, compiler: Compiler) -> None:
+        placement = source.placement
+        self.source, self.prefix = source, placement.prefix
+        self.spec = compiler.parse(source.document)
+        self.alone = compiler.compile(self.spec)
+        self.start = mujoco.MjData(self.alone)
+        self.keyframe = placement.keyframe
+        if not source.is_urdf:
+            check_base(self.alone, placement.base)
+        elif self.keyframe is None and self.spec.key(REST_KEYFRAME) is not None:
+            self.keyframe = REST_KEYFRAME
+        if self.keyframe is not None:
+            index = keyframe_index(self.alone, self.keyframe, placement.model.main)
+            mujoco.mj_resetDataKeyframe(self.alone, self.start, index)
+        mujoco.mj_kinematics(self.alone, self.start)
+        given = Quantity(2, 3).read(placement.position or (0, 0), "pose.position")
+        self.has_height = len(given) == 3
+        self.position = np.array([*given, 0.0][:3])
+        self.quaternion = np.array(Quantity(4, 4).read(placement.quaternion, "pose"))
+        mujoco.mju_normalize4(self.quaternion)
+        self._joints, self._actuators = list(self.spec.joints), list(self.spec.actuators)
+        self._mocaps = [body for body in self.spec.bodies if body.mocap]
+
+    def rotation(self) -> NDArray[np.float64]:
+        """The pose's rotation matrix."""
+        matrix = np.empty(9)
+        mujoco.mju_quat2Mat(matrix, self.quaternion)
+        return matrix.reshape(3, 3)
+
+    def exclude_overlaps(self) -> None:
+        """Stop contact between links that touch at the start, and across each joint on a fixed base."""
+        model = self.alone
+        with_shapes = np.flatnonzero(model.body_contype).tolist()
+        # MuJoCo itself lets a link pass through its parent, unless the parent is fixed to the world.
+        carried = [b for b in with_shapes if model.body_weldid[b] and not self._mount(b)]
+        pairs = set(itertools.product([b for b in with_shapes if not model.body_weldid[b]], carried))
+        mujoco.mj_collision(model, self.start)
+        pairs |= {tuple(sorted(model.geom_bodyid[geoms].tolist())) for geoms in self.start.contact.geom}
+        for first, second in sorted({tuple(sorted(pair)) for pair in pairs}):
+            self.spec.add_exclude(bodyname1=model.body(first).name, bodyname2=model.body(second).name)
+
+    def pose_keyframes(self, model: mujoco.MjModel) -> None:
+        """Move this part's keyframes in the compiled scene to its pose, which attaching does not."""
+        rotation = self.rotation()
+
+        def move(position: NDArray[np.float64], quaternion: NDArray[np.float64]) -> None:
+            position[:] = self.position + rotation @ position
+            mujoco.mju_mulQuat(quaternion, self.quaternion, quaternion.copy())
+
+        for index in range(self.alone.nkey):
+            own = self.alone.key(index)
+            if not own.name:
+                continue
+            values = {field: getattr(own, field).copy() for field in _KEYED.values()}
+            for joint in np.flatnonzero(self.alone.jnt_type == _FREE):
+                at, dof = self.alone.jnt_qposadr[joint], self.alone.jnt_dofadr[joint]
+                move(values["qpos"][at : at + 3], values["qpos"][at + 3 : at + 7])
+                values["qvel"][dof : dof + 3] = rotation @ values["qvel"][dof : dof + 3]
+            for position, quaternion in zip(values["mpos"].reshape(-1, 3), values["mquat"].reshape(-1, 4), strict=True):
+                move(position, quaternion)
+            for field, addresses in self._addresses(model):
+                getattr(model.key(self.prefix + own.name), _KEYED[field])[addresses] = values[_KEYED[field]]
+
+    def apply_keyframe(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        """Set this part's share of the scene's state."""
+        if self.keyframe is not None:
+            key = model.key(self.prefix + self.keyframe)
+            for field, addresses in self._addresses(model):
+                getattr(data, field).reshape(-1)[addresses] = getattr(key, _KEYED[field])[addresses]
+
+    def _mount(self, body: int) -> int:
+        """The weld group that carries the body's own; 0 is the world's. A free body is carried by nothing."""
+        top = self.alone.body_weldid[body]
+        if self.alone.jnt_type[self.alone.body_jntadr[top]] == _FREE:
+            return -1
+        return int(self.alone.body_weldid[self.alone.body_parentid[top]])
+
+    def _addresses(self, model: mujoco.MjModel) -> Iterator[tuple[str, list[int]]]:
+        """Where this part lies in each flattened field of the scene's state, in the order that it has alone."""
+        joints = sorted(joint.id for joint in self._joints)
+        actuators = sorted(actuator.id for actuator in self._actuators)
+        mocaps = np.sort(model.body_mocapid[[body.id for body in self._mocaps]])
+        kinds = model.jnt_type[joints].tolist()
+        spans = {
+            "qpos": (model.jnt_qposadr[joints], [{_FREE: 7, _BALL: 4}.get(kind, 1) for kind in kinds]),
+            "qvel": (model.jnt_dofadr[joints], [{_FREE: 6, _BALL: 3}.get(kind, 1) for kind in kinds]),
+            "act": (model.actuator_actadr[actuators], model.actuator_actnum[actuators]),
+            "ctrl": (model.actuator_ctrladr[actuators], model.actuator_ctrlnum[actuators]),
+            "mocap_pos": (3 * mocaps, [3] * len(mocaps)),
+            "mocap_quat": (4 * mocaps, [4] * len(mocaps)),
+        }
+        for field, (starts, counts) in spans.items():
+            yield (
+                field,
+                [int(start) + each for start, count in zip(starts, counts, strict=True) for each in range(count)],
+            )

@@ -1,0 +1,65 @@
+"""One model of a scene: where it goes, and its document."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fibril_simulation.errors import InputError
+from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.model.mjcf import Document, assemble, stored_name
+from fibril_simulation.model.urdf.translation import translate
+from fibril_simulation.model.xml_tree import parse_xml
+
+
+@dataclass(frozen=True)
+class Placement:
+    """One model in a scene. All its names take `prefix`, such as "a/".
+
+    `position` (metres) and `quaternion` (wxyz) place the model's origin in the world. A URDF on a free base rests on
+    the floor when `position` is None, or gives x and y alone.
+    """
+
+    model: ModelFiles
+    prefix: str = ""
+    base: Literal["free", "fixed"] | None = None
+    position: tuple[float, ...] | None = None
+    quaternion: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0)
+    keyframe: str | None = None
+
+    @property
+    def is_moved(self) -> bool:
+        """Whether it has a prefix or a pose."""
+        return bool(self.prefix) or any(self.position or ()) or any(self.quaternion[1:])
+
+
+@dataclass(frozen=True)
+class Source:
+    """A placement with its MJCF. `rests` is true of a URDF on a free base."""
+
+    placement: Placement
+    document: Document
+    is_urdf: bool
+    rests: bool
+
+
+def is_binary(files: ModelFiles) -> bool:
+    """Whether the model is an MJB."""
+    return files.main.lower().endswith(".mjb")
+
+
+def open_source(placement: Placement) -> Source:
+    """Assemble the placement's MJCF from memory."""
+    files = placement.model
+    if is_binary(files):
+        problem = "an MJB is already compiled, so it takes no world, base, pose or other robot; use its MJCF"
+        raise InputError(problem, file=files.main)
+    root = parse_xml(files.files[files.main], files.main)
+    is_urdf, rests = root.tag == "robot", False
+    if is_urdf:
+        # The stored text's lines are not those of the user's file.
+        for node in root.select(".//*"):
+            node.line = None
+        translation = translate(root, placement.base, prefixed=bool(placement.prefix))
+        root, rests = translation.mjcf, translation.free
+    return Source(placement, assemble(root, lambda path: files.files.get(stored_name(path))), is_urdf, rests)

@@ -1,0 +1,1 @@
+"""URDF: gathering its meshes, and translating it into MJCF."""
