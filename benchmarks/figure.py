@@ -1,0 +1,23 @@
+"""One measured figure, beside its baseline from the same run."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`value` and `baseline` are both in `unit`. `target_text` words the target, such as `≤ 1.2×`."""
+
+    name: str
+    value: float
+    unit: str
+    baseline_name: str
+    baseline: float
+    target_text: str
+    met: bool
+
+    @property
+    def ratio(self) -> float:
+        return self.value / self.baseline if self.baseline else math.nan

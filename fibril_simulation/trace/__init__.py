@@ -1,0 +1,1 @@
+"""Traces: Frames in an MCAP file, written, read and compared. Nothing here needs MuJoCo or ROS."""

@@ -1,0 +1,123 @@
+"""Where two runs first differ, and how what they were made from differs."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.frame import Frame
+from fibril_simulation.layout import STAGES
+from fibril_simulation.provenance import Provenance
+from fibril_simulation.trace.differences import ABSENT, PRESENT, Difference, value_differences
+from fibril_simulation.trace.pairing import Pairing
+
+SCOPES = ("semantic", "actuation", "state")
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """`field` is in the user's names. `query` holds the options of `trace query` that show it."""
+
+    tick: int
+    time: float
+    stage: str
+    field: str
+    expected: Any
+    actual: Any
+    query: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The outcome over the `frames` that both runs have."""
+
+    frames: int
+    stages: Mapping[str, Divergence]
+    """The first divergence of each stage in what both runs have, earliest first."""
+    unmatched: tuple[Divergence, ...] = ()
+    """What could not be compared: a signal, Device, Domain or frame that one run lacks, or another timestep."""
+    scope: str = "state"
+    tolerance: float = 0.0
+
+    @property
+    def divergence(self) -> Divergence | None:
+        """The first divergence in what the runs share; where they agree in all that, the first unmatched thing."""
+        return next(itertools.chain(self.stages.values(), self.unmatched), None)
+
+    @property
+    def equivalent(self) -> bool:
+        return self.divergence is None
+
+
+@dataclass(frozen=True)
+class ProvenanceDifference:
+    """`key` is such as `episode_seed`, `asset_hashes.arm.xml` or `parameters.body:payload.mass`. None is unset."""
+
+    key: str
+    expected: Any
+    actual: Any
+
+
+def check_comparison(scope: str, tolerance: float) -> None:
+    if scope not in SCOPES:
+        raise InputError(no_such("scope", scope, SCOPES))
+    if not 0 <= tolerance < math.inf:
+        raise InputError(f"the tolerance is {tolerance}; give a finite number, 0 or more")
+
+
+def compare_frames(
+    expected: Iterable[Frame], actual: Iterable[Frame], *, scope: str = "state", tolerance: float = 0.0
+) -> Comparison:
+    """Compare two runs frame by frame, holding one frame of each. `tolerance` is absolute."""
+    check_comparison(scope, tolerance)
+    stages: dict[str, Divergence] = {}
+    unmatched: list[Divergence] = []
+    pairing, frames = None, 0
+    for ours, theirs in itertools.zip_longest(expected, actual):
+        if misfit := _misfit(ours, theirs):
+            unmatched.append(misfit)
+            break
+        if pairing is None:
+            pairing = Pairing(ours.layout, theirs.layout, scope, tolerance)
+            unmatched += [_at(ours, stage, difference) for stage, difference in pairing.unshared]
+        frames += 1
+        if not stages and pairing.identical(ours, theirs):
+            continue
+        for stage in STAGES:
+            if stage not in stages and (difference := next(pairing.differences(stage, ours, theirs), None)):
+                stages[stage] = _at(ours, stage, difference)
+    return Comparison(frames, stages, tuple(unmatched), scope, tolerance)
+
+
+def _misfit(ours: Frame | None, theirs: Frame | None) -> Divergence | None:
+    """Why two frames cannot be compared at all."""
+    if ours is None or theirs is None:
+        lone = ours or theirs
+        assert lone is not None
+        return _at(lone, "input", Difference("frame", PRESENT if ours else ABSENT, PRESENT if theirs else ABSENT))
+    if ours.layout.timestep != theirs.layout.timestep:
+        return _at(ours, "plant", Difference("timestep", ours.layout.timestep, theirs.layout.timestep))
+    if ours.tick != theirs.tick:
+        return _at(ours, "input", Difference("tick", ours.tick, theirs.tick))
+    return None
+
+
+def _at(frame: Frame, stage: str, difference: Difference) -> Divergence:
+    return Divergence(frame.tick, frame.time, stage, *difference)
+
+
+def provenance_differences(expected: Provenance, actual: Provenance) -> list[ProvenanceDifference]:
+    """Each hash, version, asset, setting and parameter that differs."""
+    found = []
+    for name in (each.name for each in dataclasses.fields(Provenance)):
+        ours, theirs = getattr(expected, name), getattr(actual, name)
+        pairs = {name: (ours, theirs)}
+        if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
+            pairs = {f"{name}.{key}": (ours.get(key), theirs.get(key)) for key in sorted({*ours, *theirs})}
+        found += [ProvenanceDifference(k, a, b) for k, (a, b) in pairs.items() if any(value_differences(k, a, b, 0.0))]
+    return found

@@ -1,0 +1,154 @@
+"""What a trace holds before its first frame: the format version, the provenance, the names and the model."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fibril_simulation.errors import InputError
+from fibril_simulation.layout import STAGES, Layout
+from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.provenance import Provenance
+from fibril_simulation.record import freeze
+from fibril_simulation.trace import schema
+from fibril_simulation.trace.codec import to_json
+from fibril_simulation.trace.mcap_input import MOST_RECORD_BYTES, UNREADABLE, DamagedTraceError, McapInput
+
+if TYPE_CHECKING:
+    from fibril_simulation.trace.index import Index
+    from fibril_simulation.trace.mcap_output import McapOutput
+
+MOST_MODEL_BYTES = 64 * 2**20
+"""Model files that together pass this size are left out of a trace."""
+
+_TEXT_FIELDS = frozenset(each.name for each in dataclasses.fields(Provenance) if each.type == "str")
+
+
+@dataclass(frozen=True)
+class TraceHeader:
+    """`manifest` is the resolved Manifest, as JSON. Read from a trace, `models` is empty if they were left out."""
+
+    layout: Layout
+    provenance: Provenance
+    manifest: Mapping[str, Any]
+    models: Mapping[str, ModelFiles]
+
+
+class EmbeddedModels(Mapping[str, ModelFiles]):
+    """The models in a trace. Their files are read on each look-up, and not before."""
+
+    def __init__(self, file: McapInput, offsets: Mapping[str, int], document: Mapping[str, Any]) -> None:
+        self.size = int(document["model_bytes"])
+        """Bytes of the run's model files, whether or not they are in the trace."""
+        self._file, self._offsets = file, offsets
+        listed = document["models"]
+        whole = all(_attachment_name(key, name) in offsets for key in listed for name in listed[key]["files"])
+        self._listed = listed if whole else {}
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._listed)
+
+    def __getitem__(self, key: str) -> ModelFiles:
+        entry = self._listed[key]
+        with ExitStack() as stack:
+            file = self._file
+            if file.closed:
+                file = McapInput(file.path)
+                stack.callback(file.close)
+            try:
+                stored = {name: _attachment_name(key, name) for name in entry["files"]}
+                files = {name: file.attachment(self._offsets[each], each) for name, each in stored.items()}
+                return ModelFiles(entry["main"], files, entry["warnings"])
+            except UNREADABLE as error:
+                problem = f"the model in this trace is damaged ({error}); give the run's Manifest instead"
+                raise DamagedTraceError(problem, file=file.path) from error
+
+
+def write_header(output: McapOutput, header: TraceHeader) -> None:
+    models = dict(header.models)
+    size = sum(len(data) for model in models.values() for data in model.files.values())
+    if isinstance(header.models, EmbeddedModels):
+        size = header.models.size
+    if size > MOST_MODEL_BYTES:
+        models = {}
+    listed = {key: {"main": m.main, "files": list(m.files), "warnings": m.warnings} for key, m in models.items()}
+    document = {"layout": header.layout.to_json(), "manifest": header.manifest, "models": listed, "model_bytes": size}
+    provenance = {
+        key: value if key in _TEXT_FIELDS else to_json(value) for key, value in vars(header.provenance).items()
+    }
+
+    output.start(f"fibril_simulation {header.provenance.package_version}")
+    output.add_metadata(schema.FORMAT, {"format_version": str(schema.FORMAT_VERSION)})
+    output.add_metadata(schema.PROVENANCE, provenance)
+    output.add_attachment(schema.HEADER_ATTACHMENT, "application/json", to_json(document).encode())
+    for key, model in models.items():
+        for name, data in model.files.items():
+            output.add_attachment(_attachment_name(key, name), "application/octet-stream", data)
+
+
+def read_header(file: McapInput, index: Index) -> TraceHeader:
+    if schema.FORMAT not in index.metadata and index.finished and not index.damaged:
+        raise InputError(
+            "this MCAP file is not a fibril_simulation trace (a rosbag, perhaps); "
+            "record one with `fibril_sim run --trace` or the node's `trace_path`",
+            file=file.path,
+        )
+    try:
+        if schema.FORMAT in index.metadata:
+            _check_version(file, index.metadata[schema.FORMAT][0])
+        if schema.HEADER_ATTACHMENT not in index.attachments:
+            raise DamagedTraceError(
+                "this MCAP file has no whole trace header: it is not a fibril_simulation trace, "
+                "or it was cut off or damaged before its first frame",
+                file=file.path,
+            )
+        stored = file.metadata(index.metadata[schema.PROVENANCE][0])
+        known = {each.name for each in dataclasses.fields(Provenance)} & set(stored)
+        fields: dict[str, Any] = {k: stored[k] if k in _TEXT_FIELDS else freeze(json.loads(stored[k])) for k in known}
+        text = file.attachment(index.attachments[schema.HEADER_ATTACHMENT], schema.HEADER_ATTACHMENT)
+        document = json.loads(text)
+        models = EmbeddedModels(file, index.attachments, freeze({**document, "layout": None, "manifest": None}))
+        return TraceHeader(_checked_layout(document["layout"]), Provenance(**fields), document["manifest"], models)
+    except UNREADABLE as error:
+        problem = f"the trace's header is damaged ({error}), so its frames have no names; use another copy"
+        raise DamagedTraceError(problem, file=file.path) from error
+
+
+def _check_version(file: McapInput, offset: int) -> None:
+    # A later format may checksum its metadata differently.
+    version = int(file.unchecked_metadata(offset)["format_version"])
+    if version > schema.FORMAT_VERSION:
+        raise InputError(
+            f"this trace has format version {version}, and this fibril_simulation reads up to "
+            f"{schema.FORMAT_VERSION}; upgrade fibril_simulation",
+            file=file.path,
+        )
+
+
+def _checked_layout(document: Mapping[str, Any]) -> Layout:
+    layout = Layout.from_json(document)
+    if not 1e-9 <= layout.timestep <= 1e6:
+        raise ValueError(f"the timestep is {layout.timestep}")
+    start = 0
+    for column in layout.columns:
+        if column.start != start or column.size < 0 or column.stage not in STAGES:
+            raise ValueError(f"{column.selector} is out of place")
+        start += column.size
+    for source in (*layout.devices.values(), *layout.outputs.values()):
+        numeric = all(np.dtype(each.dtype).kind in "biuf" and min(each.shape, default=0) >= 0 for each in source.fields)
+        if not numeric or source.size * source.dtype.itemsize > MOST_RECORD_BYTES:
+            raise ValueError(f"{source.id} has impossible fields")
+    return layout
+
+
+def _attachment_name(model: str, name: str) -> str:
+    return f"models/{model}/{name}" if model else f"model/{name}"

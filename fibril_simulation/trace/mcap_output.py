@@ -1,0 +1,147 @@
+"""An MCAP file with one channel, written front to back from the `mcap` library's records.
+
+The library's own Writer keeps an object for every chunk until the end, some 10 MB an hour. Here the index is kept
+as the bytes that it will be in the file, an eighth of that, and a message costs one `struct.pack`.
+"""
+
+from __future__ import annotations
+
+import struct
+import zlib
+from collections.abc import Mapping
+from typing import BinaryIO
+
+import zstandard
+from mcap import records
+from mcap.data_stream import RecordBuilder
+from mcap.opcode import Opcode
+
+from fibril_simulation.trace import schema
+from fibril_simulation.trace.codec import ENCAPSULATION
+from fibril_simulation.trace.mcap_input import CHECKSUM_KEY, MAGIC, MESSAGE_HEAD, RECORD_HEAD, checksum
+
+_CHANNEL_ID = 1
+_SCHEMA = records.Schema(id=1, name=schema.SCHEMA_NAME, encoding="ros2msg", data=schema.DEFINITION.encode())
+_CHANNEL = records.Channel(id=_CHANNEL_ID, topic=schema.TOPIC, message_encoding="cdr", metadata={}, schema_id=1)
+_INDEX_ENTRY = struct.Struct("<QQ")
+_MESSAGE = int(Opcode.MESSAGE)
+_MESSAGE_OVERHEAD = MESSAGE_HEAD.size - RECORD_HEAD.size
+
+
+class McapOutput:
+    """Every method may raise OSError. All but `add_message` reach the operating system before they return."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.pending_messages = 0
+        self.pending_bytes = 0
+        self._file = file
+        self._offset = 0
+        # Measured numbers barely compress, and higher levels only take longer to find that out.
+        self._compressor = zstandard.ZstdCompressor(level=1)
+        self._pending: list[tuple[int, bytes]] = []
+        self._chunk_index = bytearray()
+        self._attachment_index = bytearray()
+        self._metadata_index = bytearray()
+        self._statistics = records.Statistics(
+            attachment_count=0,
+            channel_count=1,
+            channel_message_counts={},
+            chunk_count=0,
+            message_count=0,
+            message_end_time=0,
+            message_start_time=0,
+            metadata_count=0,
+            schema_count=1,
+        )
+
+    def start(self, library: str) -> None:
+        self._write(MAGIC + _bytes_of(records.Header("ros2", library), _SCHEMA, _CHANNEL))
+
+    def add_metadata(self, name: str, values: Mapping[str, str]) -> None:
+        offset = self._offset
+        self._write(_bytes_of(records.Metadata(name, {**values, CHECKSUM_KEY: checksum(values)})))
+        self._metadata_index += _bytes_of(records.MetadataIndex(offset, self._offset - offset, name))
+        self._statistics.metadata_count += 1
+
+    def add_attachment(self, name: str, media_type: str, data: bytes) -> None:
+        offset = self._offset
+        self._write(_bytes_of(records.Attachment(0, 0, name, media_type, data)))
+        entry = records.AttachmentIndex(offset, self._offset - offset, 0, 0, len(data), name, media_type)
+        self._attachment_index += _bytes_of(entry)
+        self._statistics.attachment_count += 1
+
+    def add_message(self, tick: int, time: int, body: bytes | bytearray) -> None:
+        length = _MESSAGE_OVERHEAD + len(body)
+        head = MESSAGE_HEAD.pack(_MESSAGE, length, _CHANNEL_ID, tick & 0xFFFFFFFF, time, time, ENCAPSULATION)
+        self._pending.append((time, head + body))
+        self.pending_messages += 1
+        self.pending_bytes += length
+
+    def end_chunk(self) -> None:
+        pending = self._pending
+        if not pending:
+            return
+        entries, position = bytearray(), 0
+        for time, message in pending:
+            entries += _INDEX_ENTRY.pack(time, position)
+            position += len(message)
+        plain = b"".join([message for _, message in pending])
+        packed = self._compressor.compress(plain)
+        first, last, offset = pending[0][0], pending[-1][0], self._offset
+        chunk = _bytes_of(records.Chunk("zstd", packed, last, first, zlib.crc32(plain), len(plain)))
+        index = struct.pack("<BQHI", Opcode.MESSAGE_INDEX, 6 + len(entries), _CHANNEL_ID, len(entries)) + entries
+        self._write(chunk + index)
+        self._pending, self.pending_messages, self.pending_bytes = [], 0, 0
+        self._chunk_index += _bytes_of(
+            records.ChunkIndex(
+                chunk_length=len(chunk),
+                chunk_start_offset=offset,
+                compression="zstd",
+                compressed_size=len(packed),
+                message_end_time=last,
+                message_index_length=len(index),
+                message_index_offsets={_CHANNEL_ID: offset + len(chunk)},
+                message_start_time=first,
+                uncompressed_size=len(plain),
+            )
+        )
+        statistics = self._statistics
+        if not statistics.chunk_count:
+            statistics.message_start_time = first
+        statistics.message_end_time = last
+        statistics.chunk_count += 1
+        statistics.message_count += len(pending)
+        statistics.channel_message_counts[_CHANNEL_ID] = statistics.message_count
+
+    def finish(self) -> None:
+        """Write the summary and the footer."""
+        self.end_chunk()
+        self._write(_bytes_of(records.DataEnd(0)))
+        summary_start, offsets, crc = self._offset, b"", 0
+        groups: dict[Opcode, bytes | bytearray] = {
+            Opcode.SCHEMA: _bytes_of(_SCHEMA),
+            Opcode.CHANNEL: _bytes_of(_CHANNEL),
+            Opcode.STATISTICS: _bytes_of(self._statistics),
+            Opcode.CHUNK_INDEX: self._chunk_index,
+            Opcode.ATTACHMENT_INDEX: self._attachment_index,
+            Opcode.METADATA_INDEX: self._metadata_index,
+        }
+        for opcode, group in groups.items():
+            offsets += _bytes_of(records.SummaryOffset(opcode, self._offset, len(group)))
+            crc = zlib.crc32(group, crc)
+            self._write(group)
+        # The checksum covers the footer up to the checksum itself.
+        tail = offsets + _bytes_of(records.Footer(summary_start, self._offset, 0))[:-4]
+        self._write(tail + struct.pack("<I", zlib.crc32(tail, crc)) + MAGIC)
+
+    def _write(self, data: bytes | bytearray) -> None:
+        self._file.write(data)
+        self._file.flush()
+        self._offset += len(data)
+
+
+def _bytes_of(*parts: records.McapRecord) -> bytes:
+    builder = RecordBuilder()
+    for part in parts:
+        part.write(builder)
+    return bytes(builder.end())  # type: ignore[no-untyped-call]

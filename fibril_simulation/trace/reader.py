@@ -1,0 +1,202 @@
+"""Reading a trace: whole or in a window, finished or cut short."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fibril_simulation.errors import InputError
+from fibril_simulation.frame import ExternalInput, Frame
+from fibril_simulation.record import Record, freeze
+from fibril_simulation.signals import Signal, SignalWatch, find_signal
+from fibril_simulation.trace import schema
+from fibril_simulation.trace.chunks import Batch, Chunks
+from fibril_simulation.trace.codec import VALUES_OFFSET
+from fibril_simulation.trace.header import read_header
+from fibril_simulation.trace.index import read_index, walk
+from fibril_simulation.trace.mcap_input import MAGIC, UNREADABLE, DamagedTraceError, McapInput
+from fibril_simulation.trace.stamps import StampMap
+
+# In ticks: lets 0.3 s mean tick 300 of 1 ms, whatever the binary error of the quotient.
+_SLACK = 1e-6
+
+
+class Note(NamedTuple):
+    """A fact that the run's frontend recorded, such as a `"failure"`. Never compared."""
+
+    kind: str
+    data: Record
+
+
+class Signals(NamedTuple):
+    """`values[selector]` has a row for each of `times` (s): shape (n,) for a scalar, otherwise (n, size)."""
+
+    times: NDArray[np.float64]
+    values: dict[str, NDArray[np.float64]]
+
+
+class Trace:
+    """An open trace. `start` and `end` are simulated seconds, and inclusive.
+
+    `complete` is false where the file was cut short or its writer was killed; it then ends at its last whole frame.
+    A file that is no trace, and a damaged part once it is reached, raise InputError.
+    With `use_index` false the file is walked instead, which gets past a damaged index.
+    """
+
+    def __init__(self, path: str | Path, *, use_index: bool = True) -> None:
+        self.path = Path(path).expanduser()
+        self._file = file = McapInput(self.path)
+        try:
+            if file.read(0, min(len(MAGIC), file.size)) != MAGIC:
+                problem = "this is not an MCAP file" if file.size else "the file is empty"
+                raise InputError(f"{problem}; give the trace that a run wrote", file=self.path)
+            self._index = read_index(file) if use_index else walk(file)
+            self.header = read_header(file, self._index)
+            self.layout, self.provenance = self.header.layout, self.header.provenance
+            self._chunks = Chunks(file, self._index, self.layout)
+            self.ticks, self.complete = self._extent()
+        except BaseException:
+            file.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._file.close()
+
+    @property
+    def frame_count(self) -> int:
+        return max(self.ticks.stop - self.ticks.start, 0)
+
+    @property
+    def duration(self) -> float:
+        """The time of the last frame, in seconds."""
+        return self.layout.time_of(self.ticks.stop - 1) if self.ticks else 0.0
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        """In the order in which they were written."""
+        try:
+            return tuple(
+                Note(each["kind"], Record(freeze(json.loads(each["data"])))) for each in self._all(schema.NOTE)
+            )
+        except UNREADABLE as error:
+            raise DamagedTraceError(f"a note in the trace is corrupt ({error})", file=self.path) from error
+
+    @cached_property
+    def stamps(self) -> StampMap:
+        """Between simulated time and the node's stamps. It has no marks unless the run was live."""
+        try:
+            marks = [(int(t), int(s)) for each in self._all(schema.STAMPS) for t, s in json.loads(each["marks"])]
+        except UNREADABLE as error:
+            raise DamagedTraceError(f"the trace's stamps are corrupt ({error})", file=self.path) from error
+        return StampMap(tuple(marks), self.layout.timestep, self.ticks.stop - 1)
+
+    def window(self, start: float | None = None, end: float | None = None) -> range:
+        """The recorded ticks from `start` to `end`."""
+        first, last = -math.inf if start is None else start, math.inf if end is None else end
+        if not first <= last:
+            raise InputError(f"the window from {first} s to {last} s is not a span of time")
+        low, high = (min(max(each / self.layout.timestep, -1), self.ticks.stop) for each in (first, last))
+        return range(
+            max(math.ceil(low - _SLACK), self.ticks.start), min(math.floor(high + _SLACK) + 1, self.ticks.stop)
+        )
+
+    def frames(self, start: float | None = None, end: float | None = None) -> Iterator[Frame]:
+        """The Frames as they were written, holding one chunk in memory at a time."""
+        for batch in self._batches(start, end):
+            yield from self._decode(batch)
+
+    def inputs(self) -> Iterator[tuple[int, ExternalInput]]:
+        """Each input with the tick of the Frame that shows it. It was committed in the step that led there."""
+        decode = self._chunks.codec.decode_inputs
+        for batch in self._batches(None, None):
+            with self._chunks.reporting(batch.ticks):
+                found = [decode(batch.buffer[start:stop]) for start, stop in batch.spans]
+            yield from ((tick, each) for tick, inputs in zip(batch.ticks, found, strict=True) for each in inputs)
+
+    def watch(self, selectors: Iterable[str], start: float | None = None) -> SignalWatch:
+        """A watch for `frames(start)`, in which each Device already holds what it delivered before `start`."""
+        watch = SignalWatch(find_signal(self.layout, each) for each in selectors)
+        waiting = [signal for signal in watch.signals if signal.source]
+        window = self.window(start)
+        before = range(self.ticks.start, window.start) if waiting and window else range(0)
+        latest = []
+        for frame in (each for batch in self._chunks.backwards(before) for each in reversed(self._decode(batch))):
+            if len(rest := [signal for signal in waiting if signal.read(frame) is None]) < len(waiting):
+                latest.append(frame)
+            if not (waiting := rest):
+                break
+        for frame in reversed(latest):
+            watch.update(frame)
+        return watch
+
+    def signals(self, selectors: Iterable[str], start: float | None = None, end: float | None = None) -> Signals:
+        """Whole signals as arrays. A Device holds its last delivered value, and is NaN before its first."""
+        names = [selectors] if isinstance(selectors, str) else selectors
+        signals = [find_signal(self.layout, each) for each in dict.fromkeys(names)]
+        watch = self.watch([each.selector for each in signals if each.source], start)
+        parts = {each.selector: [np.empty((0, each.size))] for each in signals}
+        ticks = [np.empty(0)]
+        for batch in self._batches(start, end):
+            ticks.append(np.arange(batch.ticks.start, batch.ticks.stop, dtype=np.float64))
+            for signal in signals:
+                if not signal.source:
+                    parts[signal.selector].append(_gather(batch, signal))
+            if watch.signals:
+                rows = [watch.update(frame) for frame in self._decode(batch)]
+                for signal, held in zip(watch.signals, zip(*rows, strict=True), strict=True):
+                    parts[signal.selector].append(_stack(held, signal))
+        whole = {each.selector: np.concatenate(parts.pop(each.selector)) for each in signals}
+        values = {
+            each.selector: whole[each.selector][:, 0] if each.scalar else whole[each.selector] for each in signals
+        }
+        return Signals(np.round(np.concatenate(ticks) * self.layout.timestep, 12), values)
+
+    def _extent(self) -> tuple[range, bool]:
+        try:
+            end = {key: json.loads(value) for key, value in next(self._all(schema.END)).items()}
+            ticks = range(end["first_tick"], end["first_tick"] + end["frames"])
+            return ticks, self._index.finished and end["complete"] is True
+        except (StopIteration, *UNREADABLE):
+            return self._chunks.indexed_ticks(), False
+
+    def _all(self, name: str) -> Iterator[dict[str, str]]:
+        return (self._file.metadata(offset) for offset in self._index.metadata.get(name, ()))
+
+    def _batches(self, start: float | None, end: float | None) -> Iterator[Batch]:
+        yield from self._chunks.forwards(self.window(start, end))
+        if self._index.damaged and (end is None or end > self.duration):
+            raise DamagedTraceError(
+                f"the trace is corrupt after {self.duration} s; `fibril_sim trace repair` saves the frames up to there",
+                file=self.path,
+            )
+
+    def _decode(self, batch: Batch) -> list[Frame]:
+        decode, buffer = self._chunks.codec.decode, batch.buffer
+        with self._chunks.reporting(batch.ticks):
+            return [decode(buffer[start:stop]) for start, stop in batch.spans]
+
+
+def _gather(batch: Batch, signal: Signal) -> NDArray[np.float64]:
+    buffer, low = batch.buffer, VALUES_OFFSET + 8 * signal.start
+    high = low + 8 * signal.size
+    joined = b"".join([buffer[start + low : start + high] for start, _ in batch.spans])
+    return np.frombuffer(joined, np.float64).reshape(len(batch.spans), signal.size)
+
+
+def _stack(held: tuple[Any, ...], signal: Signal) -> NDArray[np.float64]:
+    nothing = math.nan if signal.scalar else np.full(signal.size, math.nan)
+    rows = [nothing if value is None else value for value in held]
+    return np.array(rows, np.float64).reshape(len(rows), signal.size)

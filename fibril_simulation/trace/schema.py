@@ -1,0 +1,79 @@
+"""The names and the ROS 2 message definition of the trace format. `docs/trace-format.md` describes them."""
+
+from __future__ import annotations
+
+from fibril_simulation.frame import Phase
+
+FORMAT_VERSION = 1
+
+TOPIC = "/fibril_simulation/frames"
+SCHEMA_NAME = "fibril_simulation/msg/Frame"
+PHASES: tuple[Phase, ...] = ("raw", "acquired", "delivered", "output")
+
+# Metadata records.
+FORMAT = "fibril_simulation"
+PROVENANCE = "provenance"
+NOTE = "note"
+STAMPS = "stamps"
+END = "end"
+
+HEADER_ATTACHMENT = "header.json"
+
+_DIVIDER = "=" * 80
+DEFINITION = f"""\
+uint64 tick
+float64[] values  # named by layout.columns in the attachment {HEADER_ATTACHMENT}
+fibril_simulation/Input[] inputs
+fibril_simulation/Contact[] contacts
+fibril_simulation/Sample[] outputs
+fibril_simulation/Sample[] samples
+fibril_simulation/Event[] events
+fibril_simulation/DomainExecution[] domains
+{_DIVIDER}
+MSG: fibril_simulation/Input
+string id
+string origin
+string value  # JSON
+{_DIVIDER}
+MSG: fibril_simulation/Contact
+float64[3] position
+float64 distance
+float64[9] frame
+float64[6] wrench
+float64 adhesion
+int32[2] geoms
+int32[2] flexes
+int32[2] bodies
+uint32 dimension
+uint32 active
+{_DIVIDER}
+MSG: fibril_simulation/Sample
+uint8 RAW=0
+uint8 ACQUIRED=1
+uint8 DELIVERED=2
+uint8 OUTPUT=3
+int64 acquired_tick
+uint8 phase
+bool repeated  # both arrays are empty: the value is that of this source's previous sample in this list
+string source
+float64[] values  # a source whose fields are all float64
+uint8[] data  # any other source
+{_DIVIDER}
+MSG: fibril_simulation/Event
+string type
+string domain
+string data  # JSON
+{_DIVIDER}
+MSG: fibril_simulation/DomainExecution
+string id
+string state  # JSON
+"""
+
+
+def log_time(tick: int, timestep: float) -> int:
+    """A frame's MCAP log time: simulated nanoseconds."""
+    return round(tick * timestep * 1e9)
+
+
+def tick_at(nanoseconds: int, timestep: float) -> int:
+    return round(nanoseconds / 1e9 / timestep)

@@ -1,0 +1,162 @@
+"""Recording Frames to a trace that stays readable however the process ends."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.frame import Frame
+from fibril_simulation.trace import schema
+from fibril_simulation.trace.codec import FrameCodec, to_json
+from fibril_simulation.trace.header import TraceHeader, write_header
+from fibril_simulation.trace.mcap_input import MOST_RECORD_BYTES
+from fibril_simulation.trace.mcap_output import McapOutput
+
+FLUSH_SECONDS = 0.25
+"""The most wall time for which a frame waits in memory, as long as frames keep coming."""
+
+# A chunk is the unit of reading, so these two also set how much a short query reads beyond its window.
+_CHUNK_BYTES = 2**20
+_CHUNK_FRAMES = 250
+_MOST_FRAME_BYTES = MOST_RECORD_BYTES // 2
+
+
+def dated_trace_path() -> Path:
+    """An unused name in the working folder, such as `trace-20260314-092653.mcap`."""
+    path = Path.cwd() / f"trace-{datetime.now():%Y%m%d-%H%M%S}.mcap"
+    return next(each for each in itertools.chain([path], _numbered(path)) if not os.path.lexists(each))
+
+
+class TraceWriter:
+    """Writes consecutive Frames. Use it from one thread at a time.
+
+    A path that cannot be opened is an InputError. A failed write is a RunError, and ends the trace: what was written
+    stays readable, `close` and `flush` do nothing more, notes and marks are dropped, and `write` raises again.
+    """
+
+    def __init__(self, path: str | Path, header: TraceHeader) -> None:
+        self.path = Path(path).expanduser()
+        self.frames = 0
+        self._timestep = header.layout.timestep
+        self._codec = FrameCodec(header.layout)
+        self._first_tick = 0
+        self._marks: list[tuple[int, int]] = []
+        self._ended = ""
+        self._flush_at = time.monotonic() + FLUSH_SECONDS
+        self._file, self.moved_aside = _create(self.path)
+        self._output = McapOutput(self._file)
+        with self._writing():
+            write_header(self._output, header)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def write(self, frame: Frame) -> None:
+        if self._ended:
+            raise RunError(self._ended)
+        if not self.frames:
+            self._first_tick = frame.tick
+        elif frame.tick != self._first_tick + self.frames:
+            raise RunError(f"{self.path}: frame {frame.tick} came instead of {self._first_tick + self.frames}")
+        body = self._codec.encode(frame)
+        if len(body) > _MOST_FRAME_BYTES:
+            raise RunError(f"{self.path}: frame {frame.tick} is over {_MOST_FRAME_BYTES >> 20} MiB; use smaller images")
+        output = self._output
+        output.add_message(frame.tick, schema.log_time(frame.tick, self._timestep), body)
+        self.frames += 1
+        full = output.pending_bytes >= _CHUNK_BYTES or output.pending_messages >= _CHUNK_FRAMES
+        if full or time.monotonic() >= self._flush_at:
+            self.flush()
+
+    def mark_stamp(self, tick: int, stamp_ns: int) -> None:
+        """Record that the node stamped `tick` with `stamp_ns`. Mark both ends of a pause with the same tick."""
+        if not self._ended:
+            self._marks.append((int(tick), int(stamp_ns)))
+
+    def note(self, kind: str, data: Mapping[str, Any]) -> None:
+        """Record a small JSON fact about the run, such as `"failure"`. Notes are never compared."""
+        if not self._ended:
+            values = {"kind": kind, "data": to_json(data)}
+            self.flush()
+            with self._writing():
+                self._output.add_metadata(schema.NOTE, values)
+
+    def flush(self) -> None:
+        """Hand all that is pending to the operating system, so that it survives `kill -9`."""
+        if self._ended:
+            return
+        with self._writing():
+            self._output.end_chunk()
+            if self._marks:
+                self._output.add_metadata(schema.STAMPS, {"marks": to_json(self._marks)})
+                self._marks = []
+        self._flush_at = time.monotonic() + FLUSH_SECONDS
+
+    def close(self, *, complete: bool = True) -> None:
+        """Write the index. With `complete` false, the trace goes on saying that its run was cut short."""
+        if self._ended:
+            return
+        self.flush()
+        with self._writing():
+            end = {"first_tick": self._first_tick, "frames": self.frames, "complete": complete}
+            self._output.add_metadata(schema.END, {key: to_json(value) for key, value in end.items()})
+            self._output.finish()
+            self._file.close()
+        self._ended = f"{self.path}: the trace is closed"
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            # Even after an interrupt, half a record may be in the file, and nothing may be appended to that.
+            reason = error.strerror if isinstance(error, OSError) else type(error).__name__
+            self._ended = f"{self.path}: cannot write the trace: {reason}; the frames written so far stay readable"
+            with suppress(OSError):
+                self._file.close()
+            if isinstance(error, OSError):
+                raise RunError(self._ended) from error
+            raise
+
+
+def _create(path: Path) -> tuple[BinaryIO, Path | None]:
+    """Open a new file, and say where the one that was there went."""
+    try:
+        if path.exists() and not path.is_file():
+            return path.open("wb"), None  # a pipe or a device; a folder fails here
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        moved = _move_aside(path) if os.path.lexists(path) else None
+        return path.open("xb"), moved
+    except OSError as error:
+        raise InputError(f"cannot write a trace here: {error.strerror}; choose another path", file=path) from error
+
+
+def _move_aside(path: Path) -> Path:
+    names = _numbered(path)
+    while True:
+        aside = next(names)
+        try:
+            # A rename replaces its target, so the name is claimed first.
+            aside.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        try:
+            return path.replace(aside)
+        except OSError:
+            aside.unlink()
+            raise
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    return (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in itertools.count(1))
