@@ -1,0 +1,1 @@
+"""Devices, drivers, controllers and Domains. `type: lidar` lives in `devices/lidar.py`."""

@@ -1,0 +1,157 @@
+"""What a component is given to build its kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from fibril_simulation.components.editor import local_names
+from fibril_simulation.components.wiring import Array, EndpointPort, InputPort, Mailbox, Wiring
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.frame import Event, Sample
+from fibril_simulation.layout import Field, Source, ticks_of
+from fibril_simulation.record import freeze
+
+T = TypeVar("T")
+
+_COUNTS = {"body": "nbody", "joint": "njnt", "sensor": "nsensor", "actuator": "nactuator", "camera": "ncam"}
+
+
+class Context:
+    """Names given to its methods are as the Manifest has them; a placed robot's `prefix` is added here.
+
+    `key` is the setting that holds the name. A failed look-up raises an InputError that points at it.
+    """
+
+    def __init__(self, wiring: Wiring, section: str, id: str, prefix: str, key: str, rate: float) -> None:
+        self._wiring = wiring
+        self._owner = f"{section}:{id}"
+        self.id = id
+        self.prefix = prefix
+        self.key = key
+        self.rate = rate
+        """Hertz, with the default filled in."""
+        self.timestep = float(wiring.model.opt.timestep)
+        self.first_tick = wiring.tick
+        """The tick at which this episode began."""
+        self.on_input: Callable[[], None] = lambda: None
+
+    @property
+    def tick(self) -> int:
+        """The frame that is being made."""
+        return self._wiring.tick
+
+    def ticks(self, seconds: float) -> int:
+        return ticks_of(seconds, self.timestep)
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A stream of this component's own. It goes on through a reset."""
+        return self._wiring.streams.get(self._owner, purpose)
+
+    def warn(self, problem: str, key: str = "") -> None:
+        """Tell the user, once, of a setting that will not do what they hope."""
+        self._wiring.warnings.append((f"{self.key}.{key}".rstrip("."), problem))
+
+    def accept(
+        self, name: str, type: str, parse: Callable[[Any], T], commit: Callable[[T], None], **properties: Any
+    ) -> None:
+        """Take the input `ID/name`. `parse` must raise InputError for a bad value, and change nothing."""
+
+        def commit_and_wake(value: T) -> None:
+            commit(value)
+            self.on_input()
+
+        self._wiring.add_input(InputPort(f"{self.id}/{name}", type, parse, commit_and_wake, properties=properties))
+
+    def device(self, name: str, key: str) -> Mailbox:
+        return self._local(self._wiring.mailboxes, "Device", name, key)
+
+    def _local(self, known: dict[str, T], kind: str, name: str, key: str) -> T:
+        if self.prefix + name not in known:
+            raise InputError(no_such(kind, name, local_names(list(known), self.prefix)), key=key)
+        return known[self.prefix + name]
+
+
+class ControllerContext(Context):
+    """A controller sees inputs and delivered values, never the true state."""
+
+    def drive(self, names: Sequence[str], key: str) -> list[EndpointPort]:
+        """Claim endpoints, which then have no input of their own."""
+        ports = [self._local(self._wiring.endpoints, "actuator", name, key) for name in names]
+        for port in ports:
+            if port.id in self._wiring.driven:
+                raise InputError(f"{port.id} is driven by {self._wiring.driven[port.id]} already", key=key)
+            self._wiring.driven[port.id] = self.id
+        return ports
+
+    def output(self, name: str, type: str, fields: Sequence[Field], **properties: Any) -> Callable[[int, Array], None]:
+        """Declare the output `ID/name`. The function takes the tick that its data stems from, and a new flat array."""
+        source = Source(f"{self.id}/{name}", type, tuple(fields), properties.pop("rate", self.rate), freeze(properties))
+        self._wiring.output_sources[source.id] = source
+        outputs = self._wiring.outputs
+        return lambda acquired_tick, data: outputs.append(Sample(source.id, "output", acquired_tick, data))
+
+
+class PlantContext(Context):
+    """For Devices, drivers and Domains. `model` is this episode's own copy, so a kernel may edit it."""
+
+    @property
+    def model(self) -> mujoco.MjModel:
+        return self._wiring.model
+
+    @property
+    def data(self) -> mujoco.MjData:
+        return self._wiring.data
+
+    @property
+    def services(self) -> dict[str, Any]:
+        return self._wiring.services
+
+    @property
+    def contacts(self) -> NDArray[np.void]:
+        """Those that acted in this step, as `frame.CONTACT`. Only for a kernel whose `needs_contacts` is set."""
+        return self._wiring.contacts
+
+    def find(self, kind: str, name: str, key: str) -> int:
+        """The index of a "body", "joint", "geom", "site", "sensor", "actuator" or "camera"."""
+        objtype = mujoco.mju_str2Type(kind)
+        index = int(mujoco.mj_name2id(self.model, objtype, self.prefix + name))
+        if index < 0:
+            count = getattr(self.model, _COUNTS.get(kind, f"n{kind}"))
+            names = [mujoco.mj_id2name(self.model, objtype, each) or "" for each in range(count)]
+            raise InputError(no_such(kind, name, local_names(names, self.prefix), where="the model"), key=key)
+        return index
+
+    def scalar_joint(self, name: str, key: str) -> int:
+        joint = self.find("joint", name, key)
+        if not is_scalar_joint(self.model, joint):
+            raise InputError(f"{name} is a ball or free joint; name a hinge or a slide", key=key)
+        return joint
+
+    def shared(self, name: str, size: int) -> Array:
+        """An array, zero at first, that every kernel gets under this name."""
+        return self._wiring.shared.setdefault(name, np.zeros(size))
+
+    def state_changed(self) -> None:
+        """Call after editing qpos, qvel, mocap poses or `eq_active`, so that the next step sees it."""
+        self._wiring.state_changed = True
+
+    def emit(self, type: str, **data: Any) -> None:
+        """Record a semantic event in this frame."""
+        self._wiring.events.append(Event(type, self.id, freeze(data)))
+
+
+def is_scalar_joint(model: mujoco.MjModel, joint: int) -> bool:
+    return int(model.jnt_type[joint]) in (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
+
+
+def joint_units(model: mujoco.MjModel, joint: int) -> tuple[str, str, str]:
+    """Of position, velocity and effort."""
+    kind = int(model.jnt_type[joint])
+    if kind == int(mujoco.mjtJoint.mjJNT_SLIDE):
+        return "m", "m/s", "N"
+    return ("rad", "rad/s", "N m") if kind == int(mujoco.mjtJoint.mjJNT_HINGE) else ("", "", "")

@@ -1,0 +1,1 @@
+"""Firmware above the motors: one module for each `type`."""

@@ -1,0 +1,47 @@
+"""`type: diff_drive`: wheels on the left and on the right."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from fibril_simulation.components.context import ControllerContext
+from fibril_simulation.components.mobile_base import Kinematics, MobileBase, Planar, drive_in_mode
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.manifest.settings import Positive
+
+Side = Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+class DiffDrive(MobileBase):
+    """A command's `vy` is ignored."""
+
+    left: Side
+    right: Side
+    wheel_radius: Positive
+    wheel_separation: Positive
+
+    def kinematics(self, context: ControllerContext) -> Kinematics:
+        return TwoSides(context, self.left, self.right, self.wheel_radius, self.wheel_separation)
+
+
+class TwoSides(Kinematics):
+    def __init__(self, context: ControllerContext, left: Side, right: Side, radius: float, separation: float) -> None:
+        self.ports = [
+            *drive_in_mode(context, left, "left", "velocity"),
+            *drive_in_mode(context, right, "right", "velocity"),
+        ]
+        self._left, self._right = len(left), len(right)
+        self._radius, self._separation = radius, separation
+
+    def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
+        forward, turn = twist[0], twist[2] * self._separation / 2
+        return [(forward - turn) / self._radius] * self._left + [(forward + turn) / self._radius] * self._right
+
+    def motion(self, travel: Array, positions: Array) -> Planar:
+        wheels = travel.tolist()
+        left = self._radius * sum(wheels[: self._left]) / self._left
+        right = self._radius * sum(wheels[self._left :]) / self._right
+        return (left + right) / 2, 0.0, (right - left) / self._separation

@@ -1,0 +1,41 @@
+"""`type: lidar`: a planar scanner."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+import pydantic
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.device import DeviceKernel
+from fibril_simulation.components.rays import RayDevice, RayKernel
+from fibril_simulation.layout import Field
+
+Angle = Annotated[float, pydantic.Field(ge=-6.3, le=6.3)]
+
+
+class Lidar(RayDevice):
+    """Scans the site's xy plane counter-clockwise; angles are in radians from +x, and both ends have a beam."""
+
+    default_rate: ClassVar[float | None] = 10
+
+    beams: Annotated[int, pydantic.Field(ge=1, le=100_000)] = 360
+    angle_min: Angle = -math.pi
+    angle_max: Angle | None = None
+    """By default, one beam short of a full turn from `angle_min`."""
+
+    @pydantic.model_validator(mode="after")
+    def _angles_in_order(self) -> Self:
+        if self.angle_max is not None and self.angle_max < self.angle_min:
+            raise ValueError("angle_max must not be less than angle_min")
+        return self
+
+    def build(self, context: PlantContext) -> DeviceKernel:
+        last = self.angle_min + math.tau * (1 - 1 / self.beams) if self.angle_max is None else self.angle_max
+        angles = np.linspace(self.angle_min, last, self.beams)
+        kernel = RayKernel(self, context, np.column_stack((np.cos(angles), np.sin(angles), np.zeros(self.beams))))
+        kernel.fields = (Field("ranges", (self.beams,), "m"),)
+        kernel.properties = {**kernel.properties, "angle_min": self.angle_min, "angle_max": float(angles[-1])}
+        return kernel

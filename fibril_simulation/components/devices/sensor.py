@@ -1,0 +1,46 @@
+"""`type: sensor`: any MJCF sensor."""
+
+from __future__ import annotations
+
+import mujoco
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.device import Device, DeviceKernel
+from fibril_simulation.components.flaws import Flaws, Noise, Quantity
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.layout import Field
+
+_QUANTITIES: dict[int, Quantity] = {
+    int(mujoco.mjtDataType.mjDATATYPE_POSITIVE): "positive",
+    int(mujoco.mjtDataType.mjDATATYPE_AXIS): "axis",
+    int(mujoco.mjtDataType.mjDATATYPE_QUATERNION): "quaternion",
+}
+
+
+class Sensor(Device):
+    """The sensor's `noise` attribute, which MuJoCo itself ignores, is the default for `noise.stddev`."""
+
+    sensor: str
+
+    def build(self, context: PlantContext) -> DeviceKernel:
+        return _Kernel(context, context.find("sensor", self.sensor, "sensor"))
+
+
+class _Kernel(DeviceKernel):
+    def __init__(self, context: PlantContext, sensor: int) -> None:
+        model = context.model
+        start, size = int(model.sensor_adr[sensor]), int(model.sensor_dim[sensor])
+        kind = mujoco.mjtSensor(int(model.sensor_type[sensor])).name.removeprefix("mjSENS_").lower()
+        self._value = context.data.sensordata[start : start + size]
+        self.fields = (Field("value", () if size == 1 else (size,)),)
+        self.properties = {"sensor": model.sensor(sensor).name, "kind": kind}
+        quantity = _QUANTITIES.get(int(model.sensor_datatype[sensor]), "real")
+        self.quantities = {"value": "range" if kind == "rangefinder" else quantity}
+        noise, cutoff = float(model.sensor_noise[sensor]), float(model.sensor_cutoff[sensor])
+        # MuJoCo has applied the cutoff to the raw value; noise must not carry the value past it again.
+        saturates = noise and kind not in ("geomfromto", "geomnormal")
+        self.default_flaws = Flaws(noise=Noise(stddev=noise), cutoff=cutoff if saturates else 0)
+
+    def read(self) -> Array:
+        value: Array = self._value.copy()
+        return value

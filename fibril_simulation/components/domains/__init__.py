@@ -1,0 +1,1 @@
+"""Rules of the world or the game: one module for each `type`."""

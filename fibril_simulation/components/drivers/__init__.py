@@ -1,0 +1,1 @@
+"""Virtual motor drivers: one module for each `type`."""

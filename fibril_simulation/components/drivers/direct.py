@@ -1,0 +1,60 @@
+"""`type: direct`: the command is an MJCF actuator's `ctrl`, or a joint's effort."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+
+from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint, Fault
+from fibril_simulation.components.motors import Motors
+from fibril_simulation.components.wiring import Array
+
+
+class Direct(Driver):
+    """Before the first command the keyframe's `ctrl` holds. On a timeout a position holds and all else goes to zero."""
+
+    def command_mode(self, endpoint: Endpoint[Any]) -> str:
+        model, actuator = endpoint.context.model, endpoint.actuator
+        if actuator < 0:
+            return "effort"
+        if int(model.actuator_gaintype[actuator]) == int(mujoco.mjtGain.mjGAIN_PID):
+            return "position" if endpoint.control == model.actuator_ctrladr[actuator] else "velocity"
+        if int(model.actuator_biastype[actuator]) != int(mujoco.mjtBias.mjBIAS_AFFINE):
+            return "effort"
+        integrates = int(model.actuator_dyntype[actuator]) == int(mujoco.mjtDyn.mjDYN_INTEGRATOR)
+        return "position" if model.actuator_biasprm[actuator, 1] and not integrates else "velocity"
+
+    @classmethod
+    def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
+        return _Kernel(endpoints)
+
+
+class _Kernel(DriverKernel):
+    continuous = False
+
+    def __init__(self, endpoints: Sequence[Endpoint[Direct]]) -> None:
+        self._motors = Motors(endpoints, as_effort=False)
+        self._modes = [each.driver.command_mode(each) for each in endpoints]
+        self.target = self._motors.written()
+        self.applied = self.target.copy()
+
+    def time_out(self, index: int) -> None:
+        if self._modes[index] != "position":
+            self.target[index] = 0
+
+    def set_fault(self, index: int, fault: Fault) -> None:
+        self._motors.set_fault(index, fault)
+
+    def apply(self) -> None:
+        self.applied[:] = self.target
+        self._motors.write(self.applied)
+
+    def force(self) -> Array:
+        return self._motors.force()
+
+    def units(self, index: int) -> tuple[str, str, str]:
+        units = self._motors.units(index)
+        command = units[("position", "velocity", "effort").index(self._modes[index])]
+        return command, command, units[2]

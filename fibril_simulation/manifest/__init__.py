@@ -1,0 +1,1 @@
+"""What users write in YAML: Manifests, parameter sets and Scenarios."""

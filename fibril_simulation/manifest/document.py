@@ -1,0 +1,146 @@
+"""A YAML file as frozen data, with the line of each key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from fibril_simulation.errors import InputError
+from fibril_simulation.record import Record, freeze
+
+MOST_BYTES = 2 * 2**20
+MOST_LEVELS = 32
+MOST_VALUES = 200_000
+
+Place = tuple[str, int | None]
+"""A file, and a line in it."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where each dotted key was written. The key "" is the file itself."""
+
+    by_key: Mapping[str, Place] = field(default_factory=dict)
+
+    def find(self, key: str) -> Place | None:
+        """The place of a key or, if it was left out, of the nearest key that holds it."""
+        while key and key not in self.by_key:
+            key = key.rpartition(".")[0]
+        return self.by_key.get(key)
+
+    def under(self, key: str) -> Places:
+        start = f"{key}."
+        return Places({each.removeprefix(start): at for each, at in self.by_key.items() if each.startswith(start)})
+
+    def moved_to(self, key: str) -> Places:
+        return Places({f"{key}.{each}": at for each, at in self.by_key.items() if each})
+
+    def __or__(self, later: Places) -> Places:
+        return Places({**self.by_key, **later.by_key})
+
+    @contextmanager
+    def blaming(self, key: str = "") -> Iterator[None]:
+        """Give each InputError that has no file yet its full key, file and line."""
+        try:
+            with within(key):
+                yield
+        except InputError as error:
+            if error.file is None and (place := self.find(error.key)):
+                error.file, error.line = place
+            raise
+
+
+@contextmanager
+def within(key: str) -> Iterator[None]:
+    """Put `key` before the key of each InputError that has no file yet."""
+    try:
+        yield
+    except InputError as error:
+        if error.file is None:
+            error.key = ".".join(part for part in (key, error.key) if part)
+        raise
+
+
+def read_document(path: Path, kind: str) -> tuple[Record, Places]:
+    """Read a YAML mapping. `kind` is what the user calls the file, such as "Manifest"."""
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read this {kind}: {error.strerror}", file=path) from error
+    if len(content) > MOST_BYTES:
+        raise InputError(f"a {kind} may hold {MOST_BYTES // 2**20} MiB at most; is this the right file?", file=path)
+    data, lines = parse_yaml(content, str(path))
+    if not isinstance(data, Record | None):
+        raise InputError(f"a {kind} is made of `key: value` lines", file=path, line=1)
+    return data or Record(), Places({"": (str(path), None)} | {key: (str(path), line) for key, line in lines.items()})
+
+
+def parse_yaml(content: bytes | str, file: str) -> tuple[Any, dict[str, int]]:
+    """The frozen value, and the line of each dotted key."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MOST_LEVELS
+    try:
+        root = yaml.compose(content)
+        if root is None:
+            return None, {}
+        lines = _lines(root, file)
+        return freeze(yaml.constructor.construct_document(root)), lines
+    except MaxDepthExceededError as error:
+        raise InputError(f"nested more than {MOST_LEVELS} levels deep; flatten it", file=file) from error
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        problem = ", ".join(str(part) for part in (error.context, error.problem) if part)
+        remedy = "indent with spaces, not tabs" if "\\t" in problem else "check this line and the one above it"
+        raise InputError(f"not valid YAML: {problem}; {remedy}", file=file, line=mark and mark.line + 1) from error
+    except YAMLError as error:
+        raise InputError(f"not readable as text: {str(error).splitlines()[0]}; save it as UTF-8", file=file) from error
+    except (TypeError, ValueError, AssertionError, KeyError) as error:
+        raise InputError(f"holds an unusable value: {error}; put dates and the like in quotes", file=file) from error
+
+
+def _lines(root: Node, file: str) -> dict[str, int]:
+    """Walk the document with its aliases expanded, so that a bomb or a cycle is refused before it is built."""
+    lines: dict[str, int] = {}
+    waiting, count = [(root, "", 0)], 0
+    while waiting:
+        node, path, depth = waiting.pop()
+        if isinstance(node, MappingNode):
+            children = [(str(key.value) if key.id == "scalar" else "?", key, value) for key, value in node.value]
+        elif isinstance(node, SequenceNode):
+            children = [(str(index), value, value) for index, value in enumerate(node.value)]
+        else:
+            continue
+        count += len(children)
+        if count > MOST_VALUES or depth > MOST_LEVELS:
+            problem = f"expands to more than {MOST_VALUES:,} values or {MOST_LEVELS} levels; use fewer aliases"
+            raise InputError(problem, file=file, line=node.start_mark.line + 1)
+        for name, marked, value in children:
+            if isinstance(node, MappingNode) and marked.id != "scalar":
+                raise InputError("a key must be a plain name", file=file, line=marked.start_mark.line + 1)
+            key = path if name == "<<" else f"{path}.{name[:200]}".removeprefix(".")
+            lines.setdefault(key, marked.start_mark.line + 1)
+            waiting.append((value, key, depth + 1))
+    return lines
+
+
+def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Record:
+    """Lay one document over another. `null` removes a key, and a new `type` replaces the whole component."""
+    merged = {} if over.get("type", base.get("type")) != base.get("type") else dict(base)
+    for key, value in over.items():
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, Mapping):
+            below = merged.get(key)
+            merged[key] = merge(below if isinstance(below, Mapping) else {}, value)
+        else:
+            merged[key] = value
+    return Record(merged)

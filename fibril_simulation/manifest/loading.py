@@ -1,0 +1,127 @@
+"""From files on disk to a Manifest: profiles merged, placed robots inlined, models read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.examples import resolve_manifest
+from fibril_simulation.manifest.document import Places, merge, read_document
+from fibril_simulation.manifest.inferring import infer_document
+from fibril_simulation.manifest.manifest import Manifest
+from fibril_simulation.manifest.parameters import ParameterSet
+from fibril_simulation.manifest.sections import ManifestSettings, Robot
+from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.model.reading import is_model_file, read_model
+from fibril_simulation.record import Record, freeze
+
+MOST_ROBOTS = 200
+_USED_UP = ("packages", "xacro_args", "profiles", "manifest", "profile")
+_OF_THE_RUN = ("world", "physics", "seed", "trace", "lockstep")
+
+
+def load_manifest(
+    path: str | Path, *, profile: str | None = None, parameters: ParameterSet | Mapping[str, Any] | None = None
+) -> Manifest:
+    """Read a Manifest, a bare model, or a shipped example such as `example:rover`."""
+    loader = _Loader()
+    document, places = loader.load(resolve_manifest(path), profile, ())
+    manifest = Manifest(freeze(document), loader.models, profile or "", origins=places)
+    manifest = manifest.with_parameters(parameters or {})
+    _ = manifest.settings  # so that a wrong parameter is refused here
+    return manifest
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.models: dict[str, ModelFiles] = {}
+        self._robots = 0
+
+    def load(self, path: Path, profile: str | None, chain: tuple[Path, ...]) -> tuple[dict[str, Any], Places]:
+        if is_model_file(path):
+            files = read_model(path)
+            _with_profile(Record(), Places({"": (str(path), None)}), profile)
+            return {"model": self._keep(files), **infer_document(files)}, Places({"": (str(path), None)})
+        data, places = _with_profile(*read_document(path, "Manifest"), profile)
+        with places.blaming():
+            settings = ManifestSettings.parse(data)
+        document, places = self._resolve(data, settings, places, path.parent, (*chain, path.resolve()))
+        if settings.world:
+            document["world"] = self._read(path.parent / settings.world, "world", places, settings, path.parent)
+        if settings.trace.path:
+            document["trace"] = {**data["trace"], "path": str(path.parent / settings.trace.path)}
+        return document, places
+
+    def _resolve(
+        self, data: Mapping[str, Any], settings: Robot, places: Places, folder: Path, chain: tuple[Path, ...]
+    ) -> tuple[dict[str, Any], Places]:
+        document = {key: value for key, value in data.items() if key not in _USED_UP}
+        if settings.model:
+            document["model"] = self._read(folder / settings.model, "model", places, settings, folder)
+        robots = {}
+        for name, robot in settings.robots.items():
+            key = f"robots.{name}"
+            own_places = Places({"": places.find(key) or ("", None)}) | places.under(key)
+            own, own_places = self._resolve(data["robots"][name], robot, own_places, folder, chain)
+            with places.blaming(key):
+                placed, placed_places = self._placed(robot.manifest, robot.profile, folder, chain)
+            # The scene and the physics are the whole run's: the first robot lends its own where none are given.
+            if "world" in placed and not settings.model:
+                document.setdefault("world", placed["world"])
+            if placed.get("physics"):
+                document["physics"] = merge(placed["physics"], document.get("physics") or {})
+            robots[name] = merge({k: v for k, v in placed.items() if k not in _OF_THE_RUN}, own)
+            places = places | (placed_places | own_places).moved_to(key)
+        if robots:
+            document["robots"] = robots
+        return document, places
+
+    def _placed(
+        self, name: str | None, profile: str | None, folder: Path, chain: tuple[Path, ...]
+    ) -> tuple[dict[str, Any], Places]:
+        self._robots += 1
+        if self._robots > MOST_ROBOTS:
+            raise InputError(f"a run may hold {MOST_ROBOTS} robots at most")
+        if name is None:
+            return {}, Places()
+        path = folder / resolve_manifest(name)
+        if path.resolve() in chain:
+            raise InputError(f"{name} places itself, directly or through others; break the cycle", key="manifest")
+        _require_file(path, "manifest")
+        return self.load(path, profile, chain)
+
+    def _read(self, path: Path, key: str, places: Places, settings: Robot, folder: Path) -> str:
+        with places.blaming():
+            _require_file(path, key)
+        packages = {name: folder / each for name, each in settings.packages.items()}
+        arguments = {name: str(v).lower() if isinstance(v, bool) else str(v) for name, v in settings.xacro_args.items()}
+        return self._keep(read_model(path, packages=packages, arguments=arguments))
+
+    def _keep(self, files: ModelFiles) -> str:
+        """File a model under its own name; copies of one model share a key."""
+        key = files.main
+        while key in self.models and self.models[key].files != files.files:
+            key = f"{len(self.models)}-{key}"
+        self.models[key] = files
+        return key
+
+
+def _require_file(path: Path, key: str) -> None:
+    if not path.is_file():
+        beside = [each.name for each in path.parent.glob("*")] if path.parent.is_dir() else []
+        raise InputError(no_such("file", path.name, beside, where=str(path.parent)), key=key)
+
+
+def _with_profile(data: Record, places: Places, profile: str | None) -> tuple[Record, Places]:
+    if not profile:
+        return data, places
+    profiles = data.get("profiles")
+    known = profiles if isinstance(profiles, Mapping) else {}
+    with places.blaming("profiles"):
+        if profile not in known:
+            raise InputError(no_such("profile", profile, known))
+        if not isinstance(known[profile], Mapping | None):
+            raise InputError("should be a mapping of Manifest keys", key=profile)
+    return merge(data, known[profile] or {}), places | places.under(f"profiles.{profile}")

@@ -1,0 +1,76 @@
+"""Parameter sets: flat mappings from a Manifest path or a model property to a value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.examples import resolve_manifest
+from fibril_simulation.manifest.document import Places, parse_yaml, read_document
+from fibril_simulation.record import Record, flatten, freeze
+
+_NAMED_SECTIONS = ("actuators", "devices", "controllers", "domains", "robots")
+_READ_ONCE = ("model", "world", "packages", "xacro_args", "profiles", "manifest", "profile")
+
+
+@dataclass(frozen=True)
+class ParameterSet:
+    values: Record = field(default_factory=Record)
+    places: Places = field(default_factory=Places)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], origin: str = "parameters") -> ParameterSet:
+        flat = Record(flatten(freeze(values)))
+        return cls(flat, Places(dict.fromkeys(flat, (origin, None))))
+
+    def __or__(self, later: ParameterSet) -> ParameterSet:
+        return ParameterSet(Record(self.values | later.values), self.places | later.places)
+
+
+def read_parameters(path: str | Path | None = None, assignments: Iterable[str] = ()) -> ParameterSet:
+    """A file as `--parameters` gives it, then each `KEY=VALUE` of `--set`."""
+    parameters = ParameterSet()
+    if path:
+        data, places = read_document(resolve_manifest(path), "parameter set")
+        flat = Record(flatten(data))
+        parameters = ParameterSet(flat, Places({key: at for key in flat if (at := places.find(key))}))
+    for assignment in assignments:
+        key, _, text = (part.strip() for part in assignment.partition("="))
+        if not key or not text:
+            raise InputError(f"{assignment!r} is not KEY=VALUE, such as actuators.arm.driver.kp=20", file="--set")
+        parameters |= ParameterSet.of({key: parse_yaml(text, "--set")[0]}, "--set")
+    return parameters
+
+
+def is_model_property(key: str) -> bool:
+    return ":" in key.partition(".")[0]
+
+
+def apply_parameter(document: Any, key: str, value: Any) -> Any:
+    """A copy of a Manifest's data with one dotted path set."""
+    try:
+        return _set(document, key.split("."), value, owner="", is_robot=True)
+    except InputError as error:
+        error.key = key
+        raise
+
+
+def _set(node: Any, path: list[str], value: Any, owner: str, is_robot: bool) -> Any:
+    if not path:
+        return value
+    name, rest = path[0], path[1:]
+    if is_robot and name in _READ_ONCE:
+        raise InputError(f"{name} chooses files, so it cannot be a parameter; put it in a profile")
+    if isinstance(node, tuple):
+        if name not in map(str, range(len(node))):
+            raise InputError(f"{owner} is a list; choose an index from 0 to {len(node) - 1}")
+        return tuple(_set(each, rest, value, name, False) if i == int(name) else each for i, each in enumerate(node))
+    if not isinstance(node, Mapping | None):
+        raise InputError(f"{owner} is a single value and has no key {name!r}")
+    node = node or {}
+    if is_robot and name in _NAMED_SECTIONS and rest and rest[0] not in (node.get(name) or {}):
+        raise InputError(no_such("ID", rest[0], node.get(name) or {}, where=name))
+    return Record({**node, name: _set(node.get(name), rest, value, name, is_robot=owner == "robots")})

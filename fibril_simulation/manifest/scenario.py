@@ -1,0 +1,57 @@
+"""A Scenario: timed inputs, and what is expected of the run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from fibril_simulation.examples import resolve_manifest
+from fibril_simulation.manifest.document import Places, read_document
+from fibril_simulation.manifest.expectations import Expectation
+from fibril_simulation.manifest.parameters import ParameterSet
+from fibril_simulation.manifest.settings import NonNegative, Rate, Settings
+
+
+class TimedInput(Settings):
+    at: NonNegative = 0
+    """Seconds. The input is committed in the step that starts then."""
+    until: NonNegative | None = None
+    """A command repeats up to this time, and a fault or a push ends then."""
+    rate: Rate | None = None
+    """Repeats a second, between `at` and `until`."""
+    input: str
+    value: Any = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.until is not None and self.until <= self.at:
+            raise ValueError("until must be later than at")
+        return self
+
+
+class ScenarioSettings(Settings):
+    duration: NonNegative | None = None
+    """Seconds."""
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    """Set-up: a parameter set, beneath `--parameters` and `--set`."""
+    inputs: tuple[TimedInput, ...] = ()
+    expect: tuple[Expectation, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scenario:
+    settings: ScenarioSettings
+    places: Places
+
+    @property
+    def parameters(self) -> ParameterSet:
+        return ParameterSet(ParameterSet.of(self.settings.parameters).values, self.places.under("parameters"))
+
+
+def load_scenario(path: str | Path) -> Scenario:
+    data, places = read_document(resolve_manifest(path), "Scenario")
+    with places.blaming():
+        return Scenario(ScenarioSettings.parse(data), places)
