@@ -59,6 +59,24 @@ class ContactFilter:
         return contacts.compress(chosen)
 
 
+class ContactPairs:
+    """Follows which pairs are in contact from frame to frame."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._sides = b""
+        self._pairs: set[str] = set()
+
+    def changes(self, contacts: NDArray[np.void]) -> list[tuple[str, bool]]:
+        """Each pair that has parted (False) or met (True) since the last call."""
+        sides = contacts["geoms"].tobytes() + contacts["flexes"].tobytes()
+        if sides == self._sides:
+            return []
+        before = self._pairs
+        self._sides, self._pairs = sides, {pair_name(contact_names(self._layout, each)) for each in contacts}
+        return [(pair, pair in self._pairs) for pair in sorted(before ^ self._pairs)]
+
+
 def _name(names: Sequence[str], number: int) -> str | None:
     if number < 0:
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 from collections.abc import Iterable, Iterator
@@ -163,6 +164,11 @@ class Trace:
             each.selector: whole[each.selector][:, 0] if each.scalar else whole[each.selector] for each in signals
         }
         return Signals(np.round(np.concatenate(ticks) * self.layout.timestep, 12), values)
+
+    def verify(self) -> None:
+        """Read every frame and model file, and raise InputError at the first that is damaged."""
+        for _ in itertools.chain(self.header.models.values(), self.frames()):
+            pass
 
     def _extent(self) -> tuple[range, bool]:
         try:

@@ -1,0 +1,1 @@
+"""The `fibril_sim` command line."""

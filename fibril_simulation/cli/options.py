@@ -1,0 +1,84 @@
+"""The flags of every command that compiles a Manifest."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fibril_simulation.cli.output import warn
+
+if TYPE_CHECKING:
+    from fibril_simulation.manifest.manifest import Manifest
+    from fibril_simulation.manifest.scenario import Scenario
+    from fibril_simulation.provenance import Provenance
+    from fibril_simulation.runtime.plan import Plan
+
+ManifestArgument = Annotated[
+    Path, typer.Argument(metavar="MANIFEST", help="A Manifest, a bare model, or an example such as example:rover.")
+]
+ProfileOption = Annotated[
+    str | None, typer.Option("--manifest-profile", metavar="NAME", help="A profile of the Manifest to merge over it.")
+]
+ParametersOption = Annotated[Path | None, typer.Option("--parameters", metavar="FILE", help="A parameter set.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One parameter, such as body:payload.mass=0.4.")
+]
+ScenarioOption = Annotated[
+    Path | None, typer.Option("--scenario", metavar="FILE", help="Timed inputs, and what to expect.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def manifest_from(
+    path: Path | None,
+    profile: str | None,
+    parameters: Path | None,
+    assignments: list[str] | None,
+    *,
+    scenario: Scenario | None = None,
+    trace: Path | None = None,
+) -> Manifest:
+    """The Manifest that the flags describe. With `trace`, whatever they leave out is as it was recorded."""
+    from fibril_simulation.manifest.loading import load_manifest
+    from fibril_simulation.manifest.parameters import ParameterSet, read_parameters
+    from fibril_simulation.studies.replay import recorded_manifest
+    from fibril_simulation.trace.reader import Trace
+
+    chosen = (scenario.parameters if scenario else ParameterSet()) | read_parameters(parameters, assignments or ())
+    if trace is None:
+        assert path is not None
+        return load_manifest(path, profile=profile, parameters=chosen)
+    with Trace(trace) as recorded:
+        manifest = recorded_manifest(recorded, path, profile=profile, keep_parameters=parameters is None)
+    return manifest.with_parameters(chosen)
+
+
+def plan_from(manifest: Manifest, seed: int | None = None) -> Plan:
+    """Compile, and print what the Plan warns of."""
+    from fibril_simulation.runtime.plan import compile_plan
+
+    plan = compile_plan(manifest, seed=seed)
+    for warning in plan.warnings:
+        warn(warning)
+    return plan
+
+
+def warn_of_other_hashes(recorded: Provenance, actual: Provenance) -> None:
+    from fibril_simulation.trace.compare import provenance_differences
+
+    keys = [each.key for each in provenance_differences(recorded, actual)]
+    if hashes := [key for key in keys if key.endswith("_hash") or key == "mujoco_version"]:
+        causes = [key for key in keys if "." in key]
+        because = f" ({', '.join(causes[:5])}{', ...' * (len(causes) > 5)})" if causes else ""
+        warn(f"this differs from what the trace was recorded with, in {', '.join(hashes)}{because}")
+
+
+def warn_if_manifest_differs(
+    path: Path, trace: Path, recorded: Provenance, profile: str | None, parameters: Path | None, sets: list[str] | None
+) -> None:
+    from fibril_simulation.runtime.plan import compile_plan
+
+    manifest = manifest_from(path, profile, parameters, sets, trace=trace)
+    warn_of_other_hashes(recorded, compile_plan(manifest, seed=recorded.episode_seed).provenance)

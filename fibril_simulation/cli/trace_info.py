@@ -1,0 +1,124 @@
+"""`fibril_sim trace info`."""
+
+from __future__ import annotations
+
+import shutil
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fibril_simulation.cli.output import say, say_table
+from fibril_simulation.cli.trace_values import brief, stamp_text
+from fibril_simulation.signals import selectors
+from fibril_simulation.trace.header import MOST_MODEL_BYTES, EmbeddedModels
+from fibril_simulation.trace.query import event_types
+from fibril_simulation.trace.reader import Note, Trace
+
+_MOST_NAMES = 60
+_HASH_DIGITS = 16
+
+
+def summary(trace: Trace) -> dict[str, Any]:
+    layout, stamps = trace.layout, trace.stamps
+    return {
+        "frames": trace.frame_count,
+        "duration": trace.duration,
+        "timestep": layout.timestep,
+        "complete": trace.complete,
+        "failure": next((note.data.get("message") for note in trace.notes if note.kind == "failure"), None),
+        "model_embedded": len(trace.header.models) > 0,
+        "stamps_ns": [stamps.marks[0][1], stamps.stamp_at(trace.duration)] if stamps.marks else None,
+        "provenance": trace.provenance,
+        "notes": [note._asdict() for note in trace.notes],
+        "selectors": {
+            "signals": selectors(layout),
+            "contacts": list(dict.fromkeys((*layout.bodies, *layout.geoms, *layout.flexes))),
+            "inputs": layout.inputs,
+            "devices": [*layout.devices, *layout.outputs],
+            "events": event_types(layout),
+            "domains": list(layout.domains),
+        },
+    }
+
+
+def print_info(trace: Trace) -> None:
+    document = summary(trace)
+    ending = "complete" if trace.complete else "INCOMPLETE"
+    say(f"{trace.path}: {trace.frame_count} frames, {trace.duration} s at {trace.layout.timestep} s a step, {ending}")
+    if (stamps := document["stamps_ns"]) and stamps[1] is not None:
+        say(f"Live run, stamped {stamp_text(stamps[0])} to {stamp_text(stamps[1])}")
+    for note in trace.notes:
+        for line in _note_lines(note):
+            say(line)
+    say("\nProvenance")
+    say_table(_provenance_rows(trace), "  ")
+    say("\nWhat `fibril_sim trace query` can select")
+    names = document["selectors"]
+    for pattern, members in _signal_groups(names["signals"]):
+        say(f"  --signal {pattern}")
+        _say_names(" " * 6, members)
+    for kind in ("contact", "input", "device", "event", "domain"):
+        _say_names(f"  --{kind} ".ljust(12), names[f"{kind}s"])
+
+
+def _note_lines(note: Note) -> Iterator[str]:
+    results = note.data.get("results")
+    if note.kind == "failure":
+        yield f"The run FAILED: {note.data.get('message')}"
+    elif note.kind == "expectations" and isinstance(results, tuple):
+        failed = [each for each in results if not (isinstance(each, dict) and each.get("passed"))]
+        yield f"Expectations: {len(results) - len(failed)} of {len(results)} held"
+        yield from (f"  FAILED {brief(each)}" for each in failed)
+    else:
+        yield f"{note.kind.capitalize()}: {textwrap.shorten(brief(note.data), 200, placeholder=' ...')}"
+
+
+def _provenance_rows(trace: Trace) -> list[tuple[str, str]]:
+    provenance, models = trace.provenance, trace.header.models
+    if len(models):
+        embedded = "embedded, so the trace replays on its own"
+    elif isinstance(models, EmbeddedModels) and models.size > MOST_MODEL_BYTES:
+        embedded = f"left out ({models.size >> 20} MiB is over {MOST_MODEL_BYTES >> 20}); replay needs the Manifest"
+    else:
+        embedded = "not in the trace; replay needs the Manifest"
+    rows = [
+        ("episode seed", str(provenance.episode_seed)),
+        ("profile", provenance.profile),
+        *(("parameter", f"{key} = {brief(value)}") for key, value in provenance.parameters.items()),
+        ("model hash", provenance.model_hash[:_HASH_DIGITS]),
+        ("compiled model hash", provenance.compiled_model_hash[:_HASH_DIGITS]),
+        ("manifest hash", provenance.manifest_hash[:_HASH_DIGITS]),
+        ("parameter set hash", provenance.parameter_set_hash[:_HASH_DIGITS]),
+        ("model files", f"{len(provenance.asset_hashes)}, {embedded}"),
+        *(("extension", f"{key}: {value}") for key, value in provenance.extensions.items()),
+        ("MuJoCo", provenance.mujoco_version),
+        ("fibril_simulation", provenance.package_version),
+        ("platform", provenance.platform),
+        ("renderer", provenance.renderer),
+    ]
+    return [row for row in rows if row[1]]
+
+
+def _signal_groups(signals: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    """Such as `joint:NAME.position|velocity`, with the names that have just those fields."""
+    fields: dict[tuple[str, str], list[str]] = {}
+    for selector in signals:
+        kind, _, rest = selector.partition(":")
+        name, _, field = rest.rpartition(".")
+        fields.setdefault((kind, name), []).append(field)
+    groups: dict[str, list[str]] = {}
+    for (kind, name), each in fields.items():
+        groups.setdefault(f"{kind}:{'NAME.' if name else ''}{'|'.join(each)}", []).append(name)
+    for pattern, names in groups.items():
+        yield (pattern.replace("NAME.", f"{names[0]}.", 1), []) if len(names) == 1 else (pattern, names)
+
+
+def _say_names(lead: str, names: Iterable[str]) -> None:
+    listed = list(names)
+    named = [each for each in listed if not each.startswith("#")][:_MOST_NAMES]
+    if hidden := len(listed) - len(named):
+        named.append(f"and {hidden} more in --json")
+    if named:
+        width = max(shutil.get_terminal_size((120, 0)).columns, 60)
+        wrapper = textwrap.TextWrapper(width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False)
+        say(wrapper.fill(", ".join(named)))

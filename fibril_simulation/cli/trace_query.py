@@ -1,0 +1,198 @@
+"""`fibril_sim trace query`: its window, and its rows streamed as a table, JSON or CSV."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any, Literal
+
+import numpy as np
+
+from fibril_simulation.cli.output import say, spreadsheet_cell, strict, warn
+from fibril_simulation.cli.trace_values import brief, stamp_text
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.frame import Sample
+from fibril_simulation.layout import Layout
+from fibril_simulation.signals import Signal, find_signal
+from fibril_simulation.trace.contacts import pair_name
+from fibril_simulation.trace.differences import element_name
+from fibril_simulation.trace.query import Query, Row, event_types, run_query
+from fibril_simulation.trace.reader import Trace
+
+_STAMP = re.compile(r"\[?(\d{1,20}(?:\.\d{0,12})?)\]?")
+# As seconds this is three million years, and as nanoseconds about a day.
+_LEAST_NANOSECOND_STAMP = 10**14
+_ROWS_THAT_SET_WIDTHS = 200
+_NUMBER_WIDTH = len("-1.23456e-05")
+_CONTACT_COLUMNS = (
+    *("active", "distance", "adhesion"),
+    *(f"position[{axis}]" for axis in "xyz"),
+    *(f"wrench[{number}]" for number in range(6)),
+    *(f"frame[{number}]" for number in range(9)),
+)
+
+
+def window_around(trace: Trace, stamp: str, around: float) -> tuple[float, float]:
+    """The simulated seconds within `around` of a stamp, given in seconds or nanoseconds."""
+    if not (match := _STAMP.fullmatch(stamp.strip())):
+        raise InputError(f"--stamp is {stamp!r}; give seconds as a ROS log shows them, such as 1773480413.25")
+    if not around >= 0:
+        raise InputError(f"--around is {around}; give 0 or more seconds")
+    stamps = trace.stamps
+    if not stamps.marks:
+        raise InputError("this trace is not of a live run, so it has no stamps; use --from and --to", file=trace.path)
+    number = Decimal(match[1])
+    times = stamps.times_at(int(number if number >= _LEAST_NANOSECOND_STAMP else number * 10**9))
+    if not times:
+        known = [each for _, each in stamps.marks] + [stamps.stamp_at(trace.duration) or stamps.marks[0][1]]
+        span = f"{stamp_text(min(known))} to {stamp_text(max(known))}"
+        raise InputError(f"no frame bears the stamp {match[1]}; the run's stamps go from {span}", file=trace.path)
+    print(f"stamp {match[1]} is {times[0]} s into the run", file=sys.stderr)
+    if times[1:]:
+        warn(f"the clock was rewound, and that stamp came again at {brief(times[1:])} s; reach those with --from")
+    return times[0] - around, times[0] + around
+
+
+def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv"]) -> None:
+    layout = trace.layout
+    query = asked.or_overview(layout)
+    rows = run_query(trace, query)
+    for name in query.events:
+        if name not in event_types(layout):
+            warn(no_such("event type", name, event_types(layout), where="this run's Domains"))
+    if trace.frame_count and not trace.window(query.start, query.end):
+        warn(f"no frame lies in that window; the trace has one every {layout.timestep} s up to {trace.duration} s")
+    signals = [find_signal(layout, selector) for selector in query.signals]
+    if style == "json":
+        _print_json(trace, rows)
+    elif style == "csv":
+        _print_csv(layout, query, signals, rows)
+    else:
+        if query != asked:
+            say("Inputs, events and contact changes. `fibril_sim trace info` lists what else can be selected.\n")
+        _print_table(layout, signals, rows)
+
+
+def _fields(layout: Layout, sample: Sample) -> dict[str, Any]:
+    return (layout.outputs if sample.phase == "output" else layout.devices)[sample.source].unpack(sample.data)
+
+
+def _print_json(trace: Trace, rows: Iterable[Row]) -> None:
+    ending = ""
+    sys.stdout.write(f'{{"complete": {json.dumps(trace.complete)}, "frames": [')
+    try:
+        for number, row in enumerate(rows):
+            document = row._asdict() | {
+                "contact_changes": [{"pair": pair, "touching": touching} for pair, touching in row.contact_changes],
+                "inputs": [each._asdict() for each in row.inputs],
+                "devices": [
+                    {
+                        "id": s.source,
+                        "phase": s.phase,
+                        "acquired_tick": s.acquired_tick,
+                        "value": _fields(trace.layout, s),
+                    }
+                    for s in row.devices
+                ],
+                "events": [each._asdict() for each in row.events],
+                "domains": [each._asdict() for each in row.domains],
+            }
+            sys.stdout.write((",\n" if number else "\n") + json.dumps(strict(document), allow_nan=False))
+    except InputError as error:
+        # Rows are already out, so the document is closed, and says why it stops short.
+        ending = f', "error": {json.dumps(str(error))}'
+        raise
+    finally:
+        sys.stdout.write(f"\n]{ending}}}\n")
+
+
+def _print_csv(layout: Layout, query: Query, signals: list[Signal], rows: Iterable[Row]) -> None:
+    """A line for each record, or for the frame if it has none. Each line has the frame's signals."""
+    extra = ["record", "name", "value"] if query.selects_records else []
+    extra += ["origin"] if query.inputs or query.events else []
+    extra += ["phase", "acquired_tick"] if query.devices else []
+    extra += _CONTACT_COLUMNS if query.lists_contacts else ()
+    names = [element_name(each.selector, n, each.size, each.labels) for each in signals for n in range(each.size)]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(spreadsheet_cell, ["time", *names, *extra]))
+    for row in rows:
+        cells = [row.time]
+        for signal in signals:
+            value = row.signals[signal.selector]
+            cells += [None] * signal.size if value is None else np.ravel(value).tolist()
+        for record in list(_csv_records(layout, row)) or [{}]:
+            writer.writerow([*cells, *(_csv_cell(record.get(column)) for column in extra)])
+
+
+def _csv_cell(value: Any) -> Any:
+    return json.dumps(strict(value)) if isinstance(value, dict | tuple | bool) else spreadsheet_cell(value)
+
+
+def _csv_records(layout: Layout, row: Row) -> Iterator[dict[str, Any]]:
+    for each in row.inputs:
+        yield {"record": "input", "name": each.id, "value": each.value, "origin": each.origin}
+    for contact in row.contacts:
+        numbers = [contact["active"], contact["distance"], contact["adhesion"]]
+        numbers += contact["position"] + contact["wrench"] + contact["frame"]
+        yield {"record": "contact", "name": pair_name(contact), **dict(zip(_CONTACT_COLUMNS, numbers, strict=True))}
+    for pair, touching in row.contact_changes:
+        yield {"record": "contact", "name": pair, "value": "touching" if touching else "parted"}
+    for sample in row.devices:
+        yield {"record": "device", "name": sample.source, "value": _fields(layout, sample), **sample._asdict()}
+    for event in row.events:
+        yield {"record": "event", "name": event.type, "value": event.data, "origin": event.domain}
+    for domain in row.domains:
+        yield {"record": "domain", "name": domain.id, "value": domain.state}
+
+
+def _print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> None:
+    """Signals in columns, and each record on a line of its own."""
+    first = list(itertools.islice(rows, _ROWS_THAT_SET_WIDTHS))
+    if not first:
+        say("No frame matches.")
+        return
+    titles = [f"{each.selector} ({each.unit})" if each.unit else each.selector for each in signals]
+    widths = [
+        max(len(title), _NUMBER_WIDTH, *(len(brief(row.signals[each.selector])) for row in first))
+        for title, each in zip(titles, signals, strict=True)
+    ]
+    decimals = max(-int(Decimal(f"{layout.timestep:.6g}").as_tuple().exponent), 0)
+
+    def line(time: str, tick: str, cells: Iterable[str]) -> str:
+        return f"{time:>9} {tick:>8}  {'  '.join(cells)}".rstrip()
+
+    say(line("time (s)", "tick", map(str.ljust, titles, widths)))
+    for row in itertools.chain(first, rows):
+        lines = [["  " * bool(signals) + each] for each in _record_lines(layout, row)]
+        if signals:
+            lines.insert(0, list(map(str.ljust, map(brief, row.signals.values()), widths)))
+        say(line(f"{row.time:.{decimals}f}", str(row.tick), lines[0]))
+        for cells in lines[1:]:
+            say(line("", "", cells))
+
+
+def _record_lines(layout: Layout, row: Row) -> Iterator[str]:
+    """In the order of the tick's stages."""
+    for each in row.inputs:
+        yield f"input    {each.id}{'' if each.value is None else ' = ' + brief(each.value)}  from {each.origin}"
+    for contact in row.contacts:
+        normal, *tangents = contact["wrench"][:3]
+        force = f"normal {normal:.4g} N, friction {math.hypot(*tangents):.4g} N" if contact["active"] else "inactive"
+        force += f", adhesion {contact['adhesion']:.4g} N" if contact["adhesion"] else ""
+        place = ", ".join(f"{each:.3f}" for each in contact["position"])
+        yield f"contact  {pair_name(contact)}  {force}, distance {contact['distance']:.3g} m, at [{place}]"
+    for pair, touching in row.contact_changes:
+        yield f"contact  {pair}  {'touching' if touching else 'parted'}"
+    for sample in row.devices:
+        age = f" (from tick {sample.acquired_tick})" if sample.acquired_tick != row.tick else ""
+        yield f"device   {sample.source}  {sample.phase}{age}  {brief(_fields(layout, sample))}"
+    for event in row.events:
+        yield f"event    {event.type}  {brief(event.data)}  from {event.domain}"
+    for domain in row.domains:
+        yield f"domain   {domain.id}  {brief(domain.state)}"

@@ -1,0 +1,135 @@
+"""Picking signals, contacts, inputs, samples, events and Domain states out of a trace, onto one timeline."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.frame import DomainExecution, Event, ExternalInput, Frame, Sample
+from fibril_simulation.layout import Layout, ticks_of
+from fibril_simulation.signals import find_signal
+from fibril_simulation.trace.contacts import ContactFilter, ContactPairs, describe_contact
+from fibril_simulation.trace.reader import Trace
+from fibril_simulation.trace.schema import PHASES
+
+
+@dataclass(frozen=True)
+class Query:
+    """Times are simulated seconds. `every` keeps the first match of each selector in each such span.
+
+    Inputs, events and contact changes are never thinned: leaving one out would hide a cause.
+    """
+
+    start: float | None = None
+    end: float | None = None
+    every: float | None = None
+    signals: tuple[str, ...] = ()
+    contacts: tuple[str, ...] = ()
+    active_contacts_only: bool = False
+    contact_changes: bool = False
+    inputs: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
+
+    @property
+    def lists_contacts(self) -> bool:
+        return (bool(self.contacts) or self.active_contacts_only) and not self.contact_changes
+
+    @property
+    def selects_records(self) -> bool:
+        """Whether anything but signals is asked for."""
+        contacts = self.lists_contacts or self.contact_changes
+        return contacts or bool(self.inputs or self.devices or self.events or self.domains)
+
+    def or_overview(self, layout: Layout) -> Query:
+        """With no selector, what happened: every input and event, and when things touched and parted."""
+        if self.signals or self.selects_records:
+            return self
+        return replace(self, inputs=layout.inputs, events=event_types(layout), contact_changes=True)
+
+
+class Row(NamedTuple):
+    """What one frame has of a Query. `contact_changes` pairs a name such as `floor|payload` with whether it touches."""
+
+    tick: int
+    time: float
+    signals: dict[str, Any]
+    contacts: list[dict[str, Any]]
+    contact_changes: list[tuple[str, bool]]
+    inputs: list[ExternalInput]
+    devices: list[Sample]
+    events: list[Event]
+    domains: list[DomainExecution]
+
+
+def event_types(layout: Layout) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for types in layout.domains.values() for each in types))
+
+
+def run_query(trace: Trace, query: Query) -> Iterator[Row]:
+    """The frames that match, streamed. A wrong name or number raises here, before any Row."""
+    layout = trace.layout
+    for selector in query.signals:
+        find_signal(layout, selector)
+    for kind, names, known in (
+        ("input", query.inputs, layout.inputs),
+        ("device", query.devices, (*layout.devices, *layout.outputs)),
+        ("phase", query.phases, PHASES),
+        ("domain", query.domains, tuple(layout.domains)),
+    ):
+        for name in names:
+            if name not in known:
+                raise InputError(no_such(kind, name, known))
+    if query.phases and not query.devices:
+        raise InputError("--phase picks among a Device's samples; name one with --device")
+    if query.every is not None and not 0 < query.every < 1e12:
+        raise InputError(f"--every is {query.every}; give a positive number of seconds")
+    contacts = ContactFilter(layout, query.contacts, active_only=query.active_contacts_only or query.contact_changes)
+    period = max(ticks_of(query.every or 0.0, layout.timestep), 1)
+    return _rows(trace, query, contacts, _Thinning(trace.window(query.start, query.end).start, period))
+
+
+class _Thinning:
+    def __init__(self, first_tick: int, period: int) -> None:
+        self._first_tick, self._period = first_tick, period
+        self._kept: dict[Hashable, tuple[int, int]] = {}
+
+    def keeps(self, key: Hashable, frame: Frame) -> bool:
+        span = (frame.tick - self._first_tick) // self._period
+        if key not in self._kept or self._kept[key][0] != span:
+            self._kept[key] = (span, frame.tick)
+        return self._kept[key][1] == frame.tick
+
+
+def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinning) -> Iterator[Row]:
+    watch = trace.watch(query.signals, query.start)
+    pairs = ContactPairs(trace.layout)
+    inputs, devices, events, domains = map(set, (query.inputs, query.devices, query.events, query.domains))
+    phases = set(query.phases or PHASES)
+    for frame in trace.frames(query.start, query.end):
+        values = watch.update(frame)
+        listed, changes = [], []
+        if query.contact_changes:
+            changes = pairs.changes(contacts.pick(frame.contacts))
+        elif (
+            query.lists_contacts and len(picked := contacts.pick(frame.contacts)) and thinning.keeps("contacts", frame)
+        ):
+            listed = [describe_contact(trace.layout, each) for each in picked]
+        samples = [s for s in (*frame.outputs, *frame.samples) if s.source in devices and s.phase in phases]
+        row = Row(
+            frame.tick,
+            frame.time,
+            dict(zip(query.signals, values, strict=True)),
+            listed,
+            changes,
+            [each for each in frame.inputs if each.id in inputs],
+            [each for each in samples if thinning.keeps((each.source, each.phase), frame)],
+            [each for each in frame.events if each.type in events],
+            [each for each in frame.domains if each.id in domains and thinning.keeps((each.id,), frame)],
+        )
+        if (values and thinning.keeps("signals", frame)) or any(row[3:]):
+            yield row
