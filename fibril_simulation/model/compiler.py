@@ -70,7 +70,7 @@ class Compiler:
 
     def _explain(self, message: str) -> InputError:
         place = re.search(r",? line (\d+)", message)
-        text = re.sub(r",? line \d+|\b[0-9a-f]{24}-|^(XML )?Error: ", "", message)
+        text = re.sub(r",? line \d+|\b[0-9a-f]{24}-|^((XML )?Error: )+|, id \d+", "", message)
         problem = "; ".join(line.strip().rstrip(".") for line in text.splitlines() if line.strip())
         if place and 0 < int(place[1]) <= len(self._origins):
             return self._origins[int(place[1]) - 1].error(problem)

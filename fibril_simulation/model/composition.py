@@ -72,11 +72,7 @@ def _attach_on_one_floor(stage: Part, parts: list[Part], warnings: list[str], *,
     for number, plane in enumerate(planes[stage]):
         plane.name = f"world/plane {number}"
     for part in parts:
-        if part.source.is_urdf:
-            part.exclude_overlaps()
-        spec.attach(
-            part.spec, prefix=part.prefix, frame=spec.worldbody.add_frame(pos=part.position, quat=part.quaternion)
-        )
+        part.attach(spec)
     if keeper is not stage:
         planes[stage] = [
             ground.copy_plane(spec, plane, pose) for plane, pose in zip(planes[keeper], poses, strict=True)

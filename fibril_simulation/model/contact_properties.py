@@ -16,6 +16,8 @@ CONTACT_PROPERTIES = {
     "gap": ("geom_gap", NOT_NEGATIVE),
     "condim": ("geom_condim", Quantity(least=1, whole=True)),
 }
+# Above any that a model is written with.
+_PRIORITY = 1 << 20
 
 
 def colliding_geoms(model: mujoco.MjModel, geoms: list[int]) -> list[int]:
@@ -38,10 +40,19 @@ def set_contact_property(model: mujoco.MjModel, geoms: list[int], name: str, num
         paired = np.repeat(numbers, [2, 1, 2][: len(numbers)]) if name == "friction" else numbers
         values = getattr(model, "pair_dim" if name == "condim" else f"pair_{name}")
         values.reshape(model.npair, -1)[pairs, : len(paired)] = paired
+    if name == "friction":
+        # The contact has to have the dimensions that these coefficients act in.
+        needed = max((dim for dim, number in zip((3, 4, 6), numbers, strict=False) if number > 0), default=1)
+        model.geom_condim[geoms] = np.maximum(model.geom_condim[geoms], needed) if needed > 1 else 1
+        model.pair_dim[pairs] = np.maximum(model.pair_dim[pairs], needed) if needed > 1 else 1
     if name not in ("margin", "gap"):
         _outrank_others(model, geoms)
 
 
 def _outrank_others(model: mujoco.MjModel, geoms: list[int]) -> None:
-    """Of two geoms, the one of higher priority decides; at equal priority MuJoCo mixes them or takes the larger."""
-    model.geom_priority[geoms] = model.geom_priority.max() + 1
+    """Of two geoms, the one of higher priority decides; at equal priority MuJoCo mixes them or takes the larger.
+
+    The levels are fixed so that the order of keys does not matter. A caster's setting beats the floor's.
+    """
+    moves = model.body_weldid[model.geom_bodyid[geoms]] != 0
+    model.geom_priority[geoms] = _PRIORITY + moves

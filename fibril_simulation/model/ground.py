@@ -15,7 +15,7 @@ _GEOM = mujoco.mjtGeom
 _CLEARANCE = 0.001
 _PLANE_SETTINGS = (
     *("size", "material", "rgba", "group", "contype", "conaffinity", "condim", "priority", "friction"),
-    *("solmix", "solref", "solimp", "margin", "gap", "surfacevel", "adhesion"),
+    *("solref", "solimp", "margin", "gap", "surfacevel", "adhesion"),
 )
 
 

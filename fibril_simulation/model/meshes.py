@@ -35,10 +35,16 @@ def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
     content = read_file(path)
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _FORMATS:
-        raise InputError(f"cannot read {path}: export it as one of {', '.join(_FORMATS)}")
+        raise InputError(f"a mesh ends in one of {', '.join(_FORMATS)}; export it as one", file=path)
+    if content.startswith(b"version https://git-lfs"):
+        raise InputError("this is a Git LFS pointer, not the mesh; run git lfs pull", file=path)
     faces = int.from_bytes(content[_STL_HEADER : _STL_HEADER + 4], "little")
     if kind == "stl" and 1 < faces <= _MOST_STL_FACES and len(content) == _STL_HEADER + 4 + faces * _STL_FACE.itemsize:
-        return [Piece(content, ".stl", None)]
+        triangles = np.frombuffer(content, _STL_FACE, offset=_STL_HEADER + 4)["corners"].astype(float)
+        if not np.isfinite(triangles).all():
+            raise InputError("it has corners that are not numbers; export it again", file=path)
+        usable = triangles if coloured else _with_volume(triangles)
+        return [Piece(content, ".stl", None) if usable is triangles else _encode(usable, None)]
     purpose = f"{kind} coloured={coloured}"
     if pieces := cached_pieces(content, purpose, path.parent):
         return pieces
@@ -49,16 +55,16 @@ def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
     try:
         surfaces = _read_surfaces(trimesh, content, kind, companions)
     except Exception as error:  # Each of trimesh's readers has its own ways to fail.
-        raise InputError(f"cannot read {path} as {kind.upper()} ({error}); export it again") from error
+        raise InputError(f"not readable as {kind.upper()} ({error}); export it again", file=path) from error
     if not surfaces:
-        pointer = content.startswith(b"version https://git-lfs")
-        raise InputError(f"{path} holds no triangles; {'run git lfs pull' if pointer else 'export it again'}")
+        raise InputError("it holds no triangles; export it again", file=path)
     groups: dict[Colour, list[NDArray[np.float64]]] = {}
     for surface in surfaces:
         colour = surface.colour if coloured else None
         crowded = colour not in groups and len(groups) == _MOST_COLOURS
         groups.setdefault(None if crowded else colour, []).append(surface.triangles)
-    pieces = [_encode(np.concatenate(triangles), colour) for colour, triangles in groups.items()]
+    joined = {colour: np.concatenate(group) for colour, group in groups.items()}
+    pieces = [_encode(each if coloured else _with_volume(each), colour) for colour, each in joined.items()]
     store_pieces(content, purpose, path.parent, companions.asked, pieces)
     return pieces
 
@@ -93,6 +99,8 @@ def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: _Compani
         # As in RViz and Gazebo, COLLADA's unit counts and its up axis does not.
         metres = trimesh.units.unit_conversion(mesh.units, "meters") if kind == "dae" and mesh.units else 1.0
         triangles = (trimesh.transform_points(mesh.vertices, transform) * metres)[mesh.faces]
+        if not np.isfinite(triangles).all():
+            raise ValueError("it has corners that are not numbers")
         mirrored = np.linalg.det(transform[:3, :3]) < 0
         surfaces.append(_Surface(triangles[:, ::-1] if mirrored else triangles, _colour(mesh.visual)))
     # trimesh's order of nodes differs from one process to the next.
@@ -114,6 +122,16 @@ def _colour(visual: Any) -> Colour:
             return None
     # Exporters disagree on whether 0 is opaque or clear, and nobody means a part to be invisible.
     return tuple(round(float(each) / 255, 3) for each in (*rgba[:3], rgba[3] or 255))
+
+
+def _with_volume(triangles: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The same triangles, or if they are flat, and so have no convex hull, a sheet a thousandth of their size thick."""
+    corners = triangles.reshape(-1, 3)
+    variances, axes = np.linalg.eigh(np.cov(corners.T))
+    if variances[0] > 1e-12 * variances[2]:
+        return triangles
+    half = axes[:, 0] * np.ptp(corners, axis=0).max() / 2000
+    return np.concatenate([triangles + half, triangles[:, ::-1] - half])
 
 
 def _encode(triangles: NDArray[np.float64], colour: Colour) -> Piece:

@@ -16,7 +16,7 @@ from fibril_simulation.model.xml_tree import without_comments
 MOST_FOLDERS_SEARCHED = 5000
 
 _BUILD_FOLDERS = ("build", "install", "log", "node_modules")
-_PACKAGE_URI = re.compile(r"(?:(?:package|model)://|(?:file://)?\$\(find\s+)([^/)\s]+)\)?/+(.*)", re.IGNORECASE)
+_PACKAGE_URI = re.compile(r"(?:(?:package|model)://+|(?:file://)?\$\(find\s+)([^/)\s]+)\)?/+(.*)", re.IGNORECASE)
 
 
 class Packages:
@@ -45,7 +45,7 @@ class Packages:
                 raise InputError(missing_package(match[1]))
             paths, label = [root / match[2]], match[1]
         elif "://" in written and not written.startswith("file://"):
-            raise InputError(f"{written} is not on this machine; download it, and name it by package:// or a path")
+            raise InputError("it is not on this machine; download it, and name it by package:// or a path")
         else:
             root, label, written = self._folder, ".", written.removeprefix("file://")
             # A relative name is meant from the URDF's folder, or often from its package's, one level up.
@@ -54,7 +54,7 @@ class Packages:
         for path in (*paths, Path(unquote(str(paths[0])))):
             if os.path.isfile(path):
                 return path, stored_name(os.path.normpath(os.path.join(label, os.path.relpath(path, root))))
-        raise InputError(f"no file {reference} (looked for {paths[0]}){_other_case(paths[0])}")
+        raise InputError(f"no such file{_other_case(paths[0])}", file=paths[0])
 
     def _candidates(self, name: str) -> Iterator[Path]:
         around = [self._folder, *self._folder.parents]

@@ -14,6 +14,7 @@ from fibril_simulation.model.compiler import Compiler
 from fibril_simulation.model.placement import Source
 from fibril_simulation.model.quantities import Quantity
 from fibril_simulation.model.urdf.joints import REST_KEYFRAME
+from fibril_simulation.model.urdf.translation import WORLD_LINK
 
 _FREE, _BALL = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_BALL)
 # The data's field, and the keyframe's.
@@ -69,8 +70,19 @@ class Part:
         mujoco.mju_quat2Mat(matrix, self.quaternion)
         return matrix.reshape(3, 3)
 
-    def exclude_overlaps(self) -> None:
-        """Stop contact between links that touch at the start, and across each joint on a fixed base."""
+    def attach(self, scene: mujoco.MjSpec) -> None:
+        """Move the part's spec into the scene's, at its pose."""
+        frame = scene.worldbody.add_frame(pos=self.position, quat=self.quaternion)
+        bodies = {body.id: body for body in self.spec.bodies}
+        scene.attach(self.spec, prefix=self.prefix, frame=frame)
+        if self.source.is_urdf:
+            if self.prefix and (anchor := scene.body(self.prefix + WORLD_LINK)) is not None:
+                anchor.name = f"{self.prefix}world"
+            for first, second in self._overlaps():
+                scene.add_exclude(bodyname1=bodies[first].name, bodyname2=bodies[second].name)
+
+    def _overlaps(self) -> list[tuple[int, ...]]:
+        """The bodies that must not collide: those that touch at the start, or share a joint with a fixed base."""
         model = self.alone
         with_shapes = np.flatnonzero(model.body_contype).tolist()
         # MuJoCo itself lets a link pass through its parent, unless the parent is fixed to the world.
@@ -78,8 +90,7 @@ class Part:
         pairs = set(itertools.product([b for b in with_shapes if not model.body_weldid[b]], carried))
         mujoco.mj_collision(model, self.start)
         pairs |= {tuple(sorted(model.geom_bodyid[geoms].tolist())) for geoms in self.start.contact.geom}
-        for first, second in sorted({tuple(sorted(pair)) for pair in pairs}):
-            self.spec.add_exclude(bodyname1=model.body(first).name, bodyname2=model.body(second).name)
+        return sorted({tuple(sorted(pair)) for pair in pairs})
 
     def pose_keyframes(self, model: mujoco.MjModel) -> None:
         """Move this part's keyframes in the compiled scene to its pose, which attaching does not."""

@@ -57,8 +57,8 @@ def get_property(model: mujoco.MjModel, key: str) -> float | tuple[float, ...]:
 def set_properties(model: mujoco.MjModel, values: Mapping[str, float | Sequence[float]]) -> None:
     """Set properties and refresh what MuJoCo derives from them. Make data for the model afterwards."""
     targets = [_resolve(model, key) for key in values]
-    # Mass comes before inertia, which it scales, and a body before its geoms, so that the narrower key wins.
-    targets.sort(key=lambda target: (target.name != "mass", target.key.startswith("geom:")))
+    # What a key implies (inertia by mass, condim by friction, a geom's value by its body's) yields to what is stated.
+    targets.sort(key=lambda target: (target.name != "mass", target.name == "condim", target.key.startswith("geom:")))
     changes = [(target, target.quantity.read(values[target.key], target.key)) for target in targets]
     for target, numbers in changes:
         if target.name in CONTACT_PROPERTIES:
@@ -67,7 +67,15 @@ def set_properties(model: mujoco.MjModel, values: Mapping[str, float | Sequence[
             _prepare(model, target, numbers)
             getattr(model, target.field)[target.rows] = numbers
     if changes:
-        mujoco.mj_setConst(model, mujoco.MjData(model))
+        _refresh(model)
+
+
+def _refresh(model: mujoco.MjModel) -> None:
+    # The solver scales its tolerance by the mean inertia, which mj_setConst leaves alone, and a model may state.
+    derived = model.nv and np.isclose(model.stat.meaninertia, np.mean(model.dof_M0), rtol=1e-9, atol=0)
+    mujoco.mj_setConst(model, mujoco.MjData(model))
+    if derived:
+        model.stat.meaninertia = np.cumsum(model.dof_M0)[-1] / model.nv
 
 
 def _resolve(model: mujoco.MjModel, key: str) -> _Target:
@@ -108,6 +116,8 @@ def _prepare(model: mujoco.MjModel, target: _Target, numbers: list[float]) -> No
         model.body_inertia[row] *= numbers[0] / model.body_mass[row]
     elif target.name == "inertia" and 2 * max(numbers) > sum(numbers) * (1 + 1e-12):
         raise InputError("no body has this inertia: each moment is at most the sum of the other two", key=target.key)
+    elif target.name == "center_of_mass" and any(numbers) and model.body_simple[row] and model.body_dofnum[row]:
+        raise InputError('this body was compiled with its mass centred; give it simple="false"', key=target.key)
     elif target.name == "range":
         if numbers[0] >= numbers[1] or (int(model.jnt_type[row]) == _BALL and numbers[0] != 0):
             raise InputError("expected [lower, upper] with lower < upper (lower is 0 for a ball)", key=target.key)

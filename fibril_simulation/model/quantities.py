@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Quantity:
         """The numbers in a number, a list, or a text that separates them with spaces as MJCF does."""
         if isinstance(value, str):
             value = value.split()
-        items = list(value) if isinstance(value, Sequence | np.ndarray) else [value]
+        items: list[Any] = list(value) if isinstance(value, Sequence | np.ndarray) else [value]
         try:
             numbers = [math.nan if isinstance(each, bool) else float(each) for each in items]
         except (TypeError, ValueError, OverflowError):

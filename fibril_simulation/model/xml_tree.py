@@ -45,7 +45,7 @@ class Node(Element):
 def without_comments(content: bytes) -> bytes:
     """Blank out comments and the declaration, keeping line numbers.
 
-    MuJoCo and ROS both accept `--` in a comment and text above the declaration, so published models have them.
+    MuJoCo and ROS accept `--` in a comment and blank lines above the declaration, so published models have them.
     """
     return _COMMENT_OR_DECLARATION.sub(lambda match: b"\n" * match[0].count(b"\n"), content)
 

@@ -27,7 +27,8 @@ def gather_urdf(robot: Node, main: str, packages: Packages, warnings: Sequence[s
             try:
                 mesh.set("filename", meshes.gather(mesh.attrib["filename"], coloured=False)[0][0])
             except InputError as error:
-                raise mesh.error(f"collision mesh of link {link.get('name')!r}: {error}") from error
+                owner = f"link {link.get('name')!r}: collision mesh {mesh.get('filename')}"
+                raise mesh.error(f"{owner}: {error}") from error
         lost = _gather_visuals(link, meshes)
         notes += lost
         if (lost or not has_visuals) and link.first("visual") is None:
@@ -47,7 +48,7 @@ def _gather_visuals(link: Node, meshes: _Meshes) -> list[str]:
         try:
             pieces = meshes.gather(mesh.attrib["filename"], coloured=True)
         except InputError as error:
-            warnings.append(f"a visual mesh is left out: {error}")
+            warnings.append(f"the visual mesh {mesh.get('filename')} is left out: {error.problem}")
             continue
         for name, colour in pieces:
             piece = link.add("visual", visual.attrib)
@@ -75,7 +76,8 @@ class _Meshes:
             for number, piece in enumerate(pieces):
                 stored = name + (f".{number}" if len(pieces) > 1 else "")
                 stored += "" if stored.lower().endswith(piece.suffix) else piece.suffix
-                self.files[stored] = piece.content
+                while self.files.setdefault(stored, piece.content) != piece.content:
+                    stored += piece.suffix
                 self._done[path, coloured].append((stored, piece.colour))
             check_size(len(self.files), sum(map(len, self.files.values())), path)
         return self._done[path, coloured]

@@ -15,6 +15,9 @@ from fibril_simulation.model.urdf.tree import Link, link_tree
 from fibril_simulation.model.urdf.values import pose
 from fibril_simulation.model.xml_tree import Node
 
+# MuJoCo keeps the name "world" to itself.
+WORLD_LINK = "world link"
+
 
 @dataclass(frozen=True)
 class Translation:
@@ -26,7 +29,7 @@ class Translation:
 
 
 def translate(robot: Node, base: str | None = None, *, prefixed: bool = False) -> Translation:
-    """Make each link a body. A link `world` is the world itself, unless a prefix will give it another name."""
+    """Make each link a body. A link `world` is the world itself, unless it has shapes or will take a prefix."""
     root = link_tree(robot)
     mjcf = Node("mujoco", {"model": robot.get("name") or "robot"})
     mjcf.file = robot.file
@@ -46,7 +49,7 @@ def translate(robot: Node, base: str | None = None, *, prefixed: bool = False) -
         free = base == "free" or joint_types == ["floating"]
         if base == "fixed" and free:
             root.children[0].joint_type, free = "fixed", False
-        anchor = world.add("body", {"name": "world"}) if prefixed else world
+        anchor = world.add("body", {"name": WORLD_LINK}) if prefixed or root.node.first("*") is not None else world
         builder.shapes.add(anchor, root)
         for child in root.children:
             floats = free or child.joint_type == "floating"
