@@ -62,7 +62,7 @@ class Chunks:
             first, last = self._layout.time_of(ticks.start), self._layout.time_of(ticks.stop - 1)
             raise DamagedTraceError(
                 f"the frames from {first} s to {last} s are corrupt ({error}); "
-                "`fibril_sim trace repair` saves those before them",
+                "query around them with --from and --to, or save those before them with `fibril_sim trace repair`",
                 file=self._file.path,
             ) from error
 

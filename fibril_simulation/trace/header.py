@@ -18,6 +18,7 @@ from fibril_simulation.provenance import Provenance
 from fibril_simulation.record import freeze
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import to_json
+from fibril_simulation.trace.declared_types import check_types
 from fibril_simulation.trace.mcap_input import MOST_RECORD_BYTES, UNREADABLE, DamagedTraceError, McapInput
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class EmbeddedModels(Mapping[str, ModelFiles]):
             try:
                 stored = {name: _attachment_name(key, name) for name in entry["files"]}
                 files = {name: file.attachment(self._offsets[each], each) for name, each in stored.items()}
+                check_types(entry["warnings"], tuple[str, ...])
                 return ModelFiles(entry["main"], files, entry["warnings"])
             except UNREADABLE as error:
                 problem = f"the model in this trace is damaged ({error}); give the run's Manifest instead"
@@ -117,7 +119,10 @@ def read_header(file: McapInput, index: Index) -> TraceHeader:
         text = file.attachment(index.attachments[schema.HEADER_ATTACHMENT], schema.HEADER_ATTACHMENT)
         document = json.loads(text)
         models = EmbeddedModels(file, index.attachments, freeze({**document, "layout": None, "manifest": None}))
-        return TraceHeader(_checked_layout(document["layout"]), Provenance(**fields), document["manifest"], models)
+        provenance = Provenance(**fields)
+        check_types(provenance, Provenance)
+        check_types(document["manifest"], dict)
+        return TraceHeader(_checked_layout(document["layout"]), provenance, document["manifest"], models)
     except UNREADABLE as error:
         problem = f"the trace's header is damaged ({error}), so its frames have no names; use another copy"
         raise DamagedTraceError(problem, file=file.path) from error
@@ -136,6 +141,7 @@ def _check_version(file: McapInput, offset: int) -> None:
 
 def _checked_layout(document: Mapping[str, Any]) -> Layout:
     layout = Layout.from_json(document)
+    check_types(layout, Layout)
     if not 1e-9 <= layout.timestep <= 1e6:
         raise ValueError(f"the timestep is {layout.timestep}")
     start = 0
@@ -143,9 +149,11 @@ def _checked_layout(document: Mapping[str, Any]) -> Layout:
         if column.start != start or column.size < 0 or column.stage not in STAGES:
             raise ValueError(f"{column.selector} is out of place")
         start += column.size
-    for source in (*layout.devices.values(), *layout.outputs.values()):
+    if start * 8 > MOST_RECORD_BYTES:
+        raise ValueError(f"a frame cannot have {start} values")
+    for name, source in (*layout.devices.items(), *layout.outputs.items()):
         numeric = all(np.dtype(each.dtype).kind in "biuf" and min(each.shape, default=0) >= 0 for each in source.fields)
-        if not numeric or source.size * source.dtype.itemsize > MOST_RECORD_BYTES:
+        if name != source.id or not numeric or source.size * source.dtype.itemsize > MOST_RECORD_BYTES:
             raise ValueError(f"{source.id} has impossible fields")
     return layout
 

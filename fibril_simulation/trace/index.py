@@ -1,8 +1,9 @@
-"""Where a trace's records lie: from its summary or, where that was never written, by walking the file."""
+"""Where a trace's records lie: from its summary or, where that is missing or damaged, by walking the file."""
 
 from __future__ import annotations
 
 import struct
+import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ _CHUNK_ENTRY = struct.Struct("<BQQQQ")
 _CHUNK_START = struct.Struct("<QQQII")
 _MOST_SUMMARY_OFFSET_BYTES = 4096
 _LONGEST_NAME = 4096
+_BLOCK_BYTES = 2**16
 _OPCODES = frozenset(Opcode)
 
 
@@ -78,14 +80,19 @@ def read_index(file: McapInput) -> Index:
     try:
         return _from_summary(file)
     except UNREADABLE:
-        return walk(file)
+        return _walk(file)
 
 
 def _from_summary(file: McapInput) -> Index:
     footer_start = file.size - _FOOTER.size
-    opcode, _, _, offsets_start, _, magic = _FOOTER.unpack(file.read(footer_start, _FOOTER.size))
+    opcode, _, start, offsets_start, crc, magic = _FOOTER.unpack(file.read(footer_start, _FOOTER.size))
     if (opcode, magic) != (Opcode.FOOTER, MAGIC) or not 0 < footer_start - offsets_start < _MOST_SUMMARY_OFFSET_BYTES:
         raise ValueError("no summary")
+    stop, found = file.size - len(MAGIC) - 4, 0
+    for at in range(start, stop, _BLOCK_BYTES):
+        found = zlib.crc32(file.read(at, min(_BLOCK_BYTES, stop - at)), found)
+    if found != crc:
+        raise ValueError("the summary is damaged")
     groups = {}
     for content in _group(file, offsets_start, footer_start - offsets_start, Opcode.SUMMARY_OFFSET):
         group = records.SummaryOffset.read(stream_of(content))
@@ -110,7 +117,7 @@ def _group(file: McapInput, start: int, length: int, opcode: Opcode) -> Iterator
         yield group[at - size : at]
 
 
-def walk(file: McapInput) -> Index:
+def _walk(file: McapInput) -> Index:
     """Index a file from the heads of its records, up to the last whole one."""
     chunks = _WalkedChunks()
     index = Index(chunks)

@@ -21,7 +21,7 @@ from fibril_simulation.trace import schema
 from fibril_simulation.trace.chunks import Batch, Chunks
 from fibril_simulation.trace.codec import VALUES_OFFSET
 from fibril_simulation.trace.header import read_header
-from fibril_simulation.trace.index import read_index, walk
+from fibril_simulation.trace.index import read_index
 from fibril_simulation.trace.mcap_input import MAGIC, UNREADABLE, DamagedTraceError, McapInput
 from fibril_simulation.trace.stamps import StampMap
 
@@ -48,17 +48,16 @@ class Trace:
 
     `complete` is false where the file was cut short or its writer was killed; it then ends at its last whole frame.
     A file that is no trace, and a damaged part once it is reached, raise InputError.
-    With `use_index` false the file is walked instead, which gets past a damaged index.
     """
 
-    def __init__(self, path: str | Path, *, use_index: bool = True) -> None:
+    def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self._file = file = McapInput(self.path)
         try:
             if file.read(0, min(len(MAGIC), file.size)) != MAGIC:
                 problem = "this is not an MCAP file" if file.size else "the file is empty"
                 raise InputError(f"{problem}; give the trace that a run wrote", file=self.path)
-            self._index = read_index(file) if use_index else walk(file)
+            self._index = read_index(file)
             self.header = read_header(file, self._index)
             self.layout, self.provenance = self.header.layout, self.header.provenance
             self._chunks = Chunks(file, self._index, self.layout)
@@ -166,8 +165,8 @@ class Trace:
         return Signals(np.round(np.concatenate(ticks) * self.layout.timestep, 12), values)
 
     def verify(self) -> None:
-        """Read every frame and model file, and raise InputError at the first that is damaged."""
-        for _ in itertools.chain(self.header.models.values(), self.frames()):
+        """Read every frame, note and model file, and raise InputError at the first that is damaged."""
+        for _ in itertools.chain(self.header.models.values(), self.frames(), self.notes, self.stamps.marks):
             pass
 
     def _extent(self) -> tuple[range, bool]:

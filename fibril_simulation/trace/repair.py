@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,25 +25,25 @@ class Repair:
 def repair_trace(source: Path, output: Path) -> Repair:
     """Copy the frames up to the first that is missing or corrupt. The copy is complete only if the source was whole."""
     losses: list[str] = []
-    with Trace(source) as indexed, Trace(source, use_index=False) as walked:
+    with Trace(source) as trace:
         try:
-            header = indexed.header
+            header = trace.header
             dict(header.models)
         except DamagedTraceError:
-            header = dataclasses.replace(indexed.header, models={})
+            header = dataclasses.replace(trace.header, models={})
             losses.append("the model files are corrupt, and were left out")
         writer = TraceWriter(output, header)
         complete = False
         try:
-            duration = _copy_frames(indexed, walked, writer, losses)
+            duration = _copy_frames(trace, writer, losses)
             try:
-                for note in indexed.notes:
+                for note in trace.notes:
                     writer.note(*note)
-                for mark in indexed.stamps.marks:
+                for mark in trace.stamps.marks:
                     writer.mark_stamp(*mark)
             except DamagedTraceError as error:
                 losses.append(error.problem)
-            whole = (indexed.complete or walked.complete) and not losses
+            whole = trace.complete and not losses
             if not whole:
                 writer.note("repair", {"source": source.name, "losses": losses})
             complete = whole
@@ -53,17 +52,14 @@ def repair_trace(source: Path, output: Path) -> Repair:
     return Repair(writer.frames, duration, complete, tuple(losses), writer.moved_aside)
 
 
-def _copy_frames(indexed: Trace, walked: Trace, writer: TraceWriter, losses: list[str]) -> float:
-    """Return the last time copied. Where the index leads astray, walking the file may still find the rest."""
-    last, following = 0.0, None
-    for trace in (indexed, walked):
-        with suppress(DamagedTraceError):
-            for frame in trace.frames(following):
-                if following is not None and frame.time != following:
-                    break
-                writer.write(frame)
-                last, following = frame.time, trace.layout.time_of(frame.tick + 1)
-            if writer.frames >= indexed.frame_count:
-                return last
-    losses.append(f"the frames from {following or 0.0} s on were left out, since the first of them is corrupt")
+def _copy_frames(trace: Trace, writer: TraceWriter, losses: list[str]) -> float:
+    """Return the last time copied."""
+    last = 0.0
+    try:
+        for frame in trace.frames():
+            writer.write(frame)
+            last = frame.time
+    except DamagedTraceError:
+        lost = f"the frames after {last} s were" if writer.frames else "every frame was"
+        losses.append(f"{lost} left out, since the first of them is corrupt")
     return last

@@ -22,9 +22,11 @@ from fibril_simulation.trace.mcap_output import McapOutput
 FLUSH_SECONDS = 0.25
 """The most wall time for which a frame waits in memory, as long as frames keep coming."""
 
-# A chunk is the unit of reading, so these two also set how much a short query reads beyond its window.
+# A chunk is the unit of reading, so these also set how much a short query reads beyond its window.
 _CHUNK_BYTES = 2**20
 _CHUNK_FRAMES = 250
+# Simulated time. A copy that is cut off loses the chunk in which it ends, however fast the run went.
+_CHUNK_SECONDS = 0.25
 _MOST_FRAME_BYTES = MOST_RECORD_BYTES // 2
 
 
@@ -45,6 +47,7 @@ class TraceWriter:
         self.path = Path(path).expanduser()
         self.frames = 0
         self._timestep = header.layout.timestep
+        self._chunk_frames = min(_CHUNK_FRAMES, int(_CHUNK_SECONDS / self._timestep))
         self._codec = FrameCodec(header.layout)
         self._first_tick = 0
         self._marks: list[tuple[int, int]] = []
@@ -74,7 +77,7 @@ class TraceWriter:
         output = self._output
         output.add_message(frame.tick, schema.log_time(frame.tick, self._timestep), body)
         self.frames += 1
-        full = output.pending_bytes >= _CHUNK_BYTES or output.pending_messages >= _CHUNK_FRAMES
+        full = output.pending_bytes >= _CHUNK_BYTES or output.pending_messages >= self._chunk_frames
         if full or time.monotonic() >= self._flush_at:
             self.flush()
 
