@@ -33,6 +33,7 @@ def written(**edits):
 def path_of(model):
     data = mujoco.MjData(model)
     data.qvel[1] = 1
+    data.qfrc_applied[0] = 0.2  # Under gravity alone, a pendulum's mass would not show.
     states = []
     for _ in range(20):
         mujoco.mj_step(model, data, 20)

@@ -29,7 +29,8 @@ SCENE = """
   <custom><text name="note"><![CDATA[a < b]]></text></custom>
   <worldbody>
     <geom type="plane" size="1 1 1" material="wood"/>
-    <body pos="0 0 .3" euler="10 20 0"><freejoint/><geom type="mesh" mesh="Part"/><geom type="mesh" mesh="other"/></body>
+    <body pos="0 0 .3" euler="10 20 0"><freejoint/>
+      <geom type="mesh" mesh="Part"/><geom type="mesh" mesh="other"/></body>
     <body pos="2 0 1"><attach model="tool" body="tip" prefix="tool_"/></body>
   </worldbody>
 </mujoco>"""
@@ -115,7 +116,8 @@ def test_a_broken_mjb_is_named_and_leaves_no_log(write, tmp_path, monkeypatch):
         '<mujoco><asset><mesh file="{folder}/box.stl"/></asset></mujoco>',
         '<mujoco><compiler meshdir="{folder}"/><asset><mesh file="box.stl"/></asset></mujoco>',
         '<mujoco><asset><model file="{folder}/inner.xml"/></asset></mujoco>',
-        '<robot><link name="a"><visual><geometry><mesh filename="{folder}/box.stl"/></geometry></visual></link></robot>',
+        '<robot><link name="a"><visual><geometry><mesh filename="{folder}/box.stl"/></geometry></visual></link>'
+        "</robot>",
     ],
 )
 def test_model_files_never_reach_the_disk(text, write, tmp_path, monkeypatch):
