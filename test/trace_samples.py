@@ -1,8 +1,10 @@
 """Hand-built Frames that use every part of a trace, and need no MuJoCo."""
 
 import dataclasses
+import json
 
 import numpy as np
+import pytest
 
 from fibril_simulation.frame import CONTACT, DomainExecution, Event, ExternalInput, Frame, Sample
 from fibril_simulation.layout import Column, Field, Layout, Source
@@ -98,3 +100,19 @@ def plain(frame):
     samples = [(*each[:3], str(each.data.dtype), each.data.tobytes()) for each in frame.outputs + frame.samples]
     others = repr((frame.inputs, frame.events, frame.domains))
     return frame.tick, frame.values.tobytes(), frame.contacts.tobytes(), samples, others
+
+
+def command_line(capsys):
+    """`fibril_sim trace ...` in this process. It gives the exit status, standard output and standard error."""
+    from fibril_simulation.cli.main import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["trace", *map(str, arguments)])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))

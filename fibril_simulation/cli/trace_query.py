@@ -153,10 +153,18 @@ def _csv_records(layout: Layout, row: Row) -> Iterator[dict[str, Any]]:
 
 def _print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> None:
     """Signals in columns, and each record on a line of its own."""
-    first = list(itertools.islice(rows, _ROWS_THAT_SET_WIDTHS))
+    first: list[Row] = []
+    try:
+        first.extend(itertools.islice(rows, _ROWS_THAT_SET_WIDTHS))
+    finally:
+        # The rows before a corrupt chunk are still shown.
+        if first:
+            _print_rows(layout, signals, first, rows)
     if not first:
         say("No frame matches.")
-        return
+
+
+def _print_rows(layout: Layout, signals: list[Signal], first: list[Row], rest: Iterator[Row]) -> None:
     titles = [f"{each.selector} ({each.unit})" if each.unit else each.selector for each in signals]
     widths = [
         max(len(title), _NUMBER_WIDTH, *(len(brief(row.signals[each.selector])) for row in first))
@@ -168,7 +176,7 @@ def _print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> 
         return f"{time:>9} {tick:>8}  {'  '.join(cells)}".rstrip()
 
     say(line("time (s)", "tick", map(str.ljust, titles, widths)))
-    for row in itertools.chain(first, rows):
+    for row in itertools.chain(first, rest):
         lines = [["  " * bool(signals) + each] for each in _record_lines(layout, row)]
         if signals:
             lines.insert(0, list(map(str.ljust, map(brief, row.signals.values()), widths)))

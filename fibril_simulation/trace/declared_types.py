@@ -1,6 +1,6 @@
 """Checks that records built from a file hold what their annotations declare.
 
-pydantic does this too, but importing it would double the time that `trace info` takes.
+pydantic does this too, but it is slow to import, and `trace info` must feel instant.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ _hints = cache(get_type_hints)
 def check_types(value: Any, declared: Any) -> None:
     """Raise TypeError unless `value` is a `declared`: a class, or tuples, Mappings and dataclasses of those."""
     kind, arguments = get_origin(declared) or declared, get_args(declared)
-    if not isinstance(value, int | float if kind is float else kind):
+    if not issubclass(type(value), (int, float) if kind is float else kind):
         raise TypeError(f"a {type(value).__name__} stands for a {kind.__name__}")
     if dataclasses.is_dataclass(value):
         for name, hint in _hints(kind).items():

@@ -108,6 +108,12 @@ class _Thinning:
 def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinning) -> Iterator[Row]:
     watch = trace.watch(query.signals, query.start)
     pairs = ContactPairs(trace.layout)
+    window = trace.window(query.start, query.end)
+    if query.contact_changes and window:
+        # What was touching before the window did not start to touch in it.
+        before = trace.layout.time_of(window.start - 1)
+        for frame in trace.frames(before, before):
+            pairs.changes(contacts.pick(frame.contacts))
     inputs, devices, events, domains = map(set, (query.inputs, query.devices, query.events, query.domains))
     phases = set(query.phases or PHASES)
     for frame in trace.frames(query.start, query.end):
