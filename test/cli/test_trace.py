@@ -123,7 +123,9 @@ def test_a_header_with_good_checksums_and_wrong_contents_never_gives_a_traceback
     for number in range(30):
         document = copy.deepcopy(original)
         holder, key = generator.choice(list(places(document)))
-        holder[key] = generator.choice([None, -1, 0, 10**30, 0.5, "", "x", [], [[]], ["x"], [7], {}, {"a": 1}, True])
+        values = [None, -1, 0, 2, 10**30, 0.5, "", "x", "int8", [], [[]], ["x"], [7], {}, {"a": 1}, True]
+        alike = [each for each in values if type(each) is type(holder[key])]
+        holder[key] = generator.choice(alike if number % 3 else values)
         monkeypatch.setattr(Layout, "to_json", lambda _, document=document: document)
         path = record(tmp_path / f"{number}.mcap", 2)
         selected = ("--device=eye", "--contact=payload", "--signal=body:payload.position", "--signal=device:eye.depth")
