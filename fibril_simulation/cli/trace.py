@@ -157,7 +157,7 @@ def compare(
             raise InputError(f"neither {reference} nor {candidate} has a frame to compare")
         comparison = compare_frames(expected.frames(), actual.frames(), scope=scope.value, tolerance=tolerance)
     differences = provenance_differences(expected.provenance, actual.provenance)
-    report_comparison(comparison, differences, as_json, trace=reference)
+    report_comparison(comparison, differences, as_json, trace=reference, candidate=candidate)
 
 
 @app.command()

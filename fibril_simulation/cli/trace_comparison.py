@@ -34,11 +34,12 @@ def report_comparison(
     as_json: bool,
     *,
     trace: Path | None = None,
+    candidate: Path | None = None,
     extra: Mapping[str, Any] | None = None,
 ) -> None:
     """Print the outcome, and exit 1 on a divergence.
 
-    With `trace`, the text ends in the query that shows the divergence in it. `extra` is added to the JSON.
+    The text ends in the queries that show the divergence in `trace` and `candidate`. `extra` is added to the JSON.
     """
     if as_json:
         print_json(
@@ -62,7 +63,9 @@ def report_comparison(
             rows.sort(key=lambda row: "." not in row[0])
             _say_section("The provenance differs", ("key", "expected", "actual"), rows)
         if trace and (first := comparison.divergence) and first.query:
-            say(f"\nTo see it:\n  {_query_command(trace, first)}")
+            say("\nTo see it:")
+            for each in filter(None, (trace, candidate)):
+                say(f"  {_query_command(each, first)}")
     if not comparison.equivalent:
         raise typer.Exit(1)
 
@@ -89,11 +92,11 @@ def _say_outcome(comparison: Comparison) -> None:
     if len(comparison.stages) > 1:
         _say_section("Where each stage first differs", titles, [_row(each) for each in comparison.stages.values()])
     if comparison.unmatched:
-        rows = [
+        lone = [
             (f"frames from {each.tick} ({each.time} s) on" if each.field == "frame" else each.field, *_row(each)[4:])
             for each in comparison.unmatched
         ]
-        _say_section("What the runs do not share", titles[3:], rows)
+        _say_section("What the runs do not share", titles[3:], lone)
 
 
 def _row(each: Divergence) -> tuple[str, ...]:

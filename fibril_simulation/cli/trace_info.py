@@ -54,10 +54,10 @@ def print_info(trace: Trace) -> None:
     say_table(_provenance_rows(trace), "  ")
     say("\nWhat `fibril_sim trace query` can select")
     names = document["selectors"]
-    for pattern, members in _signal_groups(names["signals"]):
-        say(f"  --signal {pattern}")
-        _say_names(" " * 6, members)
-    for kind in ("contact", "input", "device", "event", "domain"):
+    _say_groups("signal", names["signals"], ".")
+    _say_names("  --input ".ljust(12), (each for each in names["inputs"] if ":" not in each))
+    _say_groups("input", (each for each in names["inputs"] if ":" in each), "/")
+    for kind in ("contact", "device", "event", "domain"):
         _say_names(f"  --{kind} ".ljust(12), names[f"{kind}s"])
 
 
@@ -99,25 +99,27 @@ def _provenance_rows(trace: Trace) -> list[tuple[str, str]]:
     return [row for row in rows if row[1]]
 
 
-def _signal_groups(signals: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+def _say_groups(option: str, members: Iterable[str], separator: str) -> None:
     """Such as `joint:NAME.position|velocity`, with the names that have just those fields."""
     fields: dict[tuple[str, str], list[str]] = {}
-    for selector in signals:
-        kind, _, rest = selector.partition(":")
-        name, _, field = rest.rpartition(".")
+    for member in members:
+        kind, _, rest = member.partition(":")
+        name, _, field = rest.rpartition(separator)
         fields.setdefault((kind, name), []).append(field)
-    groups: dict[str, list[str]] = {}
+    groups: dict[tuple[str, str], list[str]] = {}
     for (kind, name), each in fields.items():
-        groups.setdefault(f"{kind}:{'NAME.' if name else ''}{'|'.join(each)}", []).append(name)
-    for pattern, names in groups.items():
-        yield (pattern.replace("NAME.", f"{names[0]}.", 1), []) if len(names) == 1 else (pattern, names)
+        groups.setdefault((kind, "|".join(each)), []).append(name)
+    for (kind, choices), names in groups.items():
+        name = names[0] if len(names) == 1 else "NAME"
+        say(f"  --{option:7} {kind}:{name}{separator if name else ''}{choices}")
+        if len(names) > 1:
+            _say_names(" " * 14 + "NAME: ", names)
 
 
 def _say_names(lead: str, names: Iterable[str]) -> None:
-    listed = list(names)
-    named = [each for each in listed if not each.startswith("#")][:_MOST_NAMES]
-    if hidden := len(listed) - len(named):
-        named.append(f"and {hidden} more in --json")
+    named = [each for each in names if not each.startswith("#")]
+    if len(named) > _MOST_NAMES:
+        named[_MOST_NAMES:] = [f"and {len(named) - _MOST_NAMES} more in --json"]
     if named:
         width = max(shutil.get_terminal_size((120, 0)).columns, 60)
         wrapper = textwrap.TextWrapper(width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False)

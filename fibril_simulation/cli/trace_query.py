@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import csv
-import itertools
 import json
-import math
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -15,21 +13,19 @@ from typing import Any, Literal
 import numpy as np
 
 from fibril_simulation.cli.output import say, spreadsheet_cell, strict, warn
+from fibril_simulation.cli.trace_table import print_table, without_repeated_commands
 from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.errors import InputError, no_such
-from fibril_simulation.frame import Sample
 from fibril_simulation.layout import Layout
 from fibril_simulation.signals import Signal, find_signal
 from fibril_simulation.trace.contacts import pair_name
 from fibril_simulation.trace.differences import element_name
-from fibril_simulation.trace.query import Query, Row, event_types, run_query
+from fibril_simulation.trace.query import Query, Row, event_types, run_query, sample_fields
 from fibril_simulation.trace.reader import Trace
 
 _STAMP = re.compile(r"\[?(\d{1,20}(?:\.\d{0,12})?)\]?")
 # As seconds this is three million years, and as nanoseconds about a day.
 _LEAST_NANOSECOND_STAMP = 10**14
-_ROWS_THAT_SET_WIDTHS = 200
-_NUMBER_WIDTH = len("-1.23456e-05")
 _CONTACT_COLUMNS = (
     *("active", "distance", "adhesion"),
     *(f"position[{axis}]" for axis in "xyz"),
@@ -75,12 +71,10 @@ def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv
         _print_csv(layout, query, signals, rows)
     else:
         if query != asked:
-            say("Inputs, events and contact changes. `fibril_sim trace info` lists what else can be selected.\n")
-        _print_table(layout, signals, rows)
-
-
-def _fields(layout: Layout, sample: Sample) -> dict[str, Any]:
-    return (layout.outputs if sample.phase == "output" else layout.devices)[sample.source].unpack(sample.data)
+            say("Inputs (without repeated commands), events and contact changes.")
+            say("`fibril_sim trace info` lists what else can be selected.\n")
+            rows = without_repeated_commands(rows)
+        print_table(layout, signals, rows)
 
 
 def _print_json(trace: Trace, rows: Iterable[Row]) -> None:
@@ -96,7 +90,7 @@ def _print_json(trace: Trace, rows: Iterable[Row]) -> None:
                         "id": s.source,
                         "phase": s.phase,
                         "acquired_tick": s.acquired_tick,
-                        "value": _fields(trace.layout, s),
+                        "value": sample_fields(trace.layout, s),
                     }
                     for s in row.devices
                 ],
@@ -122,7 +116,7 @@ def _print_csv(layout: Layout, query: Query, signals: list[Signal], rows: Iterab
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(spreadsheet_cell, ["time", *names, *extra]))
     for row in rows:
-        cells = [row.time]
+        cells: list[float | None] = [row.time]
         for signal in signals:
             value = row.signals[signal.selector]
             cells += [None] * signal.size if value is None else np.ravel(value).tolist()
@@ -144,63 +138,8 @@ def _csv_records(layout: Layout, row: Row) -> Iterator[dict[str, Any]]:
     for pair, touching in row.contact_changes:
         yield {"record": "contact", "name": pair, "value": "touching" if touching else "parted"}
     for sample in row.devices:
-        yield {"record": "device", "name": sample.source, "value": _fields(layout, sample), **sample._asdict()}
+        yield {"record": "device", "name": sample.source, "value": sample_fields(layout, sample), **sample._asdict()}
     for event in row.events:
         yield {"record": "event", "name": event.type, "value": event.data, "origin": event.domain}
     for domain in row.domains:
         yield {"record": "domain", "name": domain.id, "value": domain.state}
-
-
-def _print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> None:
-    """Signals in columns, and each record on a line of its own."""
-    first: list[Row] = []
-    try:
-        first.extend(itertools.islice(rows, _ROWS_THAT_SET_WIDTHS))
-    finally:
-        # The rows before a corrupt chunk are still shown.
-        if first:
-            _print_rows(layout, signals, first, rows)
-    if not first:
-        say("No frame matches.")
-
-
-def _print_rows(layout: Layout, signals: list[Signal], first: list[Row], rest: Iterator[Row]) -> None:
-    titles = [f"{each.selector} ({each.unit})" if each.unit else each.selector for each in signals]
-    widths = [
-        max(len(title), _NUMBER_WIDTH, *(len(brief(row.signals[each.selector])) for row in first))
-        for title, each in zip(titles, signals, strict=True)
-    ]
-    decimals = max(-int(Decimal(f"{layout.timestep:.6g}").as_tuple().exponent), 0)
-
-    def line(time: str, tick: str, cells: Iterable[str]) -> str:
-        return f"{time:>9} {tick:>8}  {'  '.join(cells)}".rstrip()
-
-    say(line("time (s)", "tick", map(str.ljust, titles, widths)))
-    for row in itertools.chain(first, rest):
-        lines = [["  " * bool(signals) + each] for each in _record_lines(layout, row)]
-        if signals:
-            lines.insert(0, list(map(str.ljust, map(brief, row.signals.values()), widths)))
-        say(line(f"{row.time:.{decimals}f}", str(row.tick), lines[0]))
-        for cells in lines[1:]:
-            say(line("", "", cells))
-
-
-def _record_lines(layout: Layout, row: Row) -> Iterator[str]:
-    """In the order of the tick's stages."""
-    for each in row.inputs:
-        yield f"input    {each.id}{'' if each.value is None else ' = ' + brief(each.value)}  from {each.origin}"
-    for contact in row.contacts:
-        normal, *tangents = contact["wrench"][:3]
-        force = f"normal {normal:.4g} N, friction {math.hypot(*tangents):.4g} N" if contact["active"] else "inactive"
-        force += f", adhesion {contact['adhesion']:.4g} N" if contact["adhesion"] else ""
-        place = ", ".join(f"{each:.3f}" for each in contact["position"])
-        yield f"contact  {pair_name(contact)}  {force}, distance {contact['distance']:.3g} m, at [{place}]"
-    for pair, touching in row.contact_changes:
-        yield f"contact  {pair}  {'touching' if touching else 'parted'}"
-    for sample in row.devices:
-        age = f" (from tick {sample.acquired_tick})" if sample.acquired_tick != row.tick else ""
-        yield f"device   {sample.source}  {sample.phase}{age}  {brief(_fields(layout, sample))}"
-    for event in row.events:
-        yield f"event    {event.type}  {brief(event.data)}  from {event.domain}"
-    for domain in row.domains:
-        yield f"domain   {domain.id}  {brief(domain.state)}"

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import DomainExecution, Event, ExternalInput, Frame, Sample
 from fibril_simulation.layout import Layout, ticks_of
-from fibril_simulation.signals import find_signal
+from fibril_simulation.signals import find_signal, selectors
 from fibril_simulation.trace.contacts import ContactFilter, ContactPairs, describe_contact
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.schema import PHASES
+
+_MOST_COMPLETIONS = 8
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,15 @@ def event_types(layout: Layout) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each for types in layout.domains.values() for each in types))
 
 
+def sample_fields(layout: Layout, sample: Sample) -> dict[str, Any]:
+    return (layout.devices.get(sample.source) or layout.outputs[sample.source]).unpack(sample.data)
+
+
 def run_query(trace: Trace, query: Query) -> Iterator[Row]:
     """The frames that match, streamed. A wrong name or number raises here, before any Row."""
     layout = trace.layout
     for selector in query.signals:
-        find_signal(layout, selector)
+        _check_signal(layout, selector)
     for kind, names, known in (
         ("input", query.inputs, layout.inputs),
         ("device", query.devices, (*layout.devices, *layout.outputs)),
@@ -83,7 +89,7 @@ def run_query(trace: Trace, query: Query) -> Iterator[Row]:
     ):
         for name in names:
             if name not in known:
-                raise InputError(no_such(kind, name, known))
+                raise InputError(_completions(kind, name, known) or no_such(kind, name, known))
     if query.phases and not query.devices:
         raise InputError("--phase picks among a Device's samples; name one with --device")
     if query.every is not None and not 0 < query.every < 1e12:
@@ -91,6 +97,24 @@ def run_query(trace: Trace, query: Query) -> Iterator[Row]:
     contacts = ContactFilter(layout, query.contacts, active_only=query.active_contacts_only or query.contact_changes)
     period = max(ticks_of(query.every or 0.0, layout.timestep), 1)
     return _rows(trace, query, contacts, _Thinning(trace.window(query.start, query.end).start, period))
+
+
+def _check_signal(layout: Layout, selector: str) -> None:
+    try:
+        find_signal(layout, selector)
+    except InputError as error:
+        known = selectors(layout)
+        whole, _, element = selector.rpartition(".")
+        if whole in known and element in find_signal(layout, whole).labels:
+            raise InputError(f"no signal {selector!r}; did you mean '{whole}[{element}]'?") from error
+        raise InputError(_completions("signal", selector, known) or error.problem) from error
+
+
+def _completions(kind: str, name: str, known: Iterable[str]) -> str:
+    """A name such as `arm_joint` is more often part of the right one than a misspelling of it."""
+    found = [each for each in known if name and name in each]
+    more = ", ..." if len(found) > _MOST_COMPLETIONS else ""
+    return f"no {kind} {name!r}; did you mean {', '.join(map(repr, found[:_MOST_COMPLETIONS]))}{more}?" if found else ""
 
 
 class _Thinning:

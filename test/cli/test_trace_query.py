@@ -137,6 +137,18 @@ def test_the_table_shows_units_forces_and_a_summary_of_long_arrays(query):
         assert text in out
 
 
+def test_the_table_sums_the_points_of_a_pair(query, tmp_path):
+    contacts = frame_at(0).contacts[[0, 0, 0]]
+    contacts["wrench"][:, :3], contacts["active"][2] = [(1, 3, 0), (2, 4, 0), (0, 0, 0)], 0
+    contacts["frame"][1] = np.eye(3)[[0, 2, 1]].ravel()
+    _, out, _ = query("--contact payload", record(tmp_path / "run.mcap", [frame_at(0)._replace(contacts=contacts)]))
+    assert "normal 3 N, friction 5 N, distance -0.0001 m, 3 points (1 inactive)" in out
+
+
+def test_the_overview_shows_a_repeated_command_once(query):
+    assert (query("")[1].count("base/command"), query("--input base/command")[1].count("base/command")) == (1, 3)
+
+
 def test_no_selector_shows_what_happened(query):
     _, out, _ = query("--to 0.003")
     for text in ("arm/command = 0", "attachment", "touching", "parted"):
@@ -148,8 +160,10 @@ def test_no_selector_shows_what_happened(query):
     [
         ("--signal joint:arm_jont.position", "did you mean 'joint:arm_joint.position'"),
         ("--signal body:payload.position[w]", "choose from 0 to 2, x, y, z"),
+        ("--signal body:payload.position.z", "did you mean 'body:payload.position[z]'"),
+        ("--signal arm_joint", "did you mean 'joint:arm_joint.position'"),
         ("--contact paylod", "did you mean 'payload'"),
-        ("--input arm", "no input 'arm'"),
+        ("--input arm", "did you mean 'arm/command'"),
         ("--device front_lr", "did you mean 'front_lrf'"),
         ("--domain Competition", "did you mean 'competition'"),
         ("--phase raw", "name one with --device"),

@@ -1,0 +1,129 @@
+"""A query's rows for people: signals in columns, and each record on a line of its own."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from rich.cells import cell_len
+
+from fibril_simulation.cli.output import say
+from fibril_simulation.cli.trace_values import MOST_ELEMENTS, brief
+from fibril_simulation.frame import RESET
+from fibril_simulation.layout import Layout
+from fibril_simulation.signals import Signal
+from fibril_simulation.trace.contacts import pair_name
+from fibril_simulation.trace.query import Row, sample_fields
+
+# Rows are streamed, so a column is as wide as its widest possible value.
+_NUMBER_WIDTH = len("-1.23456e-05")
+_SUMMARY_WIDTH = len("(1081 values, 0.123456 to 12.3456, 1000 not finite)")
+
+
+def print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> None:
+    if (first := next(rows, None)) is None:
+        say("No frame matches.")
+        return
+    decimals = max(-int(Decimal(f"{layout.timestep:.6g}").as_tuple().exponent), 0)
+    titles = [f"{each.selector} ({each.unit})" if each.unit else each.selector for each in signals]
+    labels = [_elements(each.labels or map(str, range(each.size))) if _is_split(each) else "" for each in signals]
+    widths = [max(cell_len(title), _width(each)) for title, each in zip(titles, signals, strict=True)]
+
+    def line(time: str, tick: str, text: str) -> None:
+        say(f"{time:>9} {tick:>7}  {text}".rstrip())
+
+    def columns(cells: Iterable[str]) -> str:
+        return "  ".join(map(_padded, cells, widths))
+
+    line("time (s)", "frame", columns(titles))
+    if any(labels):
+        line("", "", columns(labels))
+    for row in itertools.chain([first], rows):
+        texts = ["  " * bool(signals) + each for each in _record_lines(layout, row)]
+        if signals:
+            texts.insert(0, columns(map(_cell, signals, row.signals.values())))
+        line(f"{row.time:.{decimals}f}", str(row.tick), texts[0])
+        for text in texts[1:]:
+            line("", "", text)
+
+
+def without_repeated_commands(rows: Iterable[Row]) -> Iterator[Row]:
+    """A stack sends the same command many times a second, which would bury all else."""
+    latest: dict[str, Any] = {}
+    for row in rows:
+        kept = []
+        for each in row.inputs:
+            if each.id == RESET:
+                latest.clear()
+            if not each.id.endswith("/command") or each.id not in latest or latest[each.id] != each.value:
+                kept.append(each)
+            latest[each.id] = each.value
+        if kept or row.events or row.contact_changes:
+            yield row._replace(inputs=kept)
+
+
+def _is_split(signal: Signal) -> bool:
+    return not signal.scalar and signal.size <= MOST_ELEMENTS
+
+
+def _width(signal: Signal) -> int:
+    return (_NUMBER_WIDTH + 1) * signal.size - 1 if signal.size <= MOST_ELEMENTS else _SUMMARY_WIDTH
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - cell_len(text))
+
+
+def _elements(cells: Iterable[str]) -> str:
+    """A long label keeps its end, where names such as `wheel_front_left` differ."""
+    fitted = (each if len(each) <= _NUMBER_WIDTH else f"…{each[1 - _NUMBER_WIDTH :]}" for each in cells)
+    return " ".join(_padded(each, _NUMBER_WIDTH) for each in fitted)
+
+
+def _cell(signal: Signal, value: Any) -> str:
+    if value is None or not _is_split(signal):
+        return brief(value)
+    return " ".join(brief(each).ljust(_NUMBER_WIDTH) for each in value.tolist())
+
+
+def _record_lines(layout: Layout, row: Row) -> Iterator[str]:
+    """In the order of the tick's stages."""
+    for each in row.inputs:
+        yield f"input    {each.id}{'' if each.value is None else ' = ' + brief(each.value)}  from {each.origin}"
+    pairs: dict[str, list[dict[str, Any]]] = {}
+    for contact in row.contacts:
+        pairs.setdefault(pair_name(contact), []).append(contact)
+    for pair, points in pairs.items():
+        yield f"contact  {pair}  {_pair_summary(points)}"
+    for pair, touching in row.contact_changes:
+        yield f"contact  {pair}  {'touching' if touching else 'parted'}"
+    for sample in row.devices:
+        age = f" (from frame {sample.acquired_tick})" if sample.acquired_tick != row.tick else ""
+        yield f"device   {sample.source}  {sample.phase:9}  {brief(sample_fields(layout, sample))}{age}"
+    for event in row.events:
+        yield f"event    {event.type}  {brief(event.data)}  from {event.domain}"
+    for domain in row.domains:
+        yield f"domain   {domain.id}  {brief(domain.state)}"
+
+
+def _pair_summary(points: list[dict[str, Any]]) -> str:
+    """The forces of all the points of one pair together. Friction is summed as vectors, in the world frame."""
+    active = [each for each in points if each["active"]]
+    parts = ["inactive"]
+    with np.errstate(all="ignore"):
+        if active:
+            friction = sum(np.dot(each["wrench"][1:3], np.reshape(each["frame"], (3, 3))[1:]) for each in active)
+            normal = sum(each["wrench"][0] for each in active)
+            parts = [f"normal {normal:.4g} N", f"friction {round(float(np.linalg.norm(friction)), 6):.4g} N"]
+        centre = np.mean([each["position"] for each in points], axis=0)
+    if adhesion := sum(each["adhesion"] for each in points):
+        parts.append(f"adhesion {adhesion:.4g} N")
+    parts.append(f"distance {min(each['distance'] for each in points):.3g} m")
+    where = "at"
+    if len(points) > 1:
+        idle = f" ({len(points) - len(active)} inactive)" if 0 < len(active) < len(points) else ""
+        where = f"{len(points)} points{idle} around"
+    return f"{', '.join(parts)}, {where} [{', '.join(f'{each:z.3f}' for each in centre.tolist())}]"
