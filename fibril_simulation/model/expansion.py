@@ -24,6 +24,7 @@ MOST_EXPANSIONS = 20_000
 
 # `$(find)` of an absent package is a fault only if a file is then read from it: many name Gazebo's settings alone.
 _ABSENT = "/absent-package/"
+_HOW_TO_SET = "xacro_args in the Manifest, or init's --xacro-arg NAME=VALUE"
 # xacro keeps its state in globals.
 _LOCK = threading.Lock()
 
@@ -32,10 +33,10 @@ def expand_xacro(path: Path, packages: Packages, arguments: Mapping[str, str]) -
     """The expanded text, with `package://` in place of the folders of packages, and warnings."""
     xacro = import_extra("xacro", "urdf")
     substitutions = import_extra("xacro.substitution_args", "urdf")
-    expansion = _Expansion(xacro, packages)
     given = _Arguments(
         {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in arguments.items()}
     )
+    expansion = _Expansion(xacro, packages, given)
     hooks = {"parse": expansion.parse, "handle_macro_call": expansion.call, "warning": expansion.warn}
     with (
         _LOCK,
@@ -76,10 +77,10 @@ class _Arguments(dict[str, str]):
 class _Expansion:
     """What stands in for xacro's own functions during one expansion."""
 
-    def __init__(self, xacro: ModuleType, packages: Packages) -> None:
+    def __init__(self, xacro: ModuleType, packages: Packages, given: Mapping[str, str]) -> None:
         self.folders: dict[str, str] = {}
         self.warnings: list[str] = []
-        self._xacro, self._packages = xacro, packages
+        self._xacro, self._packages, self._given = xacro, packages, given
         self._parse, self._call = xacro.parse, xacro.handle_macro_call
         self._count = 0
 
@@ -101,10 +102,19 @@ class _Expansion:
         content = read_file(Path(filename))
         parse_xml(content, filename)
         try:
-            return minidom.parseString(without_comments(content))
+            document = minidom.parseString(without_comments(content))
         except expat.ExpatError as error:
             remedy = 'declare it on the first element, as in xmlns:xacro="http://www.ros.org/wiki/xacro"'
             raise InputError(f"{expat.ErrorString(error.code)}; {remedy}", file=filename, line=error.lineno) from error
+        self._name_by_default(document.documentElement)
+        return document
+
+    def _name_by_default(self, root: Any) -> None:
+        """xacro reads the root's name before any default, so it would demand an argument that has one."""
+        for declared in root.getElementsByTagName("xacro:arg"):
+            name = declared.getAttribute("name")
+            if root.getAttribute("name") == f"$(arg {name})" and declared.hasAttribute("default"):
+                root.setAttribute("name", self._given.get(name, declared.getAttribute("default")))
 
     def _spend(self) -> None:
         self._count += 1
@@ -131,8 +141,8 @@ def _explain(error: Exception, unset: set[str]) -> str:
     if isinstance(error, RecursionError) or "maximum recursion depth" in text:
         return "xacro never ends: a macro calls itself with nothing to stop it"
     if undefined := re.search(r"Undefined substitution argument (\S+)", text):
-        return f"the xacro argument {undefined[1]!r} has no default; set it in the Manifest under xacro_args"
-    hint = f"; xacro_args can set {', '.join(sorted(unset))}" if unset and "No such file" in text else ""
+        return f"the xacro argument {undefined[1]!r} has no default; set it with {_HOW_TO_SET}"
+    hint = f"; with {_HOW_TO_SET} you can set {', '.join(sorted(unset))}" * (bool(unset) and "No such file" in text)
     return f"xacro: {text or type(error).__name__}{hint}"
 
 

@@ -96,21 +96,26 @@ def drop_plane(spec: mujoco.MjSpec, plane: mujoco.MjsGeom, floor: str) -> None:
     spec.delete(plane)
 
 
+def lowest_point(model: mujoco.MjModel, data: mujoco.MjData, geom: int, up: NDArray[np.float64]) -> float:
+    """How far along the unit vector `up` the geom begins."""
+    kind, size = int(model.geom_type[geom]), model.geom_size[geom]
+    local = up @ data.geom_xmat[geom].reshape(3, 3)
+    if kind == int(_GEOM.mjGEOM_MESH):
+        mesh = model.geom_dataid[geom]
+        depth = -np.min(model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]] @ local)
+    elif kind == int(_GEOM.mjGEOM_BOX):
+        depth = np.abs(local) @ size
+    elif kind == int(_GEOM.mjGEOM_CYLINDER):
+        depth = size[0] * math.hypot(local[0], local[1]) + size[1] * abs(local[2])
+    elif kind == int(_GEOM.mjGEOM_ELLIPSOID):
+        depth = np.linalg.norm(local * size)
+    else:
+        depth = size[0] + (size[1] * abs(local[2]) if kind == int(_GEOM.mjGEOM_CAPSULE) else 0)
+    return float(up @ data.geom_xpos[geom] - depth)
+
+
 def _lowest_point(part: Part) -> float:
     """The height above the part's origin, once turned, of the lowest point of its moving collision shapes."""
-    model, data, up = part.alone, part.start, part.rotation()[2]
-    lowest = math.inf
-    for geom in np.flatnonzero((model.geom_contype != 0) & (model.body_weldid[model.geom_bodyid] != 0)):
-        kind, size = int(model.geom_type[geom]), model.geom_size[geom]
-        local = up @ data.geom_xmat[geom].reshape(3, 3)
-        if kind == int(_GEOM.mjGEOM_MESH):
-            mesh = model.geom_dataid[geom]
-            depth = -np.min(model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]] @ local)
-        elif kind == int(_GEOM.mjGEOM_BOX):
-            depth = np.abs(local) @ size
-        elif kind == int(_GEOM.mjGEOM_CYLINDER):
-            depth = size[0] * math.hypot(local[0], local[1]) + size[1] * abs(local[2])
-        else:
-            depth = size[0] + (size[1] * abs(local[2]) if kind == int(_GEOM.mjGEOM_CAPSULE) else 0)
-        lowest = min(lowest, float(up @ data.geom_xpos[geom] - depth))
-    return lowest
+    model, up = part.alone, part.rotation()[2]
+    moving = np.flatnonzero((model.geom_contype != 0) & (model.body_weldid[model.geom_bodyid] != 0))
+    return min((lowest_point(model, part.start, geom, up) for geom in moving), default=math.inf)

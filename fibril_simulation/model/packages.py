@@ -75,7 +75,8 @@ def missing_package(name: str) -> str:
     """Word a package that was not found."""
     return (
         f"no package {name!r} in the ament index or the model's source tree; "
-        f"source its workspace, or give its folder in the Manifest: packages: {{{name}: FOLDER}}"
+        f"source its workspace, or give its folder in the Manifest: packages: {{{name}: FOLDER}} "
+        f"(for init, --package {name}=FOLDER)"
     )
 
 

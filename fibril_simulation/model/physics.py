@@ -66,6 +66,23 @@ def set_physics(model: mujoco.MjModel, options: Mapping[str, object]) -> None:
             raise InputError(no_such("option", name, [*_NUMBERS, *_CHOICES, "actuatorgroupdisable", "flag"]), key=key)
 
 
+def chosen_option(model: mujoco.MjModel, name: str) -> str:
+    """An option that is a choice, such as the integrator, as MJCF spells it."""
+    return _CHOICES[name][int(getattr(model.opt, name))]
+
+
+def options_schema() -> dict[str, object]:
+    """What `set_physics` takes, in JSON Schema."""
+    switches = {name: {"enum": ["enable", "disable", True, False]} for name in _flags()}
+    known = {
+        **{name: {"type": "number" if each.most == 1 else ["array", "string"]} for name, each in _NUMBERS.items()},
+        **{name: {"enum": sorted({*each, *map(str.lower, each)})} for name, each in _CHOICES.items()},
+        "actuatorgroupdisable": {"type": ["integer", "array", "string"]},
+        "flag": {"properties": switches, "additionalProperties": False},
+    }
+    return {"properties": known, "additionalProperties": False}
+
+
 def _flags() -> dict[str, tuple[str, int]]:
     """The field and bit of each flag."""
     fields = {"disableflags": mujoco.mjDISABLESTRING, "enableflags": mujoco.mjENABLESTRING}

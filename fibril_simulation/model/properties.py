@@ -47,6 +47,11 @@ def is_property(key: str) -> bool:
     return bool(colon) and "." not in kind
 
 
+def property_names(kind: str) -> list[str]:
+    """The properties of a "body", "joint" or "geom"."""
+    return list(_KINDS[kind])
+
+
 def get_property(model: mujoco.MjModel, key: str) -> float | tuple[float, ...]:
     """The present value, in SI units. Of a body's geoms or a joint's axes, the first speaks for all."""
     target = _resolve(model, key)

@@ -1,0 +1,57 @@
+"""`fibril_sim check`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fibril_simulation.cli.options import (
+    JsonOption,
+    ManifestArgument,
+    ParametersOption,
+    ProfileOption,
+    SetOption,
+    manifest_from,
+)
+from fibril_simulation.cli.output import print_json, say, say_table
+
+_TABLES = ("actuators", "devices", "controllers", "domains", "topics")
+
+
+def check(
+    manifest: ManifestArgument,
+    profile: ProfileOption = None,
+    parameters: ParametersOption = None,
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what a Manifest would run, and warn of what will go wrong. Warnings leave the exit status 0."""
+    from fibril_simulation.runtime.plan import compile_plan
+    from fibril_simulation.studies.checking.summary import summarize
+
+    summary = summarize(compile_plan(manifest_from(manifest, profile, parameters, assignments)))
+    if as_json:
+        print_json(summary)
+        return
+    say(f"Mass      {summary['mass']:.6g} kg")
+    say(f"Physics   {summary['timestep']:g} s a tick, {summary['integrator']} integrator, {summary['solver']} solver")
+    for table in _TABLES:
+        _say_rows(table, summary[table])
+    say()
+    for warning in summary["warnings"]:
+        say(f"warning: {warning}")
+    if not summary["warnings"]:
+        say("No warnings.")
+
+
+def _say_rows(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        say()
+        heading = [key.upper() for key in rows[0]]
+        say_table([[title.upper()[:-1], *heading[1:]], *([_cell(*item) for item in row.items()] for row in rows)])
+
+
+def _cell(key: str, value: Any) -> str:
+    if not value:
+        return "-"
+    return {"rate": "{:g} Hz", "delay": "{:g} s"}.get(key, "{}").format(value)

@@ -1,0 +1,56 @@
+"""`fibril_sim init`."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from fibril_simulation.cli.output import say, warn
+from fibril_simulation.errors import InputError
+
+
+def init(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A URDF, xacro, MJCF or MJB file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The Manifest; it must not exist.")],
+    xacro_args: Annotated[
+        list[str] | None, typer.Option("--xacro-arg", metavar="NAME=VALUE", help="An argument of the xacro file.")
+    ] = None,
+    packages: Annotated[
+        list[str] | None, typer.Option("--package", metavar="NAME=FOLDER", help="Where a ROS package lies.")
+    ] = None,
+    world: Annotated[Path | None, typer.Option(metavar="FILE", help="An MJCF scene to put the robot in.")] = None,
+    base: Annotated[
+        Literal["free", "fixed"] | None,
+        typer.Option(case_sensitive=False, help="For a URDF. By default, fixed if the root link is `world`."),
+    ] = None,
+) -> None:
+    """Write a Manifest that runs a model, with its actuators, sensors and drive base."""
+    from fibril_simulation.studies.initializing import write_first_manifest
+
+    folders = {name: Path(folder).expanduser() for name, folder in _pairs(packages, "--package").items()}
+    arguments = _pairs(xacro_args, "--xacro-arg")
+    draft, warnings = write_first_manifest(
+        model, output, world=world, base=base, packages=folders, xacro_args=arguments
+    )
+    for warning in warnings:
+        warn(warning)
+    say(f"Wrote {output}")
+    for section in ("actuators", "devices", "controllers"):
+        say(f"  {section}: {', '.join(draft.document.get(section, ())) or 'none'}")
+    say("Next:")
+    say(f"  fibril_sim check {shlex.quote(str(output))}")
+    say(f"  ros2 launch fibril_simulation simulation.launch.py manifest:={shlex.quote(str(output))}")
+
+
+def _pairs(assignments: list[str] | None, flag: str) -> dict[str, str]:
+    """`NAME:=VALUE`, as xacro itself takes it, works too."""
+    pairs = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals or not name.strip(": "):
+            raise InputError(f"{assignment!r} is not NAME=VALUE", file=flag)
+        pairs[name.strip(": ")] = value
+    return pairs

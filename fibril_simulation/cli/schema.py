@@ -1,0 +1,12 @@
+"""`fibril_sim schema`."""
+
+from __future__ import annotations
+
+from fibril_simulation.cli.output import print_json
+
+
+def schema() -> None:
+    """Print the Manifest's JSON Schema, for an editor to complete and check keys with."""
+    from fibril_simulation.studies.schema import manifest_schema
+
+    print_json(manifest_schema())

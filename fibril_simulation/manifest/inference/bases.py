@@ -1,0 +1,85 @@
+"""A drive base, from a Gazebo plugin where there is one and from the wheels' places where there is not."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from fibril_simulation.manifest.inference import tags
+from fibril_simulation.manifest.inference.anatomy import Anatomy, Wheel
+from fibril_simulation.manifest.inference.draft import Draft, rounded
+from fibril_simulation.model.xml_tree import Node
+
+# A step in speed would make a small robot rear and its wheels slip. These are Nav2's defaults.
+_ACCELERATIONS = {"linear": 2.5, "angular": 3.2}
+
+
+def drive_plugin(robot: Node) -> Node:
+    """The plugin that names left and right wheels, or else an empty one."""
+    plugins = robot.select("gazebo/plugin")
+    return next((each for each in plugins if _side(each, "left") and _side(each, "right")), Node("plugin"))
+
+
+def plugin_wheels(plugin: Node) -> list[str]:
+    return [*_side(plugin, "left"), *_side(plugin, "right")]
+
+
+def add_base(draft: Draft, anatomy: Anatomy, plugin: Node, ids: Mapping[str, str], modes: Mapping[str, str]) -> None:
+    """`ids` and `modes` are those of the endpoints, by joint."""
+    declared = [name for name in plugin_wheels(plugin) if modes.get(name) == "velocity"]
+    wheels = [wheel for name, wheel in anatomy.wheels.items() if modes.get(name) == "velocity"]
+    wheels = [wheel for wheel in wheels if not declared or wheel.joint in declared]
+    if any(wheel.steering for wheel in anatomy.wheels.values() if wheel.steering in modes):
+        settings = _steered(anatomy, wheels, ids, modes)
+    else:
+        settings = _two_sides(wheels, plugin, ids)
+    if settings is None:
+        if wheels or plugin_wheels(plugin):
+            draft.omissions.append("no drive base fits these wheels, so each takes commands of its own")
+        return
+    settings["reversed"] = [ids[wheel.joint] for wheel in wheels if wheel.backward] or None
+    settings["encoder"] = "joint_states"
+    for kind, default in _ACCELERATIONS.items():
+        settings[f"max_{kind}_velocity"] = tags.positive(plugin, f"max_{kind}_velocity")
+        settings[f"max_{kind}_acceleration"] = tags.positive(plugin, f"max_{kind}_acceleration") or default
+    source = "as the Gazebo plugin has it" if declared else "measured from the wheels"
+    base = draft.add("controllers", "base", settings, source)
+    command = tags.remapped(plugin, "cmd_vel") or tags.text(plugin, "command_topic", "commandTopic", "topic")
+    odometry = tags.remapped(plugin, "odom") or tags.text(plugin, "odometry_topic", "odometryTopic", "odom_topic")
+    note = "a Twist; add `stamped: true` for a TwistStamped"
+    draft.publish(f"{base}/command", (command or "cmd_vel").lstrip("/"), note=note)
+    draft.publish(f"{base}/odom", (odometry or "odom").lstrip("/"))
+    if settings["type"] == "diff_drive" and len(wheels) > 2:
+        draft.put(("physics", "cone"), "elliptic")
+        draft.notes["controllers", base] += "; it skids, so it turns less than it is told"
+    for link in anatomy.skids(wheels[0]):
+        draft.put(("links", link), {"friction": 0}, "slides, as a caster would roll")
+
+
+def _two_sides(wheels: Sequence[Wheel], plugin: Node, ids: Mapping[str, str]) -> dict[str, Any] | None:
+    places = [wheel.y for wheel in wheels]
+    if not wheels or max(places) - min(places) < wheels[0].radius / 2:
+        return None
+    left = [wheel for wheel in wheels if wheel.y > fmean(places)]
+    right = [wheel for wheel in wheels if wheel not in left]
+    separation = fmean(wheel.y for wheel in left) - fmean(wheel.y for wheel in right)
+    diameter = tags.positive(plugin, "wheel_diameter", "wheelDiameter")
+    radius = diameter / 2 if diameter else tags.positive(plugin, "wheel_radius")
+    return {
+        "type": "diff_drive",
+        "left": [ids[wheel.joint] for wheel in left],
+        "right": [ids[wheel.joint] for wheel in right],
+        "wheel_radius": rounded(radius or fmean(wheel.radius for wheel in wheels), 4),
+        "wheel_separation": rounded(tags.positive(plugin, "wheel_separation", "wheelSeparation") or separation, 4),
+    }
+
+
+def _steered(
+    anatomy: Anatomy, wheels: Sequence[Wheel], ids: Mapping[str, str], modes: Mapping[str, str]
+) -> dict[str, Any] | None:
+    return None
+
+
+def _side(plugin: Node, side: str) -> list[str]:
+    return tags.texts(plugin, f"{side}_joint", f"{side}Joint", f"{side}FrontJoint", f"{side}RearJoint")

@@ -1,0 +1,49 @@
+"""What a Plan would run, as plain data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fibril_simulation.components.component import Component
+from fibril_simulation.components.wiring import RandomStreams, Wiring
+from fibril_simulation.model.physics import chosen_option
+from fibril_simulation.runtime.plan import Plan
+from fibril_simulation.runtime.targets import resolve_endpoints
+from fibril_simulation.studies.checking.hazards import find_hazards
+
+
+def summarize(plan: Plan) -> dict[str, Any]:
+    """`mass` is that of all bodies, in kilograms. Rates are in hertz and delays in seconds."""
+    model, roster = plan.model, plan.roster
+    endpoints = resolve_endpoints(roster.actuators, Wiring(model, plan.scene.data, RandomStreams(0), {}, 0))
+
+    def rate(settings: Component) -> float:
+        return min(settings.rate or settings.default_rate or 1 / plan.timestep, 1 / plan.timestep)
+
+    return {
+        "mass": float(model.body_mass.sum()),
+        "timestep": plan.timestep,
+        "integrator": chosen_option(model, "integrator"),
+        "solver": chosen_option(model, "solver"),
+        "actuators": [
+            {
+                "id": each.id,
+                "target": f"{each.prefix}{each.endpoint.joint or each.endpoint.actuator or each.endpoint.body}",
+                "driver": each.settings.type,
+                "mode": each.settings.command_mode(endpoint),
+                "delay": each.endpoint.transport.delay,
+                "input": f"{plan.driven.get(each.id, each.id)}/command",
+            }
+            for each, endpoint in zip(roster.actuators, endpoints, strict=True)
+        ],
+        "devices": [
+            {"id": each.id, "type": each.settings.type, "rate": rate(each.settings), "delay": each.settings.delay}
+            for each in roster.devices
+        ],
+        **{
+            section: [{"id": each.id, "type": each.settings.type, "rate": rate(each.settings)} for each in members]
+            for section, members in (("controllers", roster.controllers), ("domains", roster.domains))
+        },
+        "topics": [],
+        "warnings": find_hazards(plan),
+    }
