@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import importlib
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
@@ -21,9 +22,7 @@ class InputError(FibrilError):
     Reads as `rover.yaml:14: devices.scan.site: no site 'lrff'; did you mean 'lrf'?`.
     """
 
-    def __init__(
-        self, problem: str, *, file: str | Path | None = None, line: int | None = None, key: str = ""
-    ) -> None:
+    def __init__(self, problem: str, *, file: str | Path | None = None, line: int | None = None, key: str = "") -> None:
         super().__init__(problem)
         self.problem = problem
         self.file = file
@@ -37,6 +36,13 @@ class InputError(FibrilError):
 
 class RunError(FibrilError):
     """A run could not go on: diverged physics, a failed component, a full disk. The command line exits 1."""
+
+    @classmethod
+    def caused_by(cls, error: BaseException, what: str) -> RunError:
+        """Word an exception that nobody foresaw, with the line that raised it."""
+        last = traceback.extract_tb(error.__traceback__)[-1:]
+        place = "".join(f" ({each.filename}:{each.lineno})" for each in last)
+        return cls(f"{what}: {type(error).__name__}: {error}{place}")
 
 
 def no_such(kind: str, name: str, known: Iterable[str], *, where: str = "") -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from fibril_simulation.cli import trace
+from fibril_simulation.cli import check, init, replay, run, schema, trace
 from fibril_simulation.cli.output import printable
 from fibril_simulation.errors import FibrilError, InputError
 
@@ -19,6 +19,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run.run)
+app.command()(replay.replay)
+app.command()(init.init)
+app.command()(check.check)
+app.command()(schema.schema)
 app.add_typer(trace.app, name="trace")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
 
 ManifestArgument = Annotated[
     Path, typer.Argument(metavar="MANIFEST", help="A Manifest, a bare model, or an example such as example:rover.")
+]
+OptionalManifestArgument = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[MANIFEST]", help="A Manifest, a bare model or example:NAME. With a trace, its own by default."
+    ),
 ]
 ProfileOption = Annotated[
     str | None, typer.Option("--manifest-profile", metavar="NAME", help="A profile of the Manifest to merge over it.")
@@ -46,13 +53,15 @@ def manifest_from(
     from fibril_simulation.studies.replay import recorded_manifest
     from fibril_simulation.trace.reader import Trace
 
-    chosen = (scenario.parameters if scenario else ParameterSet()) | read_parameters(parameters, assignments or ())
+    set_up = scenario.parameters if scenario else ParameterSet()
+    chosen = read_parameters(parameters, assignments or ())
     if trace is None:
         assert path is not None
-        return load_manifest(path, profile=profile, parameters=chosen)
+        return load_manifest(path, profile=profile, parameters=set_up | chosen)
     with Trace(trace) as recorded:
-        manifest = recorded_manifest(recorded, path, profile=profile, keep_parameters=parameters is None)
-    return manifest.with_parameters(chosen)
+        manifest = recorded_manifest(recorded, path, profile=profile)
+    kept = manifest.parameters if parameters is None else ParameterSet()
+    return replace(manifest, parameters=set_up | kept | chosen)
 
 
 def plan_from(manifest: Manifest, seed: int | None = None) -> Plan:

@@ -33,7 +33,7 @@ class DeviceKernel(ABC):
     def read(self) -> NDArray[Any]:
         """The raw value: a new flat array of the fields, end to end."""
 
-    def finish(self, raw: NDArray[Any], acquired: NDArray[Any]) -> None:
+    def finish(self, raw: NDArray[Any], acquired: NDArray[Any]) -> None:  # noqa: B027
         """Have the last word on the acquired value, in place. Noise has been added already."""
 
 

@@ -21,7 +21,7 @@ def encoder_index(encoder: Mailbox, field: str, label: str, key: str) -> int:
     labels = next((each.labels for each in source.fields if each.name == field), ())
     if label not in labels:
         raise InputError(f"{source.id} does not measure the {field} of {label}; name an encoder that has it", key=key)
-    return source.spans[field].start + labels.index(label)
+    return int(source.spans[field].start) + labels.index(label)
 
 
 class Feedback:

@@ -141,7 +141,8 @@ class _Odometry:
         if encoder.data is None or encoder.acquired_tick == self._seen:
             return self._positions
         self._seen = encoder.acquired_tick
-        positions, velocities = measured = encoder.data[self._index] * self._signs
+        measured: Array = encoder.data[self._index] * self._signs
+        positions: Array = measured[0]
         if math.isnan(measured.sum()):
             return self._positions
         if self._positions is not None:
@@ -149,7 +150,7 @@ class _Odometry:
         self._positions = positions
         if tick + 0.5 >= self._due:
             self._due = max(self._due + self._period, tick)
-            self._publish(self._seen, np.array((*self._pose, *self._kinematics.motion(velocities, positions))))
+            self._publish(self._seen, np.array((*self._pose, *self._kinematics.motion(measured[1], positions))))
         return self._positions
 
 

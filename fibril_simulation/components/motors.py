@@ -90,7 +90,10 @@ class Motors:
         if fault == "limp" and endpoint.actuator >= 0:
             edits = silencing(model, endpoint.actuator)
         elif fault == "jam":
-            edits = [(model.dof_armature, self.velocity_index[index], _JAMMED_ARMATURE)]
+            # For a lone body MuJoCo takes the inertia from dof_M0, and never adds the armature again.
+            edits = [
+                (each, self.velocity_index[index], _JAMMED_ARMATURE) for each in (model.dof_armature, model.dof_M0)
+            ]
             self._data.qvel[self.velocity_index[index]] = 0
         self._undo[index] = [(array, at, array[at].copy()) for array, at, _ in edits]
         for array, at, value in edits:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from fibril_simulation.errors import InputError
@@ -35,6 +35,11 @@ class Places:
         while key and key not in self.by_key:
             key = key.rpartition(".")[0]
         return self.by_key.get(key)
+
+    def worded(self, key: str, problem: str) -> str:
+        """A warning, in the form of an error: file, line, key and problem."""
+        file, line = self.find(key) or (None, None)
+        return str(InputError(problem, file=file, line=line, key=key))
 
     def under(self, key: str) -> Places:
         start = f"{key}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,6 +48,11 @@ def read_parameters(path: str | Path | None = None, assignments: Iterable[str] =
 
 def is_model_property(key: str) -> bool:
     return ":" in key.partition(".")[0]
+
+
+def changes_a_run(key: str) -> bool:
+    """False for a key of the `trace` section, or of any robot's `ros` section."""
+    return not re.match(r"(robots\.[^.]+\.)*(trace|ros)(\.|$)", key)
 
 
 def apply_parameter(document: Any, key: str, value: Any) -> Any:

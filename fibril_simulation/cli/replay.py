@@ -1,0 +1,66 @@
+"""`fibril_sim replay`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fibril_simulation.cli import options
+from fibril_simulation.cli.outcomes import say_outcomes
+from fibril_simulation.cli.output import warn
+from fibril_simulation.cli.progress import progress_bar
+from fibril_simulation.cli.trace import Scope, ScopeOption, ToleranceOption, read_trace
+from fibril_simulation.cli.trace_comparison import report_comparison
+
+if TYPE_CHECKING:
+    from fibril_simulation.frame import Frame
+
+
+def replay(
+    trace: Annotated[Path, typer.Option(metavar="FILE", help="The recorded run.")],
+    manifest: options.OptionalManifestArgument = None,
+    scenario: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Its set-up and expectations; the inputs are the trace's.")
+    ] = None,
+    scope: ScopeOption = Scope.STATE,
+    tolerance: ToleranceOption = 0.0,
+    profile: options.ProfileOption = None,
+    parameters: options.ParametersOption = None,
+    assignments: options.SetOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Run a trace's inputs again, and name the first frame, stage and field that differ. Exits 1 if any do."""
+    from fibril_simulation.manifest.scenario import load_scenario
+    from fibril_simulation.studies.expectations import Expectations
+    from fibril_simulation.studies.replay import Replay
+    from fibril_simulation.trace.compare import check_comparison, compare_frames, provenance_differences
+
+    check_comparison(scope.value, tolerance)
+    script = load_scenario(scenario) if scenario else None
+    with read_trace(trace) as recorded:
+        loaded = options.manifest_from(manifest, profile, parameters, assignments, scenario=script, trace=trace)
+        plan = options.plan_from(loaded, recorded.provenance.episode_seed)
+        options.warn_of_other_hashes(recorded.provenance, plan.provenance)
+        expected, again = Expectations(script, plan.layout), Replay(recorded, plan)
+
+        def watched() -> Iterator[Frame]:
+            with progress_bar("Replaying", recorded.frame_count) as progress:
+                for frame in again:
+                    expected.observe(frame)
+                    if not frame.tick % 500:
+                        progress(frame.tick)
+                    yield frame
+
+        comparison = compare_frames(recorded.frames(), watched(), scope=scope.value, tolerance=tolerance)
+    if again.failure:
+        warn(f"the replay stopped early: {again.failure}")
+    outcomes = expected.outcomes()
+    if not as_json:
+        say_outcomes(outcomes, trace)
+    differences = provenance_differences(recorded.provenance, plan.provenance)
+    report_comparison(comparison, differences, as_json, trace=trace, extra={"expectations": outcomes})
+    if not all(each.passed for each in outcomes):
+        raise typer.Exit(1)

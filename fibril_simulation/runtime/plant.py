@@ -1,0 +1,83 @@
+"""The plant stage: MuJoCo's step in two halves, and the watch for divergence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from fibril_simulation.frame import CONTACT
+
+_WARNING = mujoco.mjtWarning
+BAD_POSITION, BAD_VELOCITY, BAD_ACCELERATION = (
+    int(each) for each in (_WARNING.mjWARN_BADQPOS, _WARNING.mjWARN_BADQVEL, _WARNING.mjWARN_BADQACC)
+)
+CONTACTS_FULL, CONSTRAINTS_FULL = int(_WARNING.mjWARN_CONTACTFULL), int(_WARNING.mjWARN_CNSTRFULL)
+NO_CONTACTS = np.zeros(0, CONTACT)
+NO_CONTACTS.setflags(write=False)
+
+
+class Plant:
+    """After `integrate`, contacts and forces are those that acted. After `settle`, poses agree with qpos."""
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        self._model, self._data = model, data
+        self.warnings = memoryview(data.warning.number)
+        """MuJoCo's counters. Reading a memoryview costs a third of reading the array."""
+        self.forward: Callable[[], None] = partial(mujoco.mj_forward, model, data)
+        self.integrate: Callable[[], None] = partial(mujoco.mj_step2, model, data)
+        self.refresh: Callable[[], None] = partial(mujoco.mj_step1, model, data)
+        """Take in an edited state."""
+        self.settle: Callable[[], None] = self.refresh
+        if int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4):
+            self.integrate, self.settle = self._whole_step, lambda: None
+        self._effort_sensors = np.flatnonzero(model.sensor_type == int(mujoco.mjtSensor.mjSENS_JOINTACTFRC))
+        if self._effort_sensors.size:
+            self.settle = partial(self._settle_with_efforts, self.settle)
+        # A flex's geom is -1, which picks this last entry.
+        self._bodies = np.append(model.geom_bodyid, -1)
+
+    def contacts(self) -> NDArray[np.void]:
+        """A copy of MuJoCo's contacts, with their forces."""
+        model, data = self._model, self._data
+        if not (count := data.ncon):
+            return NO_CONTACTS
+        live, copy = data.contact, np.empty(count, CONTACT)
+        copy["position"], copy["distance"], copy["frame"] = live.pos, live.dist, live.frame
+        copy["geoms"] = geoms = live.geom
+        copy["flexes"], copy["bodies"] = live.flex, self._bodies[geoms]
+        copy["adhesion"], copy["dimension"], copy["active"] = live.adhesion, live.dim, live.efc_address >= 0
+        for index, wrench in enumerate(copy["wrench"]):
+            mujoco.mj_contactForce(model, data, index, wrench)
+        copy.setflags(write=False)
+        return copy
+
+    def failure(self) -> str:
+        """Word the warning that ends the run."""
+        model, warnings = self._model, self.warnings
+        if warnings[CONTACTS_FULL] or warnings[CONSTRAINTS_FULL]:
+            return 'MuJoCo ran out of room for contacts; give the model more, as in <size memory="100M"/>'
+        kind = next(each for each in (BAD_POSITION, BAD_VELOCITY, BAD_ACCELERATION) if warnings[each])
+        index = int(self._data.warning.lastinfo[kind])
+        starts = model.jnt_qposadr if kind == BAD_POSITION else model.jnt_dofadr
+        joint = int(np.searchsorted(starts, index, side="right")) - 1
+        name = model.joint(joint).name or f"#{joint} (of body {model.body(int(model.jnt_bodyid[joint])).name})"
+        remedy = (
+            "try lower gains, a smaller physics.timestep or an implicit integrator; `fibril_sim check` may say which"
+        )
+        return f"the physics diverged at joint {name}; {remedy}"
+
+    def _whole_step(self) -> None:
+        mujoco.mj_step(self._model, self._data)
+        self.forward()
+
+    def _settle_with_efforts(self, settle: Callable[[], None]) -> None:
+        """Our drivers act through `qfrc_applied`, which MuJoCo's jointactuatorfrc sensors do not see."""
+        settle()
+        model, data, sensors = self._model, self._data, self._effort_sensors
+        dofs, cutoffs = model.jnt_dofadr[model.sensor_objid[sensors]], model.sensor_cutoff[sensors]
+        efforts, limits = data.qfrc_actuator[dofs] + data.qfrc_applied[dofs], np.where(cutoffs > 0, cutoffs, np.inf)
+        data.sensordata[model.sensor_adr[sensors]] = efforts.clip(-limits, limits)

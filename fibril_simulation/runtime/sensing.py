@@ -1,0 +1,87 @@
+"""The sensor stage: each Device acquires at its rate, and delivers over its link."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.device import DeferredKernel, Device
+from fibril_simulation.components.wiring import InputPort, Mailbox, Wiring
+from fibril_simulation.errors import InputError
+from fibril_simulation.frame import Sample
+from fibril_simulation.layout import Source
+from fibril_simulation.record import freeze
+from fibril_simulation.runtime.acquisition import Acquisition, field_flaws
+from fibril_simulation.runtime.faults import NO_FAULT
+from fibril_simulation.runtime.journal import Journal
+from fibril_simulation.runtime.roster import Member
+from fibril_simulation.runtime.timing import Route, Task, beats
+
+MOST_BYTES_IN_FLIGHT = 512 * 2**20
+
+
+class DeviceTask(Task):
+    def __init__(self, member: Member[Device], wiring: Wiring, journal: Journal) -> None:
+        settings, context = member.settings, member.context(PlantContext, wiring)
+        kernel = settings.build(context)
+        flaws = field_flaws(settings, kernel)
+        properties = {**kernel.properties, "variances": {name: each.variance for name, each in flaws.items()}}
+        self.source = source = Source(member.id, settings.type, tuple(kernel.fields), context.rate, freeze(properties))
+        if (
+            settings.delay + settings.jitter
+        ) * source.rate * source.size * source.dtype.itemsize > MOST_BYTES_IN_FLIGHT:
+            problem = (
+                f"over {MOST_BYTES_IN_FLIGHT >> 20} MiB would be on their way at once; lower the delay or the rate"
+            )
+            raise InputError(problem, key="delay")
+
+        self.name = f"the Device {member.id}"
+        self.needs_contacts = kernel.needs_contacts
+        self._id, self._journal = member.id, journal
+        self._read = kernel.read
+        self._begin = kernel.begin if isinstance(kernel, DeferredKernel) else None
+        self._acquisition = acquisition = Acquisition(kernel, source, flaws, context)
+        self._route = Route(settings, context) if settings.delay or settings.jitter or settings.loss else None
+        self._in_flight: deque[tuple[int, int, Any]] = deque()
+        self._beats = beats(context.first_tick, context.rate, context.timestep)
+        self.due = self._next_read = next(self._beats)
+        self._mailbox = wiring.mailboxes[member.id] = Mailbox(source)
+        fault = InputPort(
+            f"device:{member.id}/fault", "fault", acquisition.parse_fault, acquisition.set_fault, NO_FAULT
+        )
+        wiring.add_input(fault)
+
+    def run(self, tick: int) -> None:
+        in_flight = self._in_flight
+        if tick == self._next_read:
+            self._next_read = next(self._beats)
+            arrival = tick if self._route is None else self._route.arrival(tick)
+            if self._acquisition.silent:
+                arrival = None
+            if self._begin is None:
+                value: Any = self._acquire(tick, self._read())
+            elif arrival is not None:
+                value = self._begin()
+            if arrival == tick and not in_flight:
+                self._deliver(tick, value)
+            elif arrival is not None:
+                in_flight.append((arrival, tick, value))
+        while in_flight and in_flight[0][0] <= tick:
+            self._deliver(*in_flight.popleft()[1:])
+        self.due = min(in_flight[0][0], self._next_read) if in_flight else self._next_read
+
+    def _acquire(self, tick: int, raw: NDArray[Any]) -> NDArray[Any]:
+        acquired = raw if self._acquisition.exact else self._acquisition.acquire(raw, tick)
+        if self._journal.detail:
+            self._journal.samples += Sample(self._id, "raw", tick, raw), Sample(self._id, "acquired", tick, acquired)
+        return acquired
+
+    def _deliver(self, acquired_tick: int, value: NDArray[Any] | Callable[[], NDArray[Any]]) -> None:
+        data = self._acquire(acquired_tick, value()) if callable(value) else value
+        self._mailbox.data, self._mailbox.acquired_tick = data, acquired_tick
+        if self._journal.open:
+            self._journal.samples.append(Sample(self._id, "delivered", acquired_tick, data))

@@ -1,0 +1,86 @@
+"""Running a trace's inputs again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.frame import Frame
+from fibril_simulation.manifest.document import Places
+from fibril_simulation.manifest.loading import load_manifest
+from fibril_simulation.manifest.manifest import Manifest
+from fibril_simulation.manifest.parameters import ParameterSet, changes_a_run
+from fibril_simulation.record import freeze
+from fibril_simulation.runtime.plan import Plan, compile_plan
+from fibril_simulation.runtime.schedule import Timed
+from fibril_simulation.studies.running import frames
+from fibril_simulation.trace.compare import Comparison, check_comparison, compare_frames
+from fibril_simulation.trace.header import MOST_MODEL_BYTES
+from fibril_simulation.trace.reader import Trace
+
+
+def recorded_manifest(trace: Trace, path: str | Path | None = None, *, profile: str | None = None) -> Manifest:
+    """The Manifest at `path`, or else the one in the trace, with the recorded parameter set and profile."""
+    recorded = trace.provenance
+    values = {key: value for key, value in recorded.parameters.items() if changes_a_run(key)}
+    parameters = ParameterSet.of(values, f"{trace.path} (its parameter set)")
+    if path is not None:
+        return replace(
+            load_manifest(path, profile=recorded.profile if profile is None else profile), parameters=parameters
+        )
+    if profile not in (None, recorded.profile):
+        raise InputError("a trace holds only the profile that it ran with; name the Manifest too", file=trace.path)
+    if not trace.header.models:
+        problem = f"its model files are not in it (the limit is {MOST_MODEL_BYTES >> 20} MiB); name the Manifest too"
+        raise InputError(problem, file=trace.path)
+    document = freeze({key: value for key, value in trace.header.manifest.items() if key != "trace"})
+    origins = Places({"": (f"{trace.path} (its Manifest)", None)})
+    return Manifest(document, dict(trace.header.models), recorded.profile, parameters, origins)
+
+
+def recorded_plan(trace: Trace) -> Plan:
+    """The Plan that a trace was recorded with, from the trace alone."""
+    return compile_plan(recorded_manifest(trace), seed=trace.provenance.episode_seed)
+
+
+def recorded_steps(trace: Trace, plan: Plan) -> int:
+    """How many of the Plan's ticks the trace lasts."""
+    if not trace.frame_count:
+        raise InputError("this trace has no frame, so there is nothing to run again", file=trace.path)
+    return round((trace.ticks.stop - 1) * trace.layout.timestep / plan.timestep)
+
+
+def recorded_inputs(trace: Trace, plan: Plan) -> Iterator[Timed]:
+    """The trace's inputs. Under another timestep they keep their times."""
+    scale = trace.layout.timestep / plan.timestep
+    for tick, external in trace.inputs():
+        try:
+            plan.parse(external)
+        except InputError as error:
+            raise InputError(f"its input in frame {tick} does not fit this run: {error}", file=trace.path) from error
+        yield round((tick - 1) * scale) + 1, external
+
+
+class Replay:
+    """The Frames of a trace's inputs run again. If that run fails, they end early and `failure` says why."""
+
+    def __init__(self, trace: Trace, plan: Plan) -> None:
+        self.failure: RunError | None = None
+        self._frames = frames(plan, recorded_inputs(trace, plan), recorded_steps(trace, plan))
+
+    def __iter__(self) -> Iterator[Frame]:
+        try:
+            yield from self._frames
+        except RunError as error:
+            self.failure = error
+
+
+def replay(trace: Trace, plan: Plan | None = None, *, scope: str = "state", tolerance: float = 0.0) -> Comparison:
+    """Run the recorded inputs with the recorded seed, and compare. By default the Plan is the trace's own."""
+    check_comparison(scope, tolerance)
+    again: Iterable[Frame] = Replay(
+        trace, plan.with_seed(trace.provenance.episode_seed) if plan else recorded_plan(trace)
+    )
+    return compare_frames(trace.frames(), again, scope=scope, tolerance=tolerance)
