@@ -102,17 +102,5 @@ def plain(frame):
     return frame.tick, frame.values.tobytes(), frame.contacts.tobytes(), samples, others
 
 
-def command_line(capsys):
-    """`fibril_sim trace ...` in this process. It gives the exit status, standard output and standard error."""
-    from fibril_simulation.cli.main import main
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["trace", *map(str, arguments)])
-        return stop.value.code, *capsys.readouterr()
-
-    return run
-
-
 def strict_json(text):
     return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import shlex
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from fibril_simulation.cli.output import say, say_table
@@ -48,7 +50,7 @@ def print_info(trace: Trace) -> None:
     if (stamps := document["stamps_ns"]) and stamps[1] is not None:
         say(f"Live run, stamped {stamp_text(stamps[0])} to {stamp_text(stamps[1])}")
     for note in trace.notes:
-        for line in _note_lines(note):
+        for line in _note_lines(note, trace.path):
             say(line)
     say("\nProvenance")
     say_table(_provenance_rows(trace), "  ")
@@ -61,14 +63,21 @@ def print_info(trace: Trace) -> None:
         _say_names(f"  --{kind} ".ljust(12), names[f"{kind}s"])
 
 
-def _note_lines(note: Note) -> Iterator[str]:
-    results = note.data.get("results")
+def _note_lines(note: Note, path: Path) -> Iterator[str]:
+    outcomes = note.data.get("outcomes")
     if note.kind == "failure":
         yield f"The run FAILED: {note.data.get('message')}"
-    elif note.kind == "expectations" and isinstance(results, tuple):
-        failed = [each for each in results if not (isinstance(each, dict) and each.get("passed"))]
-        yield f"Expectations: {len(results) - len(failed)} of {len(results)} held"
-        yield from (f"  FAILED {brief(each)}" for each in failed)
+    elif note.kind == "expectations" and isinstance(outcomes, tuple):
+        failed = [each for each in outcomes if isinstance(each, dict) and not each.get("passed")]
+        yield f"{len(outcomes) - len(failed)} of {len(outcomes)} expectations held"
+        for each in failed:
+            yield f"FAILED {each.get('name')}: {each.get('message')}"
+            if isinstance(options := each.get("query"), tuple):
+                yield f"  {shlex.join(map(str, ('fibril_sim', 'trace', 'query', path, *options)))}"
+    elif note.kind == "repair":
+        yield f"Repaired from {note.data.get('source')}"
+        if isinstance(losses := note.data.get("losses"), tuple):
+            yield from (f"  {each}" for each in losses)
     else:
         yield f"{note.kind.capitalize()}: {textwrap.shorten(brief(note.data), 200, placeholder=' ...')}"
 

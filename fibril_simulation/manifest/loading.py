@@ -88,7 +88,8 @@ class _Loader:
             return {}, Places()
         path = folder / resolve_manifest(name)
         if path.resolve() in chain:
-            raise InputError(f"{name} places itself, directly or through others; break the cycle", key="manifest")
+            names = " -> ".join(each.name for each in (*chain[chain.index(path.resolve()) :], path))
+            raise InputError(f"a cycle of includes: {names}; remove one", key="manifest")
         _require_file(path, "manifest")
         return self.load(path, profile, chain)
 

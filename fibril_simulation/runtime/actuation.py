@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fibril_simulation.components.driver import Endpoint
+from fibril_simulation.components.driver import DriverKernel, Endpoint
 from fibril_simulation.components.wiring import Array, EndpointPort, InputPort, Wiring, parse_number
 from fibril_simulation.errors import InputError
 from fibril_simulation.runtime.faults import NO_FAULT, ActuatorFault
@@ -26,7 +26,7 @@ class DriverGroup(Task):
         context, driver = endpoints[0].context, endpoints[0].driver
         self.name = f"the {driver.type} driver of {context.id}"
         with failing_as(self.name):
-            self.kernel = driver.build(endpoints)
+            self.kernel: DriverKernel = driver.build(endpoints)
         self.indices = np.array(indices)
         self.on_demand = not self.kernel.continuous and driver.rate is None
         first = context.first_tick + 1

@@ -40,7 +40,7 @@ class TraceWriter:
     """Writes consecutive Frames. Use it from one thread at a time.
 
     A path that cannot be opened is an InputError. A failed write is a RunError, and ends the trace: what was written
-    stays readable, `close` and `flush` do nothing more, notes and marks are dropped, and `write` raises again.
+    stays readable, and `frames` counts only that. Then `write` raises again, and the other methods do nothing.
     """
 
     def __init__(self, path: str | Path, header: TraceHeader) -> None:
@@ -125,6 +125,7 @@ class TraceWriter:
             # Even after an interrupt, half a record may be in the file, and nothing may be appended to that.
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__
             self._ended = f"{self.path}: cannot write the trace: {reason}; the frames written so far stay readable"
+            self.frames -= self._output.pending_messages
             with suppress(OSError):
                 self._file.close()
             if isinstance(error, OSError):

@@ -7,7 +7,8 @@ import sys
 
 import numpy as np
 import pytest
-from trace_samples import HEADER, LAYOUT, PROVENANCE, command_line, frame_at, record, strict_json
+from runs import cli
+from trace_samples import HEADER, LAYOUT, PROVENANCE, frame_at, record, strict_json
 
 from fibril_simulation.cli.output import strict
 from fibril_simulation.layout import Layout
@@ -15,9 +16,8 @@ from fibril_simulation.record import Record
 from fibril_simulation.trace.writer import TraceWriter
 
 
-@pytest.fixture
-def trace(capsys):
-    return command_line(capsys)
+def trace(*arguments):
+    return cli("trace", *arguments)
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def path(tmp_path):
     return record(tmp_path / "a run.mcap", 301)
 
 
-def test_info_gives_the_length_the_provenance_and_what_can_be_selected(trace, path):
+def test_info_gives_the_length_the_provenance_and_what_can_be_selected(path):
     status, out, err = trace("info", path, "--json", "--verify")
     document = strict_json(out)
     assert (status, err) == (0, "")
@@ -39,7 +39,7 @@ def test_info_gives_the_length_the_provenance_and_what_can_be_selected(trace, pa
     assert len(options) > 20 and trace("query", path, "--to=0", *options)[::2] == (0, "")
 
 
-def test_info_leads_with_a_failure_and_names_cannot_drive_the_terminal(trace, tmp_path):
+def test_info_leads_with_a_failure_and_names_cannot_drive_the_terminal(tmp_path):
     layout = dataclasses.replace(LAYOUT, bodies=("\x1b[2J", "[bold]腕"))
     with TraceWriter(tmp_path / "run.mcap", dataclasses.replace(HEADER, layout=layout)) as writer:
         writer.note("failure", {"message": "arm_joint diverged"})
@@ -62,7 +62,7 @@ main.main(sys.argv[1:])
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "imported []")
 
 
-def test_every_command_reads_a_cut_copy_and_says_that_it_is_incomplete(trace, path, tmp_path):
+def test_every_command_reads_a_cut_copy_and_says_that_it_is_incomplete(path, tmp_path):
     data, cut = path.read_bytes(), tmp_path / "cut.mcap"
     cut.write_bytes(data[: data.index(b"zstd", data.index(b"zstd") + 1) + 100])
     for arguments in (("info", cut), ("query", cut), ("compare", cut, cut)):
@@ -74,7 +74,7 @@ def test_every_command_reads_a_cut_copy_and_says_that_it_is_incomplete(trace, pa
     assert strict_json(trace("info", tmp_path / "mended.mcap", "--json")[1])["complete"] is False
 
 
-def test_equal_traces_exit_0(trace, path):
+def test_equal_traces_exit_0(path):
     status, out, _ = trace("compare", path, path, "--json")
     document = strict_json(out)
     assert status == 0
@@ -83,7 +83,7 @@ def test_equal_traces_exit_0(trace, path):
     ]
 
 
-def test_a_divergence_exits_1_with_both_values_the_cause_and_a_query_that_runs(trace, path, tmp_path):
+def test_a_divergence_exits_1_with_both_values_the_cause_and_a_query_that_runs(path, tmp_path):
     frames = [frame_at(tick) for tick in range(301)]
     frames[120].values[2], frames[130].values[6] = np.nan, 0.25
     provenance = dataclasses.replace(PROVENANCE, parameters=Record({"actuators.arm.driver.kp": 5}))
@@ -117,7 +117,7 @@ def places(value):
         yield from places(value[key])
 
 
-def test_a_header_with_good_checksums_and_wrong_contents_never_gives_a_traceback(trace, tmp_path, monkeypatch):
+def test_a_header_with_good_checksums_and_wrong_contents_never_gives_a_traceback(tmp_path, monkeypatch):
     generator, original, statuses = random.Random(4), strict(LAYOUT.to_json()), set()
     good = record(tmp_path / "good.mcap", 2)
     for number in range(30):

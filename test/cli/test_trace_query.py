@@ -4,7 +4,8 @@ import random
 
 import numpy as np
 import pytest
-from trace_samples import HEADER, LAYOUT, command_line, frame_at, record, strict_json
+from runs import cli
+from trace_samples import HEADER, LAYOUT, frame_at, record, strict_json
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.signals import find_signal, selectors
@@ -22,8 +23,8 @@ def path(tmp_path_factory):
 
 
 @pytest.fixture
-def query(capsys, path):
-    return lambda options, file=path: command_line(capsys)("query", file, *options.split())
+def query(path):
+    return lambda options, file=path: cli("trace", "query", file, *options.split())
 
 
 @pytest.fixture

@@ -162,7 +162,7 @@ def test_a_full_disk_ends_the_trace_and_keeps_the_earlier_frames(tmp_path):
     output.note("failure", {"message": "dropped"})
     output.close()
     with Trace(output.path) as trace:
-        assert not trace.complete and 0 < output.frames - 250 <= trace.frame_count
+        assert not trace.complete and 0 < output.frames <= trace.frame_count
         assert [plain(each) for each in trace.frames()] == [plain(frame_at(tick)) for tick in trace.ticks]
 
 
