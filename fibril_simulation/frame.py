@@ -5,6 +5,7 @@ These are named tuples because a live run makes thousands a second, and a frozen
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -58,6 +59,11 @@ class Event(NamedTuple):
     type: str
     domain: str
     data: Record
+
+    def matches(self, type: str, where: Mapping[str, Any]) -> bool:
+        """Whether it is of this type, and carries these values; `domain` counts as one of them."""
+        facts = {"domain": self.domain, **self.data}
+        return self.type == type and all(facts.get(key) == value for key, value in where.items())
 
 
 class DomainExecution(NamedTuple):

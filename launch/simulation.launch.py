@@ -20,6 +20,7 @@ PARAMETERS = (
     ("start_paused", False, "Wait for ~/resume or ~/step before the first tick"),
     ("use_sim_time", False, "Publish /clock and stamp in simulated time"),
     ("viewer", False, "Serve the browser viewer"),
+    ("viewer_port", 8080, "The viewer's port on loopback; the next free one is taken if it is in use"),
 )
 
 

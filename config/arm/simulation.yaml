@@ -16,6 +16,16 @@ devices:
               range_min: 0.05, range_max: 5, noise: {stddev: 0.005}}
   pad: {type: sensor, sensor: pad_touch, rate: 100}
 
+domains:
+  suction: {type: suction, body: cup, max_force: 8}
+  goal: {type: zone, site: goal_zone}
+  competition:
+    type: competition
+    duration: 60
+    rules:
+      - {event: entry, where: {domain: goal, body: payload}, points: 10}
+      - {event: exit, where: {domain: goal, body: payload}, points: -10}
+
 profiles:
   full:
     devices:

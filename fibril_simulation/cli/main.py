@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from fibril_simulation.cli import check, init, replay, run, schema, trace
+from fibril_simulation.cli import check, init, replay, run, schema, teleop, trace
 from fibril_simulation.cli.output import printable
 from fibril_simulation.errors import FibrilError, InputError
 
@@ -24,6 +24,7 @@ app.command()(replay.replay)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(schema.schema)
+app.command()(teleop.teleop)
 app.add_typer(trace.app, name="trace")
 
 

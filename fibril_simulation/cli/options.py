@@ -67,8 +67,10 @@ def manifest_from(
 def plan_from(manifest: Manifest, seed: int | None = None) -> Plan:
     """Compile, and print what the Plan warns of."""
     from fibril_simulation.runtime.plan import compile_plan
+    from fibril_simulation.wire.topics import Wire
 
     plan = compile_plan(manifest, seed=seed)
+    Wire(plan)  # so that a mistake in the `ros` section does not wait for the node
     for warning in plan.warnings:
         warn(warning)
     return plan

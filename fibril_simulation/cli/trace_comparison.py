@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from fibril_simulation.cli.output import print_json, say, say_table, strict
+from fibril_simulation.cli.output import print_json, say, say_table
+from fibril_simulation.plain import strict
 
 if TYPE_CHECKING:
     from fibril_simulation.trace.compare import Comparison, Divergence, ProvenanceDifference

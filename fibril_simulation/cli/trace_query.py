@@ -12,11 +12,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fibril_simulation.cli.output import say, spreadsheet_cell, strict, warn
+from fibril_simulation.cli.output import say, warn
 from fibril_simulation.cli.trace_table import print_table, without_repeated_commands
 from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Layout
+from fibril_simulation.plain import spreadsheet_cell, strict
 from fibril_simulation.signals import Signal, find_signal
 from fibril_simulation.trace.contacts import pair_name
 from fibril_simulation.trace.differences import element_name

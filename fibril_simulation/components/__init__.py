@@ -1,1 +1,28 @@
-"""Devices, drivers, controllers and Domains. `type: lidar` lives in `devices/lidar.py`."""
+"""Devices, drivers, controllers and Domains. These names are what an extension builds on: see docs/extending.md."""
+
+from __future__ import annotations
+
+from fibril_simulation.components.context import ControllerContext, PlantContext
+from fibril_simulation.components.controller import Controller, ControllerKernel
+from fibril_simulation.components.device import Device, DeviceKernel
+from fibril_simulation.components.domain import Domain, DomainKernel
+from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint
+from fibril_simulation.components.wiring import parse_number, parse_switch
+from fibril_simulation.layout import Field
+
+__all__ = [
+    "Controller",
+    "ControllerContext",
+    "ControllerKernel",
+    "Device",
+    "DeviceKernel",
+    "Domain",
+    "DomainKernel",
+    "Driver",
+    "DriverKernel",
+    "Endpoint",
+    "Field",
+    "PlantContext",
+    "parse_number",
+    "parse_switch",
+]

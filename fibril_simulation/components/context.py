@@ -70,6 +70,12 @@ class Context:
     def device(self, name: str, key: str) -> Mailbox:
         return self._local(self._wiring.mailboxes, "Device", name, key)
 
+    def actuators(self, driver: str | None = None) -> list[str]:
+        """This robot's endpoints that no controller has claimed yet; with `driver`, only those of that type."""
+        wiring = self._wiring
+        ids = [id for id, type in wiring.drivers.items() if driver in (None, type) and id not in wiring.driven]
+        return local_names(ids, self.prefix)
+
     def _local(self, known: dict[str, T], kind: str, name: str, key: str) -> T:
         if self.prefix + name not in known:
             raise InputError(no_such(kind, name, local_names(list(known), self.prefix)), key=key)
@@ -125,6 +131,18 @@ class PlantContext(Context):
             names = [mujoco.mj_id2name(self.model, objtype, each) or "" for each in range(count)]
             raise InputError(no_such(kind, name, local_names(names, self.prefix), where="the model"), key=key)
         return index
+
+    def bodies(self, names: Sequence[str] | None, key: str) -> list[int]:
+        """The named bodies, the robot's own or else the world's. None is every body on a free joint."""
+        model = self.model
+        if names is None:
+            return [int(each) for each in model.jnt_bodyid[model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)]]
+        return [self.find_anywhere("body", name, f"{key}.{index}") for index, name in enumerate(names)]
+
+    def find_anywhere(self, kind: str, name: str, key: str) -> int:
+        """As `find`, but a name that the robot lacks may be the world's or another robot's."""
+        own, other = (mujoco.mj_name2id(self.model, mujoco.mju_str2Type(kind), at + name) for at in (self.prefix, ""))
+        return int(other) if own < 0 <= other else self.find(kind, name, key)
 
     def scalar_joint(self, name: str, key: str) -> int:
         joint = self.find("joint", name, key)

@@ -16,6 +16,9 @@ class DomainKernel(ABC):
     """What it can emit, for `trace info`."""
     needs_contacts = False
 
+    def check_events(self, known: Sequence[str]) -> None:  # noqa: B027
+        """Raise InputError if it waits for an event that no Domain of this run can emit."""
+
     @abstractmethod
     def run(self, tick: int, events: Sequence[Event]) -> Mapping[str, Any]:
         """Read the post-physics state, emit events, act on the plant, and return the state to record.

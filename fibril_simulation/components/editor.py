@@ -29,7 +29,9 @@ class ModelEditor:
             names = [each.name for each in (*self.spec.sites, *self.spec.bodies)]
             raise InputError(no_such("site or body", name, local_names(names, self.prefix)), key=key)
         pose = offset or Pose()
-        added = body.add_site(name=own_site(self.id), pos=pose.position or (0, 0, 0), quat=pose.quaternion, group=5)
+        added = body.add_site(
+            name=own_site(self.id), pos=(*(pose.position or ()), 0, 0, 0)[:3], quat=pose.quaternion, group=5
+        )
         return str(added.name)
 
     def sensor(self, kind: mujoco.mjtSensor, site: str) -> None:

@@ -32,6 +32,14 @@ class RayDevice(MountedDevice):
         return self
 
 
+def directions(angles: Array, elevations: Array) -> Array:
+    """Unit vectors, n × 3: every angle about z at the first elevation, then at the next."""
+    angle, elevation = np.meshgrid(angles, elevations)
+    level = np.cos(elevation)
+    rays: Array = np.stack((level * np.cos(angle), level * np.sin(angle), np.sin(elevation)), axis=-1)
+    return rays.reshape(-1, 3)
+
+
 class RayKernel(DeviceKernel):
     """Ranges in metres along unit `directions` (n × 3, in the site's frame): +inf is no return, −inf too close."""
 

@@ -80,6 +80,8 @@ class Wiring:
     services: dict[str, Any]
     """What the Instance was given and keeps across resets, such as "renderer"."""
     tick: int
+    drivers: dict[str, str] = field(default_factory=dict)
+    """The type of each endpoint's driver, which is known before any kernel is built."""
     inputs: dict[str, InputPort] = field(default_factory=dict)
     mailboxes: dict[str, Mailbox] = field(default_factory=dict)
     endpoints: dict[str, EndpointPort] = field(default_factory=dict)
@@ -105,3 +107,11 @@ def parse_number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) <= LARGEST:
         raise InputError(f"should be a finite number within ±{LARGEST:g}, not {repr(value)[:80]}")
     return float(value)
+
+
+def parse_switch(value: Any) -> bool:
+    """The `parse` of an input that is on or off."""
+    word = value.lower() if isinstance(value, str) else value
+    if word not in (True, False, "on", "off"):
+        raise InputError(f"should be true or false, not {repr(value)[:80]}")
+    return word in (True, "on")

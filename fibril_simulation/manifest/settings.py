@@ -59,8 +59,8 @@ class Settings(BaseModel):
 
 
 class Pose(Settings):
-    position: Vector | None = None
-    """Metres."""
+    position: Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)] | None = None
+    """Metres. A robot that is given only x and y stands on the floor."""
     rpy: Vector = (0, 0, 0)
     """Roll, pitch and yaw about the fixed axes, in radians, as in URDF."""
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fibril_simulation.components.driver import DriverKernel, Endpoint
-from fibril_simulation.components.wiring import Array, EndpointPort, InputPort, Wiring, parse_number
+from fibril_simulation.components.wiring import Array, EndpointPort, InputPort, Wiring, parse_number, parse_switch
 from fibril_simulation.errors import InputError
 from fibril_simulation.runtime.faults import NO_FAULT, ActuatorFault
 from fibril_simulation.runtime.roster import Actuator, failing_as
@@ -84,7 +84,8 @@ class Actuation(Task):
         for port in self._wiring.endpoints.values():
             if port.id not in self._wiring.driven:
                 about = {"mode": port.mode, "joint": port.joint}
-                self._wiring.add_input(InputPort(f"{port.id}/command", "number", parse_number, port.send, None, about))
+                parse = _parse_opening if port.mode == "switch" else parse_number
+                self._wiring.add_input(InputPort(f"{port.id}/command", "number", parse, port.send, None, about))
 
     def units(self, index: int) -> tuple[str, str, str]:
         group, slot = self._slots[index]
@@ -139,6 +140,10 @@ class Actuation(Task):
         group, slot = self._slots[index]
         group.kernel.set_fault(slot, fault.type if fault.type in ("limp", "jam") else "none")
         group.wake()
+
+
+def _parse_opening(value: Any) -> float:
+    return float(parse_switch(value)) if isinstance(value, bool | str) else parse_number(value)
 
 
 def _parse_fault(can_jam: bool, value: Any) -> ActuatorFault:

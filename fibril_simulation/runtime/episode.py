@@ -38,7 +38,8 @@ class Episode:
         mujoco.mj_copyData(data, model, scene.data)
         self._plant = plant.Plant(model, data)
         self._plant.forward()
-        self.wiring = wiring = Wiring(model, data, streams, services, tick)
+        drivers = {each.id: each.settings.type for each in roster.actuators}
+        self.wiring = wiring = Wiring(model, data, streams, services, tick, drivers)
         self.journal = Journal()
         wiring.add_input(InputPort(RESET, "reset", _parse_reset, lambda _: None))
 
@@ -53,6 +54,10 @@ class Episode:
         for domain in roster.domains:
             with domain.building():
                 self._domains.append(DomainTask(domain, wiring, self.journal))
+        if all(kinds := [task.kernel.event_types for task in self._domains]):
+            for domain, task in zip(roster.domains, self._domains, strict=True):
+                with domain.building():
+                    task.kernel.check_events([each for types in kinds for each in types])
         self.actuation.open_inputs()
         open_disturbances(wiring)
 

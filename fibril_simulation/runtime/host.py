@@ -67,7 +67,7 @@ class SimulationHost:
     ) -> None:
         if not (real_time_factor == 0 or 1e-3 <= real_time_factor < math.inf):
             raise InputError(f"should be 0 or at least 0.001, not {real_time_factor}", key="real_time_factor")
-        self.plan = plan
+        self.plan, self.real_time_factor = plan, real_time_factor
         self.error: FibrilError | None = None
         self._schedule, self._last_tick = Schedule(inputs), NEVER if steps is None else steps
         self._inbox = Inbox(plan.manifest.settings.lockstep, plan.timestep)

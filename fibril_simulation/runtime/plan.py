@@ -10,8 +10,9 @@ from typing import Any
 
 import mujoco
 
+from fibril_simulation.components.driver import Endpoint
 from fibril_simulation.components.registry import extension_of
-from fibril_simulation.components.wiring import InputPort, RandomStreams
+from fibril_simulation.components.wiring import InputPort, RandomStreams, Wiring
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import ExternalInput
 from fibril_simulation.layout import Layout
@@ -25,6 +26,7 @@ from fibril_simulation.record import Record
 from fibril_simulation.runtime.episode import Episode
 from fibril_simulation.runtime.modelling import CompiledScene, compile_scene
 from fibril_simulation.runtime.roster import Roster, read_roster
+from fibril_simulation.runtime.targets import resolve_endpoints
 from fibril_simulation.trace.header import TraceHeader
 
 
@@ -71,6 +73,10 @@ class Plan:
         except InputError:
             with within(external.id):
                 raise
+
+    def endpoints(self) -> list[Endpoint[Any]]:
+        """What each actuator endpoint acts on."""
+        return resolve_endpoints(self.roster.actuators, Wiring(self.model, self.scene.data, RandomStreams(0), {}, 0))
 
     def trace_header(self) -> TraceHeader:
         # A trace must not choose where a later run writes, so its `trace` section is left out.

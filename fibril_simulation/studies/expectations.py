@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -14,6 +17,7 @@ from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.manifest.expectations import Expectation, Numbers
 from fibril_simulation.manifest.scenario import Scenario
+from fibril_simulation.runtime.host import SimulationHost
 from fibril_simulation.runtime.timing import NEVER
 from fibril_simulation.signals import find_signal
 from fibril_simulation.trace.contacts import ContactFilter
@@ -62,6 +66,23 @@ class Expectations:
 
     def outcomes(self) -> list[Outcome]:
         return [check.outcome(self._last_tick) for check in self._checks]
+
+
+@contextmanager
+def watching(host: SimulationHost, expected: Expectations) -> Iterator[None]:
+    """Show a live run's Frames to `expected`, on a thread of its own. Enter before the Host starts."""
+    if not expected:
+        yield
+        return
+    feed = host.subscribe(lossless=True, batch=20)
+    with ThreadPoolExecutor(1, "expectations") as thread:
+        work = thread.submit(deque, map(expected.observe, feed), 0)
+        work.add_done_callback(lambda _: feed.close())
+        try:
+            yield
+        finally:
+            feed.close()
+    work.result()
 
 
 class _Check(ABC):
@@ -158,8 +179,7 @@ class _EventCheck(_Occurrence):
         super().__init__(entry, layout, f"event {kind}{having}", ("--event", kind))
 
     def count(self, frame: Frame) -> int:
-        facts = ({"domain": each.domain, **each.data} for each in frame.events if each.type == self._entry.event)
-        return sum(all(each.get(key) == value for key, value in self._entry.where.items()) for each in facts)
+        return sum(each.matches(self._entry.event or "", self._entry.where) for each in frame.events)
 
 
 class _ContactCheck(_Occurrence):

@@ -10,8 +10,8 @@ import pytest
 from runs import cli
 from trace_samples import HEADER, LAYOUT, PROVENANCE, frame_at, record, strict_json
 
-from fibril_simulation.cli.output import strict
 from fibril_simulation.layout import Layout
+from fibril_simulation.plain import strict
 from fibril_simulation.record import Record
 from fibril_simulation.trace.writer import TraceWriter
 

@@ -116,7 +116,7 @@ def test_a_broken_mjb_is_named_and_leaves_no_log(write, tmp_path, monkeypatch):
         '<mujoco><asset><mesh file="{folder}/box.stl"/></asset></mujoco>',
         '<mujoco><compiler meshdir="{folder}"/><asset><mesh file="box.stl"/></asset></mujoco>',
         '<mujoco><asset><model file="{folder}/inner.xml"/></asset></mujoco>',
-        '<robot><link name="a"><visual><geometry><mesh filename="{folder}/box.stl"/></geometry></visual></link></robot>',  # noqa: E501
+        '<robot><link name="a"><visual><geometry><mesh filename="{folder}/box.stl"/></geometry></visual></link></robot>',
     ],
 )
 def test_model_files_never_reach_the_disk(text, write, tmp_path, monkeypatch):

@@ -6,8 +6,9 @@ import numpy as np
 
 from fibril_simulation.components.context import PlantContext, is_scalar_joint, joint_units
 from fibril_simulation.components.device import Device, DeviceKernel
+from fibril_simulation.components.drivers.track import belt_state
 from fibril_simulation.components.wiring import Array
-from fibril_simulation.errors import InputError
+from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field
 
 _FIELDS = ("position", "velocity", "effort")
@@ -18,38 +19,48 @@ class Encoder(Device):
 
     joints: tuple[str, ...] | None = None
     """By default, every named hinge and slide of the robot."""
+    belts: tuple[str, ...] | None = None
+    """Endpoints with a `track` driver. With neither this nor `joints`, all of them."""
 
     def build(self, context: PlantContext) -> DeviceKernel:
         model = context.model
-        if self.joints is None:
+        everything, tracks = self.joints is None and self.belts is None, context.actuators("track")
+        belts = tracks if everything else list(self.belts or ())
+        if stray := [name for name in belts if name not in tracks]:
+            raise InputError(no_such("endpoint with a track driver", stray[0], tracks), key="belts")
+        if everything:
             names = {each: model.joint(each).name for each in range(model.njnt) if is_scalar_joint(model, each)}
             joints = [each for each, name in names.items() if name and name.startswith(context.prefix)]
         else:
-            joints = [context.scalar_joint(name, f"joints.{index}") for index, name in enumerate(self.joints)]
-        if not joints or len(set(joints)) < len(joints):
-            raise InputError("name at least one hinge or slide joint, and each only once", key="joints")
-        return _Kernel(context, joints)
+            joints = [context.scalar_joint(name, f"joints.{index}") for index, name in enumerate(self.joints or ())]
+        if not (joints or belts) or len({*joints, *belts}) < len(joints) + len(belts):
+            raise InputError("name at least one hinge, slide or belt, and each only once", key="joints")
+        return _Kernel(context, joints, [context.prefix + name for name in belts])
 
 
 class _Kernel(DeviceKernel):
     noisy = ("position",)
 
-    def __init__(self, context: PlantContext, joints: list[int]) -> None:
+    def __init__(self, context: PlantContext, joints: list[int], belts: list[str]) -> None:
         model, data = context.model, context.data
-        names = tuple(model.joint(each).name for each in joints)
-        units = zip(*(joint_units(model, each) for each in joints), strict=True)
+        names = (*(model.joint(each).name for each in joints), *belts)
+        units = zip(*(joint_units(model, each) for each in joints), *[("m", "m/s", "N")] * len(belts), strict=True)
         self.fields = tuple(
-            Field(name, (len(joints),), " or ".join(dict.fromkeys(unit)), names)
+            Field(name, (len(names),), " or ".join(dict.fromkeys(unit)), names)
             for name, unit in zip(_FIELDS, units, strict=True)
         )
         self._qpos, self._qvel, self._applied = data.qpos, data.qvel, data.qfrc_applied
         self._actuated = data.qfrc_actuator if model.nu or model.jnt_actgravcomp.any() else None
         self._positions = model.jnt_qposadr[joints].astype(np.intp)
         self._dofs = model.jnt_dofadr[joints].astype(np.intp)
+        self._belts = [belt_state(context, each) for each in belts]
+        # A belt's force is only worked out in the ticks whose contacts are.
+        self.needs_contacts = bool(belts)
 
     def read(self) -> Array:
         dofs = self._dofs
         effort = self._applied[dofs]
         if self._actuated is not None:
             effort += self._actuated[dofs]
-        return np.concatenate((self._qpos[self._positions], self._qvel[dofs], effort))
+        value = np.concatenate((self._qpos[self._positions], self._qvel[dofs], effort))
+        return np.column_stack((value.reshape(3, -1), *self._belts)).reshape(-1) if self._belts else value

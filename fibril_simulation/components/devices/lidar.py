@@ -10,7 +10,8 @@ import pydantic
 
 from fibril_simulation.components.context import PlantContext
 from fibril_simulation.components.device import DeviceKernel
-from fibril_simulation.components.rays import RayDevice, RayKernel
+from fibril_simulation.components.rays import RayDevice, RayKernel, directions
+from fibril_simulation.components.wiring import Array
 from fibril_simulation.layout import Field
 
 Angle = Annotated[float, pydantic.Field(ge=-6.3, le=6.3)]
@@ -32,10 +33,13 @@ class Lidar(RayDevice):
             raise ValueError("angle_max must not be less than angle_min")
         return self
 
-    def build(self, context: PlantContext) -> DeviceKernel:
+    def angles(self) -> Array:
         last = self.angle_min + math.tau * (1 - 1 / self.beams) if self.angle_max is None else self.angle_max
-        angles = np.linspace(self.angle_min, last, self.beams)
-        kernel = RayKernel(self, context, np.column_stack((np.cos(angles), np.sin(angles), np.zeros(self.beams))))
+        return np.linspace(self.angle_min, last, self.beams)
+
+    def build(self, context: PlantContext) -> DeviceKernel:
+        angles = self.angles()
+        kernel = RayKernel(self, context, directions(angles, np.zeros(1)))
         kernel.fields = (Field("ranges", (self.beams,), "m"),)
         kernel.properties = {**kernel.properties, "angle_min": self.angle_min, "angle_max": float(angles[-1])}
         return kernel

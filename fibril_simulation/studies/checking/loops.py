@@ -10,9 +10,8 @@ import mujoco
 import numpy as np
 
 from fibril_simulation.components.drivers.servo import Servo
-from fibril_simulation.components.wiring import Array, RandomStreams, Wiring
+from fibril_simulation.components.wiring import Array
 from fibril_simulation.runtime.plan import Plan
-from fibril_simulation.runtime.targets import resolve_endpoints
 
 Kind = Literal["joint", "actuator", "position", "velocity"]
 
@@ -41,7 +40,7 @@ def feedback_loops(plan: Plan, data: mujoco.MjData) -> list[Loop]:
     model = plan.model
     moments = np.zeros((len(data.moment_rownnz), model.nv))
     mujoco.mju_sparse2dense(moments, data.actuator_moment, data.moment_rownnz, data.moment_rowadr, data.moment_colind)
-    loops = [*_joints(model), *_actuators(model, moments), *_servos(plan, data, moments)]
+    loops = [*_joints(model), *_actuators(model, moments), *_servos(plan, moments)]
     return [loop for loop in loops if any(loop.gains.values()) and loop.moment.any()]
 
 
@@ -58,10 +57,10 @@ def _actuators(model: mujoco.MjModel, moments: Array) -> Iterator[Loop]:
         yield Loop(name, "", "actuator", moments[model.actuator_outadr[index]], {"kp": kp, "kv": kv})
 
 
-def _servos(plan: Plan, data: mujoco.MjData, moments: Array) -> Iterator[Loop]:
+def _servos(plan: Plan, moments: Array) -> Iterator[Loop]:
     model = plan.model
     devices = {member.id: member.settings for member in plan.roster.devices}
-    for endpoint in resolve_endpoints(plan.roster.actuators, Wiring(model, data, RandomStreams(0), {}, 0)):
+    for endpoint in plan.endpoints():
         servo, context = endpoint.driver, endpoint.context
         if not isinstance(servo, Servo) or servo.mode == "effort":
             continue

@@ -5,17 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 from fibril_simulation.components.component import Component
-from fibril_simulation.components.wiring import RandomStreams, Wiring
 from fibril_simulation.model.physics import chosen_option
 from fibril_simulation.runtime.plan import Plan
-from fibril_simulation.runtime.targets import resolve_endpoints
 from fibril_simulation.studies.checking.hazards import find_hazards
+from fibril_simulation.wire.topics import Wire
 
 
 def summarize(plan: Plan) -> dict[str, Any]:
     """`mass` is that of all bodies, in kilograms. Rates are in hertz and delays in seconds."""
     model, roster = plan.model, plan.roster
-    endpoints = resolve_endpoints(roster.actuators, Wiring(model, plan.scene.data, RandomStreams(0), {}, 0))
+    wire = Wire(plan)
+    channels = [
+        *(("subscribes", each.channel) for each in wire.subscriptions),
+        *(("publishes", each) for each in wire.publications),
+    ]
 
     def rate(settings: Component) -> float:
         return min(settings.rate or settings.default_rate or 1 / plan.timestep, 1 / plan.timestep)
@@ -34,7 +37,7 @@ def summarize(plan: Plan) -> dict[str, Any]:
                 "delay": each.endpoint.transport.delay,
                 "input": f"{plan.driven.get(each.id, each.id)}/command",
             }
-            for each, endpoint in zip(roster.actuators, endpoints, strict=True)
+            for each, endpoint in zip(roster.actuators, plan.endpoints(), strict=True)
         ],
         "devices": [
             {"id": each.id, "type": each.settings.type, "rate": rate(each.settings), "delay": each.settings.delay}
@@ -44,6 +47,15 @@ def summarize(plan: Plan) -> dict[str, Any]:
             section: [{"id": each.id, "type": each.settings.type, "rate": rate(each.settings)} for each in members]
             for section, members in (("controllers", roster.controllers), ("domains", roster.domains))
         },
-        "topics": [],
+        "topics": [
+            {
+                "topic": each.topic,
+                "direction": direction,
+                "type": each.type,
+                "rate": each.rate,
+                "frame": each.facts.get("frame_id", ""),
+            }
+            for direction, each in channels
+        ],
         "warnings": find_hazards(plan),
     }

@@ -1,0 +1,62 @@
+"""`type: ackermann`: a car, with steered front wheels and driven rear ones."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Annotated
+
+from pydantic import Field
+
+from fibril_simulation.components.context import ControllerContext
+from fibril_simulation.components.mobile_base import Kinematics, MobileBase, Planar, drive_in_mode
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.manifest.settings import Positive
+
+Axle = Annotated[tuple[str, ...], Field(min_length=1, max_length=2)]
+
+
+class Ackermann(MobileBase):
+    """Commands and odometry are those of the middle of the rear axle. It cannot turn on the spot, and ignores `vy`."""
+
+    drive: Axle
+    """The rear wheels, left then right, or the one endpoint that drives both."""
+    steer: Axle
+    """The steering joints, left then right, or the one in the middle."""
+    wheel_radius: Positive
+    wheel_separation: Positive
+    wheelbase: Positive
+    max_steering_angle: Annotated[float, Field(gt=0, le=1.5)] = 0.6
+    """Radians, of a wheel in the middle of the front axle."""
+
+    def kinematics(self, context: ControllerContext) -> Kinematics:
+        return _Car(self, context)
+
+
+class _Car(Kinematics):
+    def __init__(self, settings: Ackermann, context: ControllerContext) -> None:
+        self.ports = [
+            *drive_in_mode(context, settings.drive, "drive", "velocity"),
+            *drive_in_mode(context, settings.steer, "steer", "position"),
+        ]
+        self._radius, self._wheelbase = settings.wheel_radius, settings.wheelbase
+        half = settings.wheel_separation / 2
+        self._drives, self._steers = (
+            (half, -half) if len(axle) == 2 else (0,) for axle in (settings.drive, settings.steer)
+        )
+        self._tightest, self._curvature = math.tan(settings.max_steering_angle) / settings.wheelbase, 0.0
+
+    def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
+        if abs(twist[0]) > 1e-6:
+            self._curvature = max(-self._tightest, min(twist[2] / twist[0], self._tightest))
+        curvature = self._curvature
+        speeds = [twist[0] * (1 - curvature * y) / self._radius for y in self._drives]
+        return speeds + [math.atan2(curvature * self._wheelbase, 1 - curvature * y) for y in self._steers]
+
+    def motion(self, travel: Array, positions: Array) -> Planar:
+        count = len(self._drives)
+        forward = self._radius * fmean(travel[:count].tolist())
+        slopes = map(math.tan, positions[count:].tolist())
+        curvature = fmean(slope / (self._wheelbase + slope * y) for slope, y in zip(slopes, self._steers, strict=True))
+        return forward, 0.0, forward * curvature

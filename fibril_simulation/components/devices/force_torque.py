@@ -1,0 +1,38 @@
+"""`type: force_torque`: the wrench through a link's mounting."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import mujoco
+import numpy as np
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.device import DeviceKernel
+from fibril_simulation.components.mount import XYZ, Mount, MountedDevice
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.layout import Field
+
+_SENSORS = (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE)
+
+
+class ForceTorque(MountedDevice):
+    """What the site's body and all beyond it exert on its parent, in the site's frame: a weight pulls down."""
+
+    sensors: ClassVar[tuple[mujoco.mjtSensor, ...]] = _SENSORS
+
+    def build(self, context: PlantContext) -> DeviceKernel:
+        return _Kernel(context, self.mount(context))
+
+
+class _Kernel(DeviceKernel):
+    fields = (Field("force", (3,), "N", XYZ), Field("torque", (3,), "N m", XYZ))
+
+    def __init__(self, context: PlantContext, mount: Mount) -> None:
+        self.properties, self._sensordata = mount.properties, context.data.sensordata
+        self._index = np.concatenate([mount.sensor(kind) for kind in _SENSORS])
+
+    def read(self) -> Array:
+        # MuJoCo gives what the parent exerts on the child.
+        value: Array = -self._sensordata[self._index]
+        return value

@@ -1,0 +1,47 @@
+"""`type: lidar_3d`: a spinning lidar with several channels."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Self
+
+import numpy as np
+import pydantic
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.device import DeviceKernel
+from fibril_simulation.components.devices.lidar import Lidar
+from fibril_simulation.components.rays import RayKernel, directions
+from fibril_simulation.layout import Field
+
+MOST_RAYS = 500_000
+Elevation = Annotated[float, pydantic.Field(ge=-1.571, le=1.571)]
+
+
+class Lidar3d(Lidar):
+    """A planar scan for each channel, from the lowest up. All rays are cast at one instant."""
+
+    channels: Annotated[int, pydantic.Field(ge=1, le=1024)] = 16
+    elevation_min: Elevation = -math.pi / 12
+    elevation_max: Elevation = math.pi / 12
+    """Radians above the site's xy plane."""
+
+    @pydantic.model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.channels * self.beams > MOST_RAYS:
+            raise ValueError(f"channels times beams may be {MOST_RAYS:,} at most")
+        if self.elevation_max < self.elevation_min:
+            raise ValueError("elevation_max must not be less than elevation_min")
+        return self
+
+    def build(self, context: PlantContext) -> DeviceKernel:
+        angles, elevations = self.angles(), np.linspace(self.elevation_min, self.elevation_max, self.channels)
+        kernel = RayKernel(self, context, directions(angles, elevations))
+        kernel.fields = (Field("ranges", (self.channels, self.beams), "m"),)
+        kernel.properties = {
+            **kernel.properties,
+            "angle_min": angles[0],
+            "angle_max": angles[-1],
+            "elevations": elevations,
+        }
+        return kernel

@@ -1,0 +1,33 @@
+"""`type: magnetometer`: the magnetic field in the site's frame."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.device import DeviceKernel
+from fibril_simulation.components.mount import XYZ, Mount, MountedDevice
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.layout import Field
+from fibril_simulation.manifest.settings import Vector
+
+
+class Magnetometer(MountedDevice):
+    default_rate: ClassVar[float | None] = 100
+
+    magnetic_field: Vector = (0, 2e-5, -4e-5)
+    """Tesla, in the world frame, whose +y is north. MuJoCo's own default is not in tesla, so it is not used."""
+
+    def build(self, context: PlantContext) -> DeviceKernel:
+        return _Kernel(self.mount(context), self.magnetic_field)
+
+
+class _Kernel(DeviceKernel):
+    fields = (Field("magnetic_field", (3,), "T", XYZ),)
+
+    def __init__(self, mount: Mount, field: Vector) -> None:
+        self.properties, self._rotation, self._field = mount.properties, mount.rotation, field
+
+    def read(self) -> Array:
+        value: Array = self._field @ self._rotation
+        return value

@@ -1,0 +1,45 @@
+"""`type: range`: a sonar or a time-of-flight sensor."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import pydantic
+from numpy.typing import NDArray
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.device import DeviceKernel
+from fibril_simulation.components.rays import RayDevice, RayKernel
+from fibril_simulation.layout import Field
+from fibril_simulation.record import Record
+
+_RINGS, _RAYS_IN_A_RING = 3, 8
+
+
+class Range(RayDevice):
+    """The nearest return within a cone about the site's +x."""
+
+    default_rate: ClassVar[float | None] = 20
+
+    field_of_view: Annotated[float, pydantic.Field(ge=0, le=3.1416)] = 0
+    """The cone's whole angle, in radians. 0 is a single ray."""
+
+    def build(self, context: PlantContext) -> DeviceKernel:
+        rays = [(1.0, 0.0, 0.0)]
+        for tilt in np.linspace(0, self.field_of_view / 2, _RINGS + 1)[1:] if self.field_of_view else ():
+            turns = np.arange(_RAYS_IN_A_RING) * math.tau / _RAYS_IN_A_RING
+            rays += [(math.cos(tilt), math.sin(tilt) * math.cos(at), math.sin(tilt) * math.sin(at)) for at in turns]
+        kernel = _Kernel(self, context, np.array(rays))
+        kernel.properties = {**kernel.properties, "field_of_view": self.field_of_view}
+        return kernel
+
+
+class _Kernel(RayKernel):
+    fields = (Field("range", (), "m"),)
+    quantities = Record(range="range")
+
+    def read(self) -> NDArray[Any]:
+        nearest: NDArray[Any] = super().read().min(keepdims=True)
+        return nearest

@@ -1,0 +1,85 @@
+"""`type: competition`: a match clock, and a score that other Domains' events earn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.domain import Domain, DomainKernel
+from fibril_simulation.components.wiring import parse_switch
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.frame import Event
+from fibril_simulation.manifest.settings import Positive, Settings
+
+
+class Rule(Settings):
+    event: str
+    where: dict[str, Any] = Field(default_factory=dict)
+    """Values that the event must carry; `domain` is the ID of the Domain that emits it."""
+    points: int = 1
+    team: str | None = None
+    once: bool = False
+
+
+class Competition(Domain):
+    """Takes `ID/command`: true runs the clock and false stops it. Events score only while it runs."""
+
+    duration: Positive | None = None
+    """Seconds on the match clock."""
+    autostart: bool = True
+    rules: tuple[Rule, ...] = ()
+
+    def build(self, context: PlantContext) -> DomainKernel:
+        return _Kernel(self, context)
+
+
+class _Kernel(DomainKernel):
+    event_types = ("match_start", "score", "match_end")
+
+    def __init__(self, settings: Competition, context: PlantContext) -> None:
+        self._context, self._rules = context, list(settings.rules)
+        self._length = None if settings.duration is None else context.ticks(settings.duration)
+        self._wanted, self._phase = settings.autostart, "ready"
+        self._elapsed, self._last_tick = 0, context.first_tick
+        self._score, self._teams = 0, {rule.team: 0 for rule in settings.rules if rule.team}
+        context.accept("command", "switch", parse_switch, self._switch)
+
+    def check_events(self, known: Sequence[str]) -> None:
+        for index, rule in enumerate(self._rules):
+            if rule.event not in known:
+                raise InputError(no_such("event", rule.event, known), key=f"rules.{index}.event")
+
+    def _switch(self, on: bool) -> None:
+        self._wanted = on
+
+    def run(self, tick: int, events: Sequence[Event]) -> Mapping[str, Any]:
+        if self._phase == "running":
+            self._elapsed += tick - self._last_tick
+            for event in events:
+                self._judge(event)
+            if self._length is not None and self._elapsed >= self._length:
+                self._phase, self._elapsed = "finished", self._length
+                self._context.emit("match_end", score=self._score, teams=self._teams)
+            elif not self._wanted:
+                self._phase = "stopped"
+        elif self._wanted and self._phase != "finished":
+            if self._phase == "ready":
+                self._context.emit("match_start")
+            self._phase = "running"
+        self._last_tick = tick
+        clock = round(self._elapsed * self._context.timestep, 12)
+        return {"phase": self._phase, "clock": clock, "score": self._score, "teams": self._teams}
+
+    def _judge(self, event: Event) -> None:
+        if event.domain == self._context.id:
+            return
+        for rule in [rule for rule in self._rules if event.matches(rule.event, rule.where)]:
+            self._score += rule.points
+            if rule.team:
+                self._teams[rule.team] += rule.points
+            if rule.once:
+                self._rules.remove(rule)
+            self._context.emit("score", points=rule.points, team=rule.team, cause=event.type, score=self._score)

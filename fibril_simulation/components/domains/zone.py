@@ -1,0 +1,63 @@
+"""`type: zone`: a region that reports bodies coming and going."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+import mujoco
+import numpy as np
+from pydantic import model_validator
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.domain import Domain, DomainKernel
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.frame import Event
+from fibril_simulation.manifest.settings import Vector
+
+
+class Zone(Domain):
+    """Emits `entry` and `exit` when a body's origin crosses its boundary. A body that starts inside has not entered."""
+
+    site: str | None = None
+    """The zone has this site's shape, and moves with it."""
+    min: Vector | None = None
+    max: Vector | None = None
+    """Instead of a site, the corners of a box in the world."""
+    bodies: tuple[str, ...] | None = None
+    """By default, every body on a free joint."""
+
+    @model_validator(mode="after")
+    def _has_one_shape(self) -> Self:
+        if (self.min is None, self.max is None) != (self.site is not None,) * 2:
+            raise ValueError("give either site, or both min and max")
+        if self.min and self.max and np.any(np.greater(self.min, self.max)):
+            raise ValueError("each number of min must not be more than that of max")
+        return self
+
+    def build(self, context: PlantContext) -> DomainKernel:
+        bodies = context.bodies(self.bodies, "bodies")
+        if self.site is not None:
+            site = context.find_anywhere("site", self.site, "site")
+            return _Kernel(context, bodies, partial(mujoco.mj_insideSite, context.model, context.data, site))
+        low, high = np.array(self.min), np.array(self.max)
+        return _Kernel(context, bodies, lambda point: bool(((low <= point) & (point <= high)).all()))
+
+
+class _Kernel(DomainKernel):
+    event_types = ("entry", "exit")
+
+    def __init__(self, context: PlantContext, bodies: list[int], holds: Callable[[Array], bool]) -> None:
+        self._emit, self._holds = context.emit, holds
+        self._points = {context.model.body(each).name or f"#{each}": context.data.xpos[each] for each in bodies}
+        self._inside = self._look()
+
+    def _look(self) -> list[str]:
+        return [name for name, point in self._points.items() if self._holds(point)]
+
+    def run(self, tick: int, events: Sequence[Event]) -> Mapping[str, Any]:
+        before, self._inside = self._inside, self._look()
+        for name in sorted({*before} ^ {*self._inside}):
+            self._emit("exit" if name in before else "entry", body=name)
+        return {"inside": self._inside}

@@ -1,0 +1,73 @@
+"""`type: dc_motor`: a brushed motor behind an H-bridge and a gear."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.motors import Motors
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.manifest.settings import Positive
+
+
+class DcMotor(Driver):
+    """current = (duty · voltage − back-EMF) / resistance, with no inductance. A duty of 0 brakes."""
+
+    mode: Literal["duty", "current"] = "duty"
+    """A duty runs from −1 to 1. A current is in amperes, and is reached as far as the voltage allows."""
+    voltage: Positive
+    resistance: Positive
+    """Ohms."""
+    torque_constant: Positive
+    """N m / A at the rotor, which is also its back-EMF in V s / rad."""
+    gear_ratio: Positive = 1
+    """Turns of the rotor for each of the joint."""
+    current_limit: Positive | None = None
+
+    def command_mode(self, endpoint: Endpoint[Any]) -> str:
+        return self.mode
+
+    def group(self) -> Hashable:
+        return self.mode
+
+    @classmethod
+    def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
+        return _Kernel(endpoints)
+
+
+class _Kernel(DriverKernel):
+    """`applied` is the current."""
+
+    def __init__(self, endpoints: Sequence[Endpoint[DcMotor]]) -> None:
+        self._motors, self._by_duty = Motors(endpoints), endpoints[0].driver.mode == "duty"
+        self._constant = setting(endpoints, "torque_constant") * setting(endpoints, "gear_ratio")
+        self._voltage, self._resistance = setting(endpoints, "voltage"), setting(endpoints, "resistance")
+        self._limit = setting(endpoints, "current_limit", np.inf)
+        self._allowed = self._limit.copy()
+        self.target, self.applied = np.zeros((2, len(endpoints)))
+        least = self._constant**2 / self._resistance / endpoints[0].context.rate
+        for endpoint, needed, inertia in zip(endpoints, least, self._motors.inertia(), strict=True):
+            if self._by_duty and endpoint.joint >= 0 and needed > 2 * inertia:
+                remedy = f"give the joint its rotor's inertia, an armature of at least {needed:.2g}"
+                endpoint.context.warn(f"its back-EMF is too stiff for so light a joint; {remedy}", "driver")
+
+    def set_fault(self, index: int, fault: Fault) -> None:
+        self._motors.set_fault(index, fault)
+        self._allowed[index] = 0 if fault == "limp" else self._limit[index]
+
+    def apply(self) -> None:
+        motors = self._motors
+        back_emf = self._constant * motors.velocities[motors.velocity_index]
+        wanted = self.target * self._voltage if self._by_duty else self.target * self._resistance + back_emf
+        current = (wanted.clip(-self._voltage, self._voltage) - back_emf) / self._resistance
+        current.clip(-self._allowed, self._allowed, self.applied)
+        motors.write(self.applied * self._constant)
+
+    def force(self) -> Array:
+        return self._motors.force()
+
+    def units(self, index: int) -> tuple[str, str, str]:
+        return "" if self._by_duty else "A", "A", self._motors.units(index)[2]

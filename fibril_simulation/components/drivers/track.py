@@ -1,0 +1,169 @@
+"""`type: track`: a rigid link whose surface moves, as a continuous track's or a conveyor's does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import mujoco
+import numpy as np
+from pydantic import field_validator
+
+from fibril_simulation.components.context import PlantContext
+from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.editor import ModelEditor
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.manifest.settings import Positive, Vector
+
+# Where the normal is nearer than this (as a sine) to the axis, the contact is on the link's side, and the drive fades.
+_SIDE = 0.3
+
+
+class Track(Driver):
+    """The command is a surface speed in m/s. At each contact the link is driven along axis × normal."""
+
+    targets: ClassVar[tuple[str, ...]] = ("body",)
+
+    axis: Vector = (0, 1, 0)
+    """That of the sprockets, in the body's frame. With +y, a positive speed drives toward +x."""
+    max_velocity: Positive | None = None
+    max_acceleration: Positive | None = None
+
+    @field_validator("axis")
+    @classmethod
+    def _is_a_direction(cls, axis: Vector) -> Vector:
+        if math.hypot(*axis) < 1e-9:
+            raise ValueError("the axis is zero; give that of the sprockets, such as [0, 1, 0]")
+        return axis
+
+    def command_mode(self, endpoint: Endpoint[Any]) -> str:
+        return "velocity"
+
+    def edit(self, editor: ModelEditor) -> None:
+        editor.spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+
+    @classmethod
+    def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
+        for endpoint in endpoints:
+            _check(endpoint)
+        return _Kernel(endpoints)
+
+
+def belt_state(context: PlantContext, endpoint_id: str) -> Array:
+    """A belt's travel, speed and force, which its driver keeps up to date."""
+    return context.shared(f"belt:{endpoint_id}", 3)
+
+
+def _check(endpoint: Endpoint[Track]) -> None:
+    model, warn = endpoint.context.model, endpoint.context.warn
+    option, own = model.opt, model.geom_bodyid == endpoint.body
+    paired = np.isin(np.arange(model.ngeom), (model.pair_geom1, model.pair_geom2))
+    solid = own & (((model.geom_contype | model.geom_conaffinity) != 0) | paired)
+    if not solid.any():
+        raise endpoint.refuse("this body has no collision geometry to drive with; give it some", "body")
+    if endpoint.driver.rate is not None:
+        raise endpoint.refuse("a track acts in every tick; remove the rate", "driver.rate")
+    if int(option.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4):
+        raise endpoint.refuse("a track cannot work under RK4; set `physics: {integrator: implicitfast}`", "driver")
+    for flag in ("contact", "constraint"):
+        if option.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")):
+            raise endpoint.refuse(f"a track drives by contact; set `physics: {{flag: {{{flag}: enable}}}}`", "driver")
+    if option.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP):
+        raise endpoint.refuse("a track cannot wake what sleeps; set `physics: {flag: {sleep: disable}}`", "driver")
+    if int(option.cone) != int(mujoco.mjtCone.mjCONE_ELLIPTIC):
+        warn("with the pyramidal cone a track turns erratically; set `physics: {cone: elliptic}`", "driver")
+    if (model.geom_condim[solid] < 3).all() or not model.geom_friction[solid, 0].any():
+        warn("this body has no friction of its own to drive with; give its geoms a condim of 3 and friction", "body")
+
+
+class _Belt:
+    def __init__(self, endpoint: Endpoint[Track]) -> None:
+        self.state = belt_state(endpoint.context, endpoint.context.id)
+        self.rotation = endpoint.context.data.xmat[endpoint.body].reshape(3, 3)
+        self.axis = np.divide(endpoint.driver.axis, math.hypot(*endpoint.driver.axis))
+
+
+class _Kernel(DriverKernel):
+    """Every track of a run is in one kernel, so that two which touch add up. `applied` is the belt's speed."""
+
+    def __init__(self, endpoints: Sequence[Endpoint[Track]]) -> None:
+        context = endpoints[0].context
+        self._model, self._data, self._timestep = context.model, context.data, context.timestep
+        self._belts = [_Belt(each) for each in endpoints]
+        by_body = {each.body: index for index, each in enumerate(endpoints)}
+        self._belt_of = {geom: by_body[body] for geom, body in enumerate(self._model.geom_bodyid) if body in by_body}
+        self._top_speed = setting(endpoints, "max_velocity", np.inf)
+        self._allowed = self._top_speed.tolist()
+        self._ramp = (setting(endpoints, "max_acceleration", np.inf) * context.timestep).tolist()
+        self._elliptic = int(self._model.opt.cone) == int(mujoco.mjtCone.mjCONE_ELLIPTIC)
+        self._driven: list[tuple[int, int, float, float]] = []
+        """A contact, a belt, and the belt's drive direction along the contact's two tangents."""
+        self.target, self.applied = np.zeros((2, len(endpoints)))
+        self._model.flg_surfacevel = True
+        context.state_changed()
+
+    def set_fault(self, index: int, fault: Fault) -> None:
+        """A belt cannot be driven backward: a limp one runs down, and a jammed one stops dead."""
+        self._allowed[index] = self._top_speed[index] if fault == "none" else 0.0
+        if fault == "jam":
+            self.applied[index] = 0
+
+    def apply(self) -> None:
+        speeds = []
+        for belt, target, speed, top, ramp in zip(
+            self._belts, self.target.tolist(), self.applied.tolist(), self._allowed, self._ramp, strict=True
+        ):
+            speeds.append(speed := max(speed - ramp, min(max(-top, min(target, top)), speed + ramp)))
+            belt.state[:2] = belt.state[0] + speed * self._timestep, speed
+        self.applied[:] = speeds
+        self._driven = self._directions()
+        if not self._driven:
+            return
+        surface = self._data.contact.surfacevel
+        for contact, index, first, second in self._driven:
+            surface[contact, 0] -= speeds[index] * first
+            surface[contact, 1] -= speeds[index] * second
+        mujoco.mj_referenceConstraint(self._model, self._data)
+        if self._elliptic:
+            self._keep_down()
+
+    def _directions(self) -> list[tuple[int, int, float, float]]:
+        contacts, belt_of = self._data.contact, self._belt_of
+        sides = [
+            (contact, belt_of[geom])
+            for contact, geoms in enumerate(contacts.geom.tolist())
+            for geom in geoms
+            if geom in belt_of
+        ]
+        if not sides:
+            return []
+        axes, frames = [(belt.rotation @ belt.axis).tolist() for belt in self._belts], contacts.frame.tolist()
+        driven = []
+        for contact, belt in sides:
+            (x, y, z), frame = axes[belt], frames[contact]
+            # In a right-handed frame (n, t1, t2), axis × n is (axis · t2) t1 − (axis · t1) t2.
+            first, second = x * frame[6] + y * frame[7] + z * frame[8], -x * frame[3] - y * frame[4] - z * frame[5]
+            length = max(math.hypot(first, second), _SIDE)
+            driven.append((contact, belt, first / length, second / length))
+        return driven
+
+    def _keep_down(self) -> None:
+        """MuJoCo's convex contact lifts whatever slides, so a skid turn would hop. Take that lift off beforehand."""
+        contacts, reference = self._data.contact, self._data.efc_aref
+        rows, dimensions, frictions = contacts.efc_address.tolist(), contacts.dim.tolist(), contacts.friction
+        for contact in {each[0] for each in self._driven}:
+            if (row := rows[contact]) >= 0 and dimensions[contact] >= 3:
+                reference[row] -= frictions[contact, 0] * math.hypot(reference[row + 1], reference[row + 2])
+
+    def force(self) -> Array:
+        forces, wrench = np.zeros(len(self._belts)), np.zeros(6)
+        for contact, belt, first, second in self._driven:
+            mujoco.mj_contactForce(self._model, self._data, contact, wrench)
+            forces[belt] += wrench[1] * first + wrench[2] * second
+        for each, force in zip(self._belts, forces.tolist(), strict=True):
+            each.state[2] = force
+        return forces
+
+    def units(self, index: int) -> tuple[str, str, str]:
+        return "m/s", "m/s", "N"

@@ -1,0 +1,53 @@
+"""`type: valve`: an on/off valve, such as drives a pneumatic cylinder."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.motors import Motors
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.manifest.settings import NonNegative, Number
+
+
+class Valve(Driver):
+    """A command of true, or of 0.5 and more, opens it. It starts closed, and closes on a timeout."""
+
+    open: Number = 1
+    closed: Number = 0
+    """The joint's effort, or the MJCF actuator's `ctrl`, in each state."""
+    switching_time: NonNegative = 0
+    """Seconds in which the output moves from the one to the other."""
+
+    def command_mode(self, endpoint: Endpoint[Any]) -> str:
+        return "switch"
+
+    @classmethod
+    def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
+        return _Kernel(endpoints)
+
+
+class _Kernel(DriverKernel):
+    def __init__(self, endpoints: Sequence[Endpoint[Valve]]) -> None:
+        self._motors = Motors(endpoints, as_effort=False)
+        self._closed = setting(endpoints, "closed")
+        self._span = setting(endpoints, "open") - self._closed
+        self._step = 1 / np.maximum(setting(endpoints, "switching_time") * endpoints[0].context.rate, 1)
+        self.target, self.applied, self._opening = np.zeros((3, len(endpoints)))
+
+    def set_fault(self, index: int, fault: Fault) -> None:
+        self._motors.set_fault(index, fault)
+
+    def apply(self) -> None:
+        self._opening = (self._opening + np.where(self.target >= 0.5, self._step, -self._step)).clip(0, 1)
+        self.applied[:] = self._closed + self._span * self._opening
+        self._motors.write(self.applied)
+
+    def force(self) -> Array:
+        return self._motors.force()
+
+    def units(self, index: int) -> tuple[str, str, str]:
+        return "", "", self._motors.units(index)[2]

@@ -1,0 +1,144 @@
+"""Pictures of a model, with no display."""
+
+from __future__ import annotations
+
+import copy
+import ctypes.util
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from fibril_simulation.errors import InputError
+
+T = TypeVar("T")
+Array = NDArray[np.float64]
+Picture = tuple[NDArray[np.uint8], NDArray[np.float32]]
+
+_NEAR, _FAR = 0.01, 1000.0
+_SPARE_GEOMS = 2000
+
+
+class Lens(NamedTuple):
+    """In pixels, as in OpenCV and `CameraInfo`: the centre of the first pixel is (0, 0)."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+
+class Canvas:
+    """Make it, use it and close it on one thread. `model` and `data` are its own copies."""
+
+    def __init__(self, model: mujoco.MjModel, *, smooth: bool = False) -> None:
+        self._gl, self.name = _open_gl()
+        self.model = copy.copy(model)
+        self.model.vis.quality.offsamples = 4 if smooth else 0
+        self.model.vis.global_.offwidth = self.model.vis.global_.offheight = 16
+        self.data = mujoco.MjData(self.model)
+        self.options = mujoco.MjvOption()
+        self.options.sitegroup[:] = 0
+        self.options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
+        self.scene = mujoco.MjvScene(self.model, self.model.ngeom + _SPARE_GEOMS)
+        self._context = mujoco.MjrContext(self.model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+
+    def pose(self) -> None:
+        """Work out where everything is, from `data.qpos` and the mocap poses."""
+        mujoco.mj_fwdKinematics(self.model, self.data)
+
+    def look(self, camera: mujoco.MjvCamera) -> None:
+        mujoco.mjv_updateScene(
+            self.model, self.data, self.options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self.scene
+        )
+
+    def look_through(self, lens: Lens, position: Array, rotation: Array) -> None:
+        """From a frame whose +x is forward and whose z is up."""
+        for eye in self.scene.camera:
+            eye.pos, eye.forward, eye.up = position, rotation[:, 0], rotation[:, 2]
+            eye.frustum_near, eye.frustum_far, eye.orthographic = _NEAR, _FAR, False
+            eye.frustum_top = _NEAR * (lens.cy + 0.5) / lens.fy
+            eye.frustum_bottom = eye.frustum_top - _NEAR * lens.height / lens.fy
+            eye.frustum_width = _NEAR * lens.width / 2 / lens.fx
+            eye.frustum_center = _NEAR * (lens.width / 2 - lens.cx - 0.5) / lens.fx
+        camera = mujoco.MjvCamera()
+        camera.type = mujoco.mjtCamera.mjCAMERA_USER
+        self.look(camera)
+
+    def draw(self, width: int, height: int, shadows: bool) -> Picture:
+        """RGB, and depth in metres along the optical axis, +inf where nothing is. The top row is first."""
+        context = self._context
+        if width > context.offWidth or height > context.offHeight:
+            mujoco.mjr_resizeOffscreen(max(width, context.offWidth), max(height, context.offHeight), context)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
+        for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
+            self.scene.flags[flag] = shadows
+        # Haze is drawn as a solid shell around an endless floor, and would show in the depth.
+        self.scene.flags[mujoco.mjtRndFlag.mjRND_HAZE] = False
+        color, nearness = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.float32)
+        rectangle = mujoco.MjrRect(0, 0, width, height)
+        mujoco.mjr_render(rectangle, self.scene, context)
+        mujoco.mjr_readPixels(color, nearness, rectangle, context)
+        near, far = self.scene.camera[0].frustum_near, self.scene.camera[0].frustum_far
+        depth = np.float32(near * far) / (np.float32(near) + nearness[::-1] * np.float32(far - near))
+        depth[depth > 0.6 * far] = np.inf  # the sky box
+        return color[::-1], depth
+
+    def close(self) -> None:
+        self._context.free()
+        self._gl.free()
+
+
+class RenderThread:
+    """A Canvas on a thread of its own, which draws copies of a live state."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._thread = ThreadPoolExecutor(1, "render")
+        try:
+            self._canvas = self._thread.submit(Canvas, model).result()
+        except BaseException:
+            self._thread.shutdown()
+            raise
+        self.name = self._canvas.name
+
+    def submit(
+        self, data: mujoco.MjData, lens: Lens, position: Array, rotation: Array, shadows: bool, then: Callable[..., T]
+    ) -> Future[T]:
+        """`then` is given the Picture's two arrays, on the same thread."""
+        state, canvas = (data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy()), self._canvas
+
+        def render() -> T:
+            canvas.data.qpos, canvas.data.mocap_pos, canvas.data.mocap_quat = state
+            canvas.pose()
+            canvas.look_through(lens, position, rotation)
+            return then(*canvas.draw(lens.width, lens.height, shadows))
+
+        return self._thread.submit(render)
+
+    def close(self) -> None:
+        self._thread.submit(self._canvas.close)
+        self._thread.shutdown()
+
+
+def _open_gl() -> tuple[Any, str]:
+    """A current context, and the renderer's name. OSMesa comes first, since its images do not depend on a GPU."""
+    backend = os.environ.get("MUJOCO_GL", "").strip().lower()
+    if not backend:
+        backend = "cgl" if sys.platform == "darwin" else "osmesa" if ctypes.util.find_library("OSMesa") else "egl"
+    try:
+        context = importlib.import_module(f"mujoco.{backend}").GLContext(16, 16)
+        context.make_current()
+        gl = importlib.import_module("OpenGL.GL")
+        return context, " ".join(gl.glGetString(each).decode() for each in (gl.GL_RENDERER, gl.GL_VERSION))
+    except Exception as error:
+        remedy = "install it with `sudo apt install libosmesa6`, and leave MUJOCO_GL unset or set it to osmesa or egl"
+        raise InputError(f"rendering needs OpenGL, and {backend} gives none ({error}); {remedy}") from error

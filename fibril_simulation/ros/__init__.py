@@ -1,0 +1,1 @@
+"""The ROS 2 frontend. rclpy is imported nowhere else."""

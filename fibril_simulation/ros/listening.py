@@ -1,0 +1,75 @@
+"""Commands from topics into the Host, and warnings about those that cannot arrive."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from rclpy.qos import QoSCompatibility, qos_check_compatible
+
+from fibril_simulation.errors import InputError
+from fibril_simulation.frame import ExternalInput
+from fibril_simulation.ros.context import interface, qos_profile
+from fibril_simulation.runtime.host import SimulationHost
+from fibril_simulation.wire.channels import Channel, Subscription
+from fibril_simulation.wire.topics import Wire
+
+_SECONDS_BETWEEN_WARNINGS = 5.0
+
+
+class Listening:
+    def __init__(self, node: Any, host: SimulationHost, wire: Wire) -> None:
+        self._node, self._submit = node, host.submit
+        self.rejected: Counter[str] = Counter()
+        """Commands that were dropped, by topic."""
+        self._quiet_until: dict[str, float] = {}
+        self._mismatches: list[str] = []
+        self.subscriptions = {
+            each.channel: node.create_subscription(
+                interface(each.channel.type),
+                each.channel.topic,
+                partial(self._receive, each, f"ros:{each.channel.topic}"),
+                qos_profile(each.channel.qos),
+            )
+            for each in wire.subscriptions
+        }
+
+    def mismatches(self) -> list[str]:
+        """The publishers that are silent to us, each with its remedy. A new one is logged."""
+        found = [
+            problem
+            for channel, own in self.subscriptions.items()
+            for publisher in self._node.get_publishers_info_by_topic(own.topic_name)
+            if (problem := _mismatch(channel, own, publisher))
+        ]
+        for problem in set(found).difference(self._mismatches):
+            self._node.get_logger().warning(problem)
+        self._mismatches = found
+        return found
+
+    def _receive(self, subscription: Subscription, origin: str, message: Any) -> None:
+        try:
+            self._submit(ExternalInput(*subscription.decode(message), origin))
+        except (InputError, RecursionError) as error:
+            topic, now = subscription.channel.topic, time.monotonic()
+            self.rejected[topic] += 1
+            if now >= self._quiet_until.get(topic, 0):
+                self._quiet_until[topic] = now + _SECONDS_BETWEEN_WARNINGS
+                self._node.get_logger().warning(
+                    f"dropped a command on {topic} ({self.rejected[topic]} so far): {error}"
+                )
+
+
+def _mismatch(channel: Channel, own: Any, publisher: Any) -> str | None:
+    who = f"{publisher.node_name} publishes {own.topic_name}"
+    if publisher.topic_type != channel.type:
+        remedy = f"send that type, or set {channel.key}.type to {publisher.topic_type} if it is one of the choices"
+        if {publisher.topic_type, channel.type} == {"geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"}:
+            remedy = f"set {channel.key}.stamped to {str(publisher.topic_type.endswith('Stamped')).lower()}"
+        return f"{who} as {publisher.topic_type}, but we take {channel.type}; {remedy if channel.key else 'send that'}"
+    if qos_check_compatible(publisher.qos_profile, own.qos_profile)[0] == QoSCompatibility.ERROR:
+        remedy = f"set {channel.key}.qos to {{reliability: best_effort, durability: volatile}}"
+        return f"{who} with a QoS that cannot reach us; {remedy if channel.key else 'publish reliably'}"
+    return None

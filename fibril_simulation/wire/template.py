@@ -1,0 +1,76 @@
+"""ROS messages in CDR, laid out once. Serialising each anew would take most of a live run's CPU."""
+
+from __future__ import annotations
+
+import struct
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_LITTLE_ENDIAN = b"\0\1\0\0"
+_STAMP = struct.Struct("<iI")
+
+
+class Template:
+    """Add a message's fields in their order; `render` then fills in the stamps and the slots."""
+
+    def __init__(self) -> None:
+        self._parts = [_LITTLE_ENDIAN]
+        self._size = 0
+        self._stamps: list[int] = []
+        self._slots: list[tuple[int, np.dtype[Any]]] = []
+
+    def constant(self, dtype: str, values: ArrayLike) -> Self:
+        """`dtype` is NumPy's, such as "f8". An array of a fixed length has no count before it."""
+        self._align(np.dtype(dtype).itemsize)
+        return self._append(np.asarray(values, f"<{dtype}").tobytes())
+
+    def string(self, text: str) -> Self:
+        encoded = text.encode() + b"\0"
+        return self.constant("u4", len(encoded))._append(encoded)
+
+    def slot(self, dtype: str, count: int) -> Self:
+        kind = np.dtype(f"<{dtype}")
+        self._align(kind.itemsize)
+        self._slots.append((self._gap(kind.itemsize * count), kind))
+        return self
+
+    def sequence(self, dtype: str, count: int) -> Self:
+        """A slot with its count before it. An empty one gets no padding, and takes no array in `render`."""
+        self.constant("u4", count)
+        return self.slot(dtype, count) if count else self
+
+    def stamp(self) -> Self:
+        self._align(4)
+        self._stamps.append(self._gap(_STAMP.size))
+        return self
+
+    def header(self, frame_id: str) -> Self:
+        return self.stamp().string(frame_id)
+
+    def render(self, stamp_ns: int, *arrays: NDArray[Any]) -> bytes:
+        parts, stamp = self._parts.copy(), _STAMP.pack(*divmod(stamp_ns, 1_000_000_000))
+        for index in self._stamps:
+            parts[index] = stamp
+        for (index, dtype), array in zip(self._slots, arrays, strict=True):
+            parts[index] = array.astype(dtype, copy=False).tobytes()
+        return b"".join(parts)
+
+    def _align(self, size: int) -> None:
+        self._append(bytes(-self._size % size))
+
+    def _append(self, data: bytes) -> Self:
+        self._parts[-1] += data
+        self._size += len(data)
+        return self
+
+    def _gap(self, size: int) -> int:
+        self._parts += (b"", b"")
+        self._size += size
+        return len(self._parts) - 2
+
+
+def text_message(text: str) -> bytes:
+    """A `std_msgs/String`."""
+    return Template().string(text).render(0)
