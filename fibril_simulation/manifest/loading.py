@@ -19,6 +19,7 @@ from fibril_simulation.record import Record, freeze
 
 MOST_ROBOTS = 200
 _USED_UP = ("packages", "xacro_args", "profiles", "manifest", "profile")
+_COMPONENTS = ("actuators", "devices", "controllers", "domains", "ros")
 _OF_THE_RUN = ("world", "physics", "seed", "trace", "lockstep")
 
 
@@ -46,7 +47,7 @@ class _Loader:
             return {"model": self._keep(files), **infer_document(files)}, Places({"": (str(path), None)})
         data, places = _with_profile(*read_document(path, "Manifest"), profile)
         with places.blaming():
-            settings = ManifestSettings.parse(data)
+            settings = ManifestSettings.parse(_without_fragments(data))
         document, places = self._resolve(data, settings, places, path.parent, (*chain, path.resolve()))
         if settings.world:
             document["world"] = self._read(path.parent / settings.world, "world", places, settings, path.parent)
@@ -107,6 +108,18 @@ class _Loader:
             key = f"{len(self.models)}-{key}"
         self.models[key] = files
         return key
+
+
+def _without_fragments(data: Mapping[str, Any]) -> dict[str, Any]:
+    """What is laid over a placed Manifest's components can only be checked once it is merged."""
+    if not isinstance(robots := data.get("robots"), Mapping):
+        return dict(data)
+    whole = {
+        name: {key: value for key, value in _without_fragments(robot).items() if key not in _COMPONENTS}
+        for name, robot in robots.items()
+        if isinstance(robot, Mapping)
+    }
+    return {**data, "robots": {**robots, **whole}}
 
 
 def _require_file(path: Path, key: str) -> None:

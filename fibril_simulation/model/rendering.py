@@ -103,20 +103,21 @@ class RenderThread:
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self._thread = ThreadPoolExecutor(1, "render")
-        try:
-            self._canvas = self._thread.submit(Canvas, model).result()
-        except BaseException:
-            self._thread.shutdown()
-            raise
-        self.name = self._canvas.name
+        self._canvas = self._thread.submit(Canvas, copy.copy(model))
+
+    @property
+    def name(self) -> str:
+        """The GL renderer's. This, or a picture, is what raises InputError where there is no GL."""
+        return self._canvas.result().name
 
     def submit(
         self, data: mujoco.MjData, lens: Lens, position: Array, rotation: Array, shadows: bool, then: Callable[..., T]
     ) -> Future[T]:
         """`then` is given the Picture's two arrays, on the same thread."""
-        state, canvas = (data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy()), self._canvas
+        state = data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy()
 
         def render() -> T:
+            canvas = self._canvas.result()
             canvas.data.qpos, canvas.data.mocap_pos, canvas.data.mocap_quat = state
             canvas.pose()
             canvas.look_through(lens, position, rotation)
@@ -125,7 +126,7 @@ class RenderThread:
         return self._thread.submit(render)
 
     def close(self) -> None:
-        self._thread.submit(self._canvas.close)
+        self._thread.submit(lambda: self._canvas.result().close())
         self._thread.shutdown()
 
 

@@ -115,7 +115,7 @@ class _Spinner(threading.Thread):
     def __init__(self, node: Any, host: SimulationHost, publishing: Publishing, stop: threading.Event) -> None:
         super().__init__(name="executor", daemon=True)
         self.error: RunError | None = None
-        self._executor, self._spinning = SingleThreadedExecutor(context=node.context), True
+        self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._services = Services(node, self._executor)
         offer_triggers(self._services, host)
@@ -126,15 +126,12 @@ class _Spinner(threading.Thread):
 
     def run(self) -> None:
         try:
-            while self._spinning:
-                self._executor.spin_once()
+            self._executor.spin()
         except Exception as error:
             self.error = RunError.caused_by(error, "taking a command or a service call failed")
 
     def finish(self) -> None:
         self._services.close()
-        self._spinning = False
-        self._executor.wake()
+        self._executor.shutdown()
         if self.ident is not None:
             self.join()
-        self._executor.shutdown()

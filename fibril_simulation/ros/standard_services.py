@@ -134,7 +134,7 @@ class StandardServices:
             raise _Refusal(Result.RESULT_FEATURE_UNSUPPORTED, "a state can only be set in the world frame")
         if input not in self._host.plan.inputs:
             raise InputError(f"{request.entity} has no free joint, so it cannot be moved")
-        value = {}
+        value: dict[str, list[float]] = {}
         # From version 2, a request says which parts of the state count.
         if getattr(request, "set_pose", True):
             value |= {"position": _of(state.pose.position), "quaternion": _of(state.pose.orientation, "wxyz")}

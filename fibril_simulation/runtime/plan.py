@@ -93,6 +93,16 @@ class Plan:
 
 def compile_plan(manifest: Manifest, *, seed: int | None = None) -> Plan:
     """Compile the model and resolve every name, or raise InputError. `seed` replaces the Manifest's."""
+    plan = _compile(manifest, names_renderer=True)
+    return plan if seed is None else plan.with_seed(seed)
+
+
+def compile_to_inspect(manifest: Manifest) -> Plan:
+    """A Plan that will not be run. Its provenance names no renderer, so it needs no GL even with a camera."""
+    return _compile(manifest, names_renderer=False)
+
+
+def _compile(manifest: Manifest, names_renderer: bool) -> Plan:
     route_warnings()
     roster = read_roster(manifest)
     scene = compile_scene(manifest, roster)
@@ -101,7 +111,7 @@ def compile_plan(manifest: Manifest, *, seed: int | None = None) -> Plan:
     try:
         with manifest.places.blaming():
             trial = Episode(scene, roster, RandomStreams(0), services, 0)
-        renderer = services["renderer"].name if "renderer" in services else ""
+        renderer = services["renderer"].name if names_renderer and "renderer" in services else ""
     finally:
         close_services(services)
     wiring = trial.wiring
@@ -111,7 +121,7 @@ def compile_plan(manifest: Manifest, *, seed: int | None = None) -> Plan:
     if lockstep := manifest.settings.lockstep:
         with manifest.places.blaming("lockstep.input"):
             plan.port(lockstep.input)
-    return plan if seed is None else plan.with_seed(seed)
+    return plan
 
 
 def close_services(services: dict[str, Any]) -> None:

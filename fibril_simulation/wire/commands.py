@@ -42,7 +42,7 @@ def _joint_state(message: Any, port: InputPort, settings: Topic) -> Any:
     names, modes = list(message.name) or port.properties["joints"], port.properties["modes"]
     if not any(name in modes for name in names):
         raise InputError(f"none of the joints is one of {', '.join(port.properties['joints'])}")
-    command = {}
+    command: dict[str, float] = {}
     for field in ("position", "velocity", "effort"):
         values = getattr(message, field).tolist()
         own = [name for name in names if name in modes and _FIELD_OF_MODE.get(modes[name], "effort") == field]

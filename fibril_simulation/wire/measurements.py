@@ -73,7 +73,7 @@ def _laser_scan(source: Source, entry: Entry, frame: str) -> Form:
     # Readers count the beams from these three, so they must agree in float32.
     last = first + np.float32(beams - 1) * step
     limits = about["range_min"], about["range_max"]
-    template = Template().header(frame).constant("f4", (first, last, step, 0, 1 / source.rate, *limits))
+    template = Template().header(frame).constant("f4", np.array((first, last, step, 0, 1 / source.rate, *limits)))
     facts = {key: about[key] for key in ("angle_min", "angle_max", "range_min", "range_max")} | {"beams": beams}
     return Form("sensor_msgs/msg/LaserScan", template.sequence("f4", beams).sequence("f4", 0).render, facts)
 

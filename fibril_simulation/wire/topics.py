@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from fibril_simulation.components.editor import own_site
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Source, ticks_of
@@ -129,7 +130,8 @@ class Wire:
             template = tf_template([(frame, child)])
             self._routes[source.id].append((TF, lambda stamp, data: template.render(stamp, pose_of(source, data))))
         elif "site" in source.properties:
-            tree.mount(source, child or frame, known_elsewhere=own != source.id or (child or frame) != own)
+            invented = (child or frame) == source.id and source.properties["site"] == own_site(source.id)
+            tree.mount(source, child or frame, known_elsewhere=not invented)
 
     def _add_camera(self, source: Source, entry: Entry) -> None:
         entry.allow("frame_id")
