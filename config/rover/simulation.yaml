@@ -49,8 +49,8 @@ profiles:
     ros: {topics: {base/command: {stamped: true}}}
   sensors: # one of each other Device; the camera needs OpenGL
     devices:
-      points: {type: lidar_3d, site: lidar_top, rate: 10, channels: 16, beams: 360, exclude_self: true,
-               noise: {stddev: 0.01}}
+      points: {type: lidar_3d, site: lidar_top, rate: 10, channels: 16, beams: 720, exclude_self: true,
+               elevation_min: -0.1, elevation_max: 0.4, noise: {stddev: 0.01}}
       camera: {type: camera, site: camera, rate: 10, delay: 0.08, depth: true}
       sonar: {type: range, site: lrf_nose, field_of_view: 0.3, range_max: 4}
       compass: {type: magnetometer, site: imu}

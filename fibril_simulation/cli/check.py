@@ -26,10 +26,10 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a Manifest would run, and warn of what will go wrong. Warnings leave the exit status 0."""
-    from fibril_simulation.runtime.plan import compile_plan
+    from fibril_simulation.runtime.plan import compile_to_inspect
     from fibril_simulation.studies.checking.summary import summarize
 
-    summary = summarize(compile_plan(manifest_from(manifest, profile, parameters, assignments)))
+    summary = summarize(compile_to_inspect(manifest_from(manifest, profile, parameters, assignments)))
     if as_json:
         print_json(summary)
         return

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from fibril_simulation.cli import check, init, replay, run, schema, teleop, trace
+from fibril_simulation.cli import check, init, replay, run, schema, soccer, teleop, trace, trace_views
 from fibril_simulation.cli.output import printable
 from fibril_simulation.errors import FibrilError, InputError
 
@@ -24,7 +24,11 @@ app.command()(replay.replay)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(schema.schema)
+app.command()(soccer.soccer)
 app.command()(teleop.teleop)
+app.command()(trace_views.view)
+for command in (trace_views.plot, trace_views.render, trace_views.report, trace_views.export):
+    trace.app.command()(command)
 app.add_typer(trace.app, name="trace")
 
 

@@ -35,6 +35,9 @@ SetOption = Annotated[
 ScenarioOption = Annotated[
     Path | None, typer.Option("--scenario", metavar="FILE", help="Timed inputs, and what to expect.")
 ]
+PortOption = Annotated[
+    int, typer.Option(metavar="N", min=0, max=65535, help="The page's port, on loopback; 0 takes any free one.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
@@ -89,7 +92,7 @@ def warn_of_other_hashes(recorded: Provenance, actual: Provenance) -> None:
 def warn_if_manifest_differs(
     path: Path, trace: Path, recorded: Provenance, profile: str | None, parameters: Path | None, sets: list[str] | None
 ) -> None:
-    from fibril_simulation.runtime.plan import compile_plan
+    from fibril_simulation.runtime.plan import compile_to_inspect
 
     manifest = manifest_from(path, profile, parameters, sets, trace=trace)
-    warn_of_other_hashes(recorded, compile_plan(manifest, seed=recorded.episode_seed).provenance)
+    warn_of_other_hashes(recorded, compile_to_inspect(manifest).provenance)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -35,6 +36,8 @@ def run(
     inputs_from: Annotated[
         Path | None, typer.Option(metavar="TRACE", help="Take the inputs, and every default, from this recorded run.")
     ] = None,
+    viewer: Annotated[bool, typer.Option("--viewer", help="Show the run in a browser, in real time.")] = False,
+    port: options.PortOption = 8080,
     profile: options.ProfileOption = None,
     parameters: options.ParametersOption = None,
     assignments: options.SetOption = None,
@@ -62,17 +65,31 @@ def run(
             inputs, length = replay.recorded_inputs(recorded, plan), replay.recorded_steps(recorded, plan)
         if duration is not None:
             length = running.steps_in(duration, plan)
-        _run(plan, inputs, length if steps is None else steps, script, running.trace_path(loaded, trace), as_json)
+        length = length if steps is None else steps
+        watchers: list[Callable[[Frame], object]] = []
+        if viewer:
+            from fibril_simulation.view.live import PacedViewer
+
+            shown = stack.enter_context(PacedViewer(plan, port))
+            print(f"The viewer is at {shown.url}", file=sys.stderr, flush=True)
+            watchers.append(shown.show)
+        _run(plan, inputs, length, script, running.trace_path(loaded, trace), watchers, as_json)
 
 
 def _run(
-    plan: Plan, inputs: Iterable[Timed], steps: int, scenario: Scenario | None, path: Path | None, as_json: bool
+    plan: Plan,
+    inputs: Iterable[Timed],
+    steps: int,
+    scenario: Scenario | None,
+    path: Path | None,
+    watchers: list[Callable[[Frame], object]],
+    as_json: bool,
 ) -> None:
     from fibril_simulation.studies import expectations, running
     from fibril_simulation.trace.writer import TraceWriter
 
     expected = expectations.Expectations(scenario, plan.layout)
-    observers: list[Callable[[Frame], object]] = [expected.observe] if expected else []
+    observers = [*watchers, expected.observe] if expected else watchers
     with ExitStack() as stack:
         writer = stack.enter_context(TraceWriter(path, plan.trace_header())) if path else None
         if writer:

@@ -12,11 +12,10 @@ from rich.cells import cell_len
 
 from fibril_simulation.cli.output import say
 from fibril_simulation.cli.trace_values import MOST_ELEMENTS, brief
-from fibril_simulation.frame import RESET
 from fibril_simulation.layout import Layout
 from fibril_simulation.signals import Signal
 from fibril_simulation.trace.contacts import pair_name
-from fibril_simulation.trace.query import Row, sample_fields
+from fibril_simulation.trace.query import Changes, Row, sample_fields
 
 # Rows are streamed, so a column is as wide as its widest possible value.
 _NUMBER_WIDTH = len("-1.23456e-05")
@@ -51,16 +50,9 @@ def print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> N
 
 
 def without_repeated_commands(rows: Iterable[Row]) -> Iterator[Row]:
-    """A stack sends the same command many times a second, which would bury all else."""
-    latest: dict[str, Any] = {}
+    changes = Changes()
     for row in rows:
-        kept = []
-        for each in row.inputs:
-            if each.id == RESET:
-                latest.clear()
-            if not each.id.endswith("/command") or each.id not in latest or latest[each.id] != each.value:
-                kept.append(each)
-            latest[each.id] = each.value
+        kept = changes.of(row)
         if kept or row.events or row.contact_changes:
             yield row._replace(inputs=kept)
 

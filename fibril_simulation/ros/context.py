@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def ros_node(name: str, arguments: Sequence[str] = ()) -> Iterator[Any]:
-    """A node in a context of its own, which leaves signals to the caller."""
+    """A node in a context of its own, which leaves signals to the caller: rclpy would shut down before we had."""
     context = rclpy.Context()
     try:
         rclpy.init(args=list(arguments), context=context, signal_handler_options=SignalHandlerOptions.NO)

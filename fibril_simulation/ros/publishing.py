@@ -39,7 +39,7 @@ class Publishing:
 
     def _wanted(self, frame: Frame) -> bool:
         if frame.inputs:
-            self._clock.follow(frame)
+            self._clock.follow(frame.tick, frame.inputs)
         self._last_tick = frame.tick
         return self._wire.wants(frame) or not frame.tick or self._host.paused
 

@@ -52,7 +52,7 @@ class Acquisition:
         self._since = self._context.tick - 1
         self._frozen: NDArray[Any] | None = None
         self.silent = fault.type == "dropout"
-        self.exact = not (self._steps or self._fault)
+        self.exact = not (self._steps or self._fault or self._finish)
 
     def acquire(self, raw: NDArray[Any], tick: int) -> NDArray[Any]:
         value = raw.copy()

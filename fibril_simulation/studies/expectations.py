@@ -151,7 +151,7 @@ class _Occurrence(_Check):
         self._wanted = entry.count if entry.occurs else 0
         verb = {None: "occurs", 0: "never occurs", 1: "occurs once"}.get(self._wanted, f"occurs {self._wanted} times")
         super().__init__(entry, layout, f"{subject} {verb}", selectors)
-        self._seen = 0
+        self._seen, self._subject = 0, subject if entry.name else "it"
 
     @abstractmethod
     def count(self, frame: Frame) -> int: ...
@@ -161,12 +161,12 @@ class _Occurrence(_Check):
             self._seen += count
             self.decided = self._wanted is None
             if self._wanted is not None and self._seen > self._wanted:
-                self.violate(frame, "it occurs once too often" if self._wanted else "it occurs")
+                self.violate(frame, f"{self._subject} occurs" + " once too often" * bool(self._wanted))
 
     def shortfall(self) -> str | None:
         if self._seen >= (1 if self._wanted is None else self._wanted):
             return None
-        return f"it occurs only {self._seen} time(s)" if self._seen else "it does not occur"
+        return f"{self._subject} " + (f"occurs only {self._seen} time(s)" if self._seen else "does not occur")
 
 
 class _EventCheck(_Occurrence):

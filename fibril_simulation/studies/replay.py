@@ -13,7 +13,7 @@ from fibril_simulation.manifest.loading import load_manifest
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet, changes_a_run
 from fibril_simulation.record import freeze
-from fibril_simulation.runtime.plan import Plan, compile_plan
+from fibril_simulation.runtime.plan import Plan, compile_plan, compile_to_inspect
 from fibril_simulation.runtime.schedule import Timed
 from fibril_simulation.studies.running import frames
 from fibril_simulation.trace.compare import Comparison, check_comparison, compare_frames
@@ -43,6 +43,16 @@ def recorded_manifest(trace: Trace, path: str | Path | None = None, *, profile: 
 def recorded_plan(trace: Trace) -> Plan:
     """The Plan that a trace was recorded with, from the trace alone."""
     return compile_plan(recorded_manifest(trace), seed=trace.provenance.episode_seed)
+
+
+def inspected_plan(trace: Trace, path: str | Path | None = None) -> Plan:
+    """The Plan that gives a trace's Frames their model and topics. `path` is for a model too large to be embedded."""
+    plan = compile_to_inspect(recorded_manifest(trace, path))
+    if (plan.layout.columns, plan.layout.devices.keys()) != (trace.layout.columns, trace.layout.devices.keys()):
+        raise InputError(
+            "this is not the model, or not the Devices, that the trace was recorded with", file=path or trace.path
+        )
+    return plan
 
 
 def recorded_steps(trace: Trace, plan: Plan) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from fibril_simulation.errors import InputError, no_such
-from fibril_simulation.frame import DomainExecution, Event, ExternalInput, Frame, Sample
+from fibril_simulation.frame import RESET, DomainExecution, Event, ExternalInput, Frame, Sample
 from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.signals import find_signal, selectors
 from fibril_simulation.trace.contacts import ContactFilter, ContactPairs, describe_contact
@@ -115,6 +115,23 @@ def _completions(kind: str, name: str, known: Iterable[str]) -> str:
     found = [each for each in known if name and name in each]
     more = ", ..." if len(found) > _MOST_COMPLETIONS else ""
     return f"no {kind} {name!r}; did you mean {', '.join(map(repr, found[:_MOST_COMPLETIONS]))}{more}?" if found else ""
+
+
+class Changes:
+    """Leaves out a command that repeats the one before: a stack sends those so often that they bury all else."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, Any] = {}
+
+    def of(self, frame: Frame | Row) -> list[ExternalInput]:
+        changed = []
+        for each in frame.inputs:
+            if each.id == RESET:
+                self._last.clear()
+            if not each.id.endswith("/command") or self._last.get(each.id) != each.value:
+                changed.append(each)
+                self._last[each.id] = each.value
+        return changed
 
 
 class _Thinning:

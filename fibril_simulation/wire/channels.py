@@ -27,6 +27,11 @@ class Channel:
     facts: Mapping[str, Any] = field(default_factory=dict)
     """What stays the same in every message, by the name of the message's field."""
 
+    @property
+    def absolute_topic(self) -> str:
+        """As it is with no namespace and no remapping."""
+        return "/" + self.topic.replace("~", "fibril_simulation").removeprefix("/")
+
 
 @dataclass(frozen=True)
 class Subscription:

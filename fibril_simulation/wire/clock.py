@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections.abc import Iterable
 
-from fibril_simulation.frame import Frame
+from fibril_simulation.frame import ExternalInput
 
 REWIND = "ros:rewind"
 """The origin of a reset that also sets `/clock` back to zero. Ticks never go back; only this offset moves."""
 
+_MOST_REWINDS = 10_000
+
 
 class SimulatedClock:
-    """One thread shows it every Frame in order. Any thread may then ask about those Frames."""
+    """One thread shows it every input in order. Any thread may then ask about the ticks so far."""
 
     def __init__(self, timestep: float) -> None:
         self._tick_ns = timestep * 1e9
         self._rewinds: tuple[int, ...] = ()
 
-    def follow(self, frame: Frame) -> None:
-        if any(each.origin == REWIND for each in frame.inputs):
-            self._rewinds = tuple(deque((*self._rewinds, frame.tick), maxlen=1024))
+    def follow(self, tick: int, inputs: Iterable[ExternalInput]) -> None:
+        if any(each.origin == REWIND for each in inputs):
+            self._rewinds = (*self._rewinds[-_MOST_REWINDS:], tick)
 
     def stamp(self, tick: int) -> int:
         for zero in reversed(self._rewinds):

@@ -91,6 +91,7 @@ _ARRAY, _TRAJECTORY = "std_msgs/msg/Float64MultiArray", "trajectory_msgs/msg/Joi
 _DECODERS: Mapping[str, Mapping[str, Decode]] = {
     "number": {"std_msgs/msg/Float64": _data, "std_msgs/msg/Float32": _data, "std_msgs/msg/Bool": _data},
     "switch": {"std_msgs/msg/Bool": _data},
+    "numbers": {_ARRAY: _array},
     "text": {"std_msgs/msg/String": _data},
     "twist": {"geometry_msgs/msg/Twist": _twist, _STAMPED: _twist, _JOY: _joy},
     "joints": {"sensor_msgs/msg/JointState": _joint_state, _ARRAY: _array, _TRAJECTORY: _trajectory},

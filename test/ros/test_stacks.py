@@ -52,9 +52,9 @@ def test_kiss_icp_follows_the_true_path_from_the_point_cloud_topic(tmp_path):
         )
         commands = node.publisher("r/cmd_vel", "geometry_msgs/msg/Twist")
         node.call("resume")
-        node.send_until(commands, Twist(linear=Vector3(x=0.5), angular=Vector3(z=0.6)), lambda: len(clouds) >= 40)
+        node.send_until(commands, Twist(linear=Vector3(x=0.5), angular=Vector3(z=0.6)), lambda: len(clouds) >= 55)
     config = load_config(None)
-    config.data.max_range, config.data.min_range, config.data.deskew, config.mapping.voxel_size = 12, 0, False, 0.1
+    config.data.max_range, config.data.min_range, config.data.deskew, config.mapping.voxel_size = 12, 0, False, 0.25
     icp, true = KissICP(config), {nanoseconds(each.header.stamp): each.pose.pose for each in truth}
     clouds = [each for each in clouds if nanoseconds(each.header.stamp) in true]
     for cloud in clouds:

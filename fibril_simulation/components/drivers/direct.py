@@ -37,6 +37,7 @@ class _Kernel(DriverKernel):
     def __init__(self, endpoints: Sequence[Endpoint[Direct]]) -> None:
         self._motors = Motors(endpoints, as_effort=False)
         self._modes = [each.driver.command_mode(each) for each in endpoints]
+        self._scaled = endpoints[0].actuator >= 0
         self.target = self._motors.written()
         self.applied = self.target.copy()
 
@@ -56,5 +57,7 @@ class _Kernel(DriverKernel):
 
     def units(self, index: int) -> tuple[str, str, str]:
         units = self._motors.units(index)
+        if self._scaled and self._modes[index] == "effort":
+            return "", "", ""  # an MJCF motor's `ctrl` and force come before its gear
         command = units[("position", "velocity", "effort").index(self._modes[index])]
         return command, command, units[2]

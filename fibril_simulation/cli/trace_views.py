@@ -1,0 +1,162 @@
+"""`fibril_sim view`, and `fibril_sim trace plot`, `render`, `report` and `export`."""
+
+from __future__ import annotations
+
+import math
+import re
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fibril_simulation.cli.options import PortOption
+from fibril_simulation.cli.output import say
+from fibril_simulation.cli.progress import progress_bar
+from fibril_simulation.cli.trace import FromOption, ToOption, TraceArgument, read_trace
+from fibril_simulation.errors import InputError
+from fibril_simulation.runtime.stopping import stop_on_signals
+
+_Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write.")]
+_Manifest = Annotated[Path | None, typer.Option(metavar="FILE", help="Only for a trace whose model is not in it.")]
+_Signals = Annotated[list[str] | None, typer.Option(metavar="SEL", help="A signal, or actuator:ID or device:ID.")]
+_MOST_PIXELS = 4096
+_MOST_PICTURES = 1_000_000
+
+
+def view(file: TraceArgument, port: PortOption = 8080, manifest: _Manifest = None) -> None:
+    """Play a trace in a browser, until Ctrl-C."""
+    from fibril_simulation.studies.replay import inspected_plan
+    from fibril_simulation.view.playback import Playback
+
+    with stop_on_signals() as stop, read_trace(file) as trace:
+        playback = Playback(trace, inspected_plan(trace, manifest), port)
+        print(f"The viewer is at {playback.url}", flush=True)
+        playback.serve(stop)
+
+
+def plot(
+    file: TraceArgument,
+    output: _Output,
+    other: Annotated[Path | None, typer.Argument(metavar="[OTHER]", help="A second trace, to draw over it.")] = None,
+    signal: _Signals = None,
+    actuator: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Command, release, application, force.")
+    ] = None,
+    device: Annotated[list[str] | None, typer.Option(metavar="ID", help="Raw, acquired and delivered.")] = None,
+    start: FromOption = None,
+    end: ToOption = None,
+) -> None:
+    """Draw signals on one time axis, as PNG, SVG or PDF. With two traces, mark where they first differ."""
+    from fibril_simulation.trace.compare import compare_frames
+    from fibril_simulation.view.files import replacing
+    from fibril_simulation.view.plots import default_selectors, plot_traces
+
+    selectors = [
+        *(signal or ()),
+        *(f"actuator:{id}" for id in actuator or ()),
+        *(f"device:{id}" for id in device or ()),
+    ]
+    with ExitStack() as stack:
+        traces = [stack.enter_context(read_trace(each)) for each in (file, other) if each]
+        partial = stack.enter_context(replacing(output, (".png", ".svg", ".pdf")))
+        progress = stack.enter_context(progress_bar("Plotting", sum(len(each.window(start, end)) for each in traces)))
+        divergence = compare_frames(traces[0].frames(), traces[1].frames()).divergence if other else None
+        chosen = selectors or default_selectors(traces[0])
+        plot_traces(traces, chosen, partial, start=start, end=end, divergence=divergence, progress=progress)
+    say(f"Wrote {output}")
+
+
+def render(
+    file: TraceArgument,
+    output: _Output,
+    start: FromOption = None,
+    end: ToOption = None,
+    camera: Annotated[str | None, typer.Option(metavar="NAME", help="A camera of the model.")] = None,
+    follow: Annotated[str | None, typer.Option(metavar="BODY", help="Instead, keep this body in the middle.")] = None,
+    distance: Annotated[float | None, typer.Option(metavar="M", min=0.01, help="From the followed body.")] = None,
+    size: Annotated[str, typer.Option(metavar="WxH", help="Pixels.")] = "640x480",
+    fps: Annotated[float, typer.Option(metavar="N", min=1, max=240, help="Pictures a second.")] = 25,
+    speed: Annotated[float, typer.Option(metavar="X", min=0.001, help="Simulated seconds for each one played.")] = 1,
+    overlays: Annotated[bool, typer.Option(help="Draw lidar returns and contact forces.")] = True,
+    shadows: Annotated[bool, typer.Option(help="Without them it is several times faster.")] = True,
+    manifest: _Manifest = None,
+) -> None:
+    """Write an MP4 or a GIF of a time window, or a PNG of the time --from (or else of --to, or the end)."""
+    from fibril_simulation.studies.replay import inspected_plan
+    from fibril_simulation.view import film
+    from fibril_simulation.view.files import replacing
+
+    sides = re.fullmatch(r"(\d{1,4})[x×](\d{1,4})", size.lower())
+    if not sides or not all(1 <= int(each) <= _MOST_PIXELS for each in sides.groups()):
+        raise InputError(f"give a width and a height of at most {_MOST_PIXELS}, such as 640x480", file="--size")
+    if not math.isfinite(fps * speed * (distance or 1)):
+        raise InputError("--fps, --speed and --distance must be finite")
+    pixels, kind = (int(sides[1]), int(sides[2])), output.suffix.lower()
+    with read_trace(file) as trace, replacing(output, (".mp4", ".gif", ".png")) as partial:
+        if not (ticks := trace.window(start, end)):
+            raise InputError(f"there is no frame in that window; the trace lasts {trace.duration} s", file=file)
+        first, last = trace.layout.time_of(ticks[0]), trace.layout.time_of(ticks[-1])
+        count = 1 if kind == ".png" else int((last - first) * fps / speed + 1e-9) + 1
+        if count > _MOST_PICTURES or (kind == ".gif" and count * math.prod(pixels) > film.MOST_GIF_PIXELS):
+            raise InputError(f"{count:,} pictures are too many; narrow the window, or write an MP4", file=output)
+        times = [last] if kind == ".png" and start is None else [first + each * speed / fps for each in range(count)]
+        look = film.Studio(
+            trace,
+            inspected_plan(trace, manifest),
+            pixels,
+            camera=camera,
+            follow=follow,
+            distance=distance,
+            overlays=overlays,
+            shadows=shadows,
+        )
+        with look as studio, progress_bar("Rendering", count) as progress:
+            images = studio.images(times, progress)
+            if kind == ".png":
+                film.write_png(next(images), partial)
+            elif kind == ".gif":
+                film.write_gif(images, partial, fps)
+            else:
+                film.write_mp4(images, partial, fps, pixels)
+    say(f"Wrote {output}")
+
+
+def report(
+    file: TraceArgument,
+    output: _Output,
+    reference: Annotated[Path | None, typer.Option(metavar="FILE", help="A good run, to compare with.")] = None,
+    signal: _Signals = None,
+    manifest: _Manifest = None,
+) -> None:
+    """Write one self-contained HTML file about a run, to attach to a bug."""
+    from fibril_simulation.view.files import replacing
+    from fibril_simulation.view.report import report_html
+
+    with ExitStack() as stack:
+        trace, good = (
+            stack.enter_context(read_trace(file)),
+            stack.enter_context(read_trace(reference)) if reference else None,
+        )
+        partial = stack.enter_context(replacing(output, (".html", ".htm")))
+        progress = stack.enter_context(
+            progress_bar("Reporting", 2 * trace.frame_count + (good.frame_count if good else 0))
+        )
+        partial.write_text(report_html(trace, good, signal or (), manifest, progress), "utf-8", "replace")
+    say(f"Wrote {output}")
+
+
+def export(
+    file: TraceArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The bag; it must not exist.")],
+    start: FromOption = None,
+    end: ToOption = None,
+    manifest: _Manifest = None,
+) -> None:
+    """Write a rosbag2 of the node's topics and tf, for Foxglove, PlotJuggler and `ros2 bag play`."""
+    from fibril_simulation.studies.replay import inspected_plan
+    from fibril_simulation.view.export import export_bag
+
+    with read_trace(file) as trace, progress_bar("Exporting", len(trace.window(start, end))) as progress:
+        count = export_bag(trace, inspected_plan(trace, manifest), output, start, end, progress)
+    say(f"Wrote {count} messages to {output}")

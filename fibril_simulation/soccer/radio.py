@@ -1,0 +1,92 @@
+"""One team's sockets: commands in, and vision out."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+import threading
+from typing import Self
+
+from fibril_simulation.errors import InputError
+from fibril_simulation.frame import ExternalInput
+from fibril_simulation.runtime.host import SimulationHost
+from fibril_simulation.soccer.protocol import lines_of, parse_command
+
+# A flood gets this much work, and then a rest, so that it cannot starve the simulation.
+_MOST_DATAGRAMS, _MOST_LINES, _REST_SECONDS = 256, 256, 0.003
+_LONGEST_DATAGRAM = 8192
+
+
+def address_of(text: str, flag: str, *, any_port: bool = False) -> tuple[str, int]:
+    """From `PORT`, which is on loopback, or `HOST:PORT`."""
+    name, _, port = text.strip().rpartition(":")
+    if not (port.isascii() and port.isdigit() and len(port) < 6 and (not any_port) <= int(port) <= 65535):
+        raise InputError(f"{text!r} is not PORT or HOST:PORT, with a port from 1 to 65535", file=flag)
+    try:
+        return socket.gethostbyname(name or "127.0.0.1"), int(port)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"cannot find the host {name!r} ({error}); give its IPv4 address", file=flag) from error
+
+
+class Radio:
+    """`accepted` and `skipped` count lines; `unread` counts those that a flood of newer ones displaced."""
+
+    def __init__(self, host: SimulationHost, team: str, listen: str, send: str) -> None:
+        self.team, self._host = team, host
+        self.accepted = self.skipped = self.unread = 0
+        self.receiver, own = address_of(send, f"--{team}-send"), address_of(listen, f"--{team}-listen", any_port=True)
+        self._inbound, self._outbound = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+        self._outbound.setblocking(False)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._listen, name=f"{team} radio", daemon=True)
+        try:
+            self._inbound.bind(own)
+            # Left unbound, it would take a port on every interface.
+            self._outbound.bind(("127.0.0.1" if self.receiver[0].startswith("127.") else "", 0))
+        except OSError as error:
+            self._inbound.close()
+            self._outbound.close()
+            problem = f"cannot listen on {own[0]}:{own[1]}: {error.strerror}; stop what uses it, or choose another port"
+            raise InputError(problem, file=f"--{team}-listen") from error
+        self.address: tuple[str, int] = self._inbound.getsockname()
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._inbound.close()
+        self._outbound.close()
+
+    def send(self, line: bytes) -> None:
+        """Whether anyone hears it is no concern of the match."""
+        with contextlib.suppress(OSError):
+            self._outbound.sendto(line, self.receiver)
+
+    def _listen(self) -> None:
+        while not self._closing.wait(_REST_SECONDS):
+            newest: dict[int, tuple[float, float]] = {}
+            budget = _MOST_LINES
+            for datagram in reversed(self._waiting()):
+                lines = lines_of(datagram) if budget else [datagram]
+                self.unread += max(len(lines) - budget, 0)
+                for line in lines[::-1][:budget]:
+                    budget -= 1
+                    if command := parse_command(line):
+                        self.accepted += 1
+                        newest.setdefault(*command)
+                    else:
+                        self.skipped += 1
+            for number, speeds in sorted(newest.items()):
+                self._host.submit(ExternalInput(f"{self.team}{number}/command", speeds, f"udp:{self.team}"))
+
+    def _waiting(self) -> list[bytes]:
+        datagrams: list[bytes] = []
+        with contextlib.suppress(OSError):
+            while len(datagrams) < _MOST_DATAGRAMS:
+                datagram = self._inbound.recv(_LONGEST_DATAGRAM, socket.MSG_DONTWAIT)
+                # One that was cut off may end within a number.
+                datagrams.append(datagram if len(datagram) < _LONGEST_DATAGRAM else datagram.rpartition(b"\n")[0])
+        return datagrams

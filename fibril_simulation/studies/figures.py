@@ -1,0 +1,23 @@
+"""Matplotlib, with no window and no global state."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from fibril_simulation.errors import import_extra
+
+
+@contextmanager
+def new_figure(output: Path | IO[bytes], width: float, height: float) -> Iterator[Any]:
+    """A Figure of so many inches, saved on leaving: a path as its suffix says, and a stream as PNG."""
+    matplotlib, figures = import_extra("matplotlib", "view"), import_extra("matplotlib.figure", "view")
+    # A `$` in a user's name must stay text, and a letter that the font lacks is no reason to complain.
+    with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        figure = figures.Figure((width, height), dpi=100, layout="constrained")
+        yield figure
+        figure.savefig(output)

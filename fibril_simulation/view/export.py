@@ -1,0 +1,64 @@
+"""A trace as a rosbag2 of the topics that the node would have published under `use_sim_time`."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fibril_simulation.errors import InputError, import_extra
+from fibril_simulation.manifest.ros import Qos
+from fibril_simulation.runtime.plan import Plan
+from fibril_simulation.trace.reader import Trace
+from fibril_simulation.wire.clock import SimulatedClock
+from fibril_simulation.wire.topics import TF_STATIC, Wire
+
+
+def export_bag(
+    trace: Trace, plan: Plan, folder: Path, start: float | None, end: float | None, progress: Callable[[int], object]
+) -> int:
+    """Returns how many messages it wrote. A message is logged at the simulated time of its delivery."""
+    rosbag2, types = import_extra("rosbags.rosbag2", "bags"), import_extra("rosbags.typesys", "bags")
+    if folder.exists():
+        raise InputError("this exists already, and a bag is a new folder; choose another name", file=folder)
+    wire, clock, store = (
+        Wire(plan, clock=True),
+        SimulatedClock(plan.timestep),
+        types.get_typestore(types.Stores.ROS2_JAZZY),
+    )
+    for tick, external in trace.inputs():
+        clock.follow(tick, [external])
+    count = 0
+    try:
+        with rosbag2.Writer(folder, version=9, storage_plugin=rosbag2.StoragePlugin.MCAP) as writer:
+            by_topic = {each.absolute_topic: each for each in wire.publications}
+            connections = {
+                topic: writer.add_connection(
+                    topic, each.type, typestore=store, offered_qos_profiles=[_profile(each.qos)]
+                )
+                for topic, each in by_topic.items()
+            }
+            for done, frame in enumerate(trace.frames(start, end)):
+                first = [] if done else [(TF_STATIC, wire.static_message(clock.stamp(frame.tick)))]
+                for channel, message in (*first, *wire.messages(frame, clock.stamp)):
+                    writer.write(connections[channel.absolute_topic], round(frame.time * 1e9), message)
+                    count += 1
+                if not done % 1000:
+                    progress(done)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return count
+
+
+def _profile(qos: Qos) -> Any:
+    kinds = import_extra("rosbags.interfaces", "bags")
+    reliability, durability = (
+        kinds.QosReliability[str(qos.reliability).upper()],
+        kinds.QosDurability[qos.durability.upper()],
+    )
+    unset, liveliness = kinds.QosTime(0, 0), kinds.QosLiveliness.AUTOMATIC
+    return kinds.Qos(
+        kinds.QosHistory.KEEP_LAST, qos.depth, reliability, durability, unset, unset, liveliness, unset, False
+    )

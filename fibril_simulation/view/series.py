@@ -1,0 +1,144 @@
+"""What a plot draws, gathered in one pass over a trace and in bounded memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fibril_simulation.components.wiring import Array
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.frame import Frame
+from fibril_simulation.layout import Layout
+from fibril_simulation.signals import Signal, find_signal
+from fibril_simulation.trace.query import Changes
+
+MOST_PANELS = 24
+_MOST_ELEMENTS = 12
+_BINS = 1500
+_PHASES = ("raw", "acquired", "delivered")
+
+
+@dataclass(frozen=True)
+class Line:
+    """One signal; of a Device's, one phase."""
+
+    label: str
+    signal: Signal
+    phase: str = ""
+
+    @property
+    def elements(self) -> tuple[str, ...]:
+        """The names of its columns. A scan or an image is drawn as its least and greatest finite value."""
+        signal = self.signal
+        if signal.size > _MOST_ELEMENTS:
+            return "least", "greatest"
+        return ("",) if signal.scalar else signal.labels or tuple(map(str, range(signal.size)))
+
+    def read(self, frame: Frame) -> list[Any]:
+        signal = self.signal
+        if signal.source is None:
+            return [signal.read(frame)]
+        found = (each for each in frame.samples + frame.outputs if each[:2] == (signal.source.id, self.phase))
+        return [signal.of_sample(each) for each in found]
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    unit: str
+    lines: tuple[Line, ...]
+
+
+def panels_of(layout: Layout, selectors: Iterable[str]) -> list[Panel]:
+    """Besides signals, `actuator:ID` and `device:ID` stand for all of an endpoint's or a Device's."""
+    panels = [panel for selector in dict.fromkeys(selectors) for panel in _panels(layout, selector)]
+    if len(panels) > MOST_PANELS:
+        raise InputError(f"that makes {len(panels)} panels, and a plot holds {MOST_PANELS}; choose fewer")
+    return panels
+
+
+def _panels(layout: Layout, selector: str) -> list[Panel]:
+    kind, _, name = selector.partition(":")
+    if kind == "actuator" and "." not in name:
+        if name not in layout.endpoints:
+            raise InputError(no_such("actuator", name, layout.endpoints))
+        lines = [
+            Line(each, find_signal(layout, f"{selector}.{each}"))
+            for each in ("command", "released", "applied", "force")
+        ]
+        units = dict.fromkeys(line.signal.unit for line in lines)
+        return [Panel(selector, unit, tuple(line for line in lines if line.signal.unit == unit)) for unit in units]
+    if kind in ("device", "output") and "." not in name:
+        if (source := {**layout.devices, **layout.outputs}.get(name)) is None:
+            raise InputError(no_such("Device", name, [*layout.devices, *layout.outputs]))
+        kind = "device" if name in layout.devices else "output"
+        return [panel for each in source.fields for panel in _panels(layout, f"{kind}:{name}.{each.name}")]
+    signal = find_signal(layout, selector)
+    if kind == "device":
+        return [Panel(selector, signal.unit, tuple(Line(phase, signal, phase) for phase in _PHASES))]
+    return [Panel(selector, signal.unit, (Line("", signal, "output"),))]
+
+
+class Envelope:
+    """Points in time. Of each column it keeps the least and greatest in each of many short spans, so spikes stay."""
+
+    def __init__(self, columns: int, seconds: float) -> None:
+        self._width = seconds / _BINS or 1
+        self._kept = np.zeros((0, columns + 1))
+        self._times: list[float] = []
+        self._rows: list[Any] = []
+
+    def add(self, time: float, value: Any) -> None:
+        if np.size(value) > _MOST_ELEMENTS:
+            finite = value[np.isfinite(value)]
+            value = (finite.min(), finite.max()) if finite.size else (np.nan, np.nan)
+        self._times.append(time)
+        self._rows.append(value if isinstance(value, float | int) else np.array(value))
+        if len(self._times) >= 4 * _BINS:
+            self._thin()
+
+    def points(self) -> tuple[Array, Array]:
+        self._thin()
+        return self._kept[:, 0], self._kept[:, 1:]
+
+    def _thin(self) -> None:
+        if not self._times:
+            return
+        table = np.concatenate((self._kept, np.column_stack((self._times, np.array(self._rows, float)))))
+        self._times, self._rows = [], []
+        bins = table[:, 0] // self._width
+        firsts = np.flatnonzero(np.diff(bins, prepend=-1))
+        columns = np.where(np.isfinite(table[:, 1:]), table[:, 1:], np.nan).T
+        extremes = [np.lexsort((sign * column, bins))[firsts] for column in columns for sign in (1, -1)]
+        self._kept = table[np.unique([firsts, *extremes])]
+
+
+@dataclass
+class Gathered:
+    """`marks` are the times of each kind of event, and of each input's changes."""
+
+    envelopes: dict[int, Envelope]
+    """By the `id` of a Line."""
+    marks: dict[str, list[float]] = field(default_factory=dict)
+
+
+def gather(
+    frames: Iterable[Frame], panels: Sequence[Panel], seconds: float, progress: Callable[[int], object]
+) -> Gathered:
+    lines = [(line, Envelope(len(line.elements), seconds)) for panel in panels for line in panel.lines]
+    gathered, changes = Gathered({id(line): envelope for line, envelope in lines}), Changes()
+    for count, frame in enumerate(frames):
+        time = frame.time
+        for line, envelope in lines:
+            for value in line.read(frame):
+                envelope.add(time, value)
+        for name in [each.id for each in changes.of(frame)] + [f"event {each.type}" for each in frame.events]:
+            times = gathered.marks.setdefault(name, [])
+            if not times or time - times[-1] >= seconds / _BINS:
+                times.append(time)
+        if not count % 1000:
+            progress(count)
+    return gathered

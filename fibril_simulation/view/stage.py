@@ -1,0 +1,94 @@
+"""The 3D page, which viser serves on loopback."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from fibril_simulation.errors import import_extra
+from fibril_simulation.frame import Frame
+from fibril_simulation.runtime.plan import Plan
+from fibril_simulation.view.overlays import Returns, contact_lines
+from fibril_simulation.view.shapes import shapes
+
+REFRESH_SECONDS = 1 / 30
+_NOTHING = "(nothing)"
+
+
+class Stage:
+    """If `port` is in use, the next free one is taken."""
+
+    def __init__(self, plan: Plan, port: int) -> None:
+        model, data = plan.model, mujoco.MjData(plan.model)
+        mujoco.mj_copyData(data, model, plan.scene.data)
+        mujoco.mj_kinematics(model, data)
+        parts = list(shapes(model, data))
+        self.returns, self._drawn = Returns(model, plan.layout), -1
+        self.server = server = _server(port)
+        self.url = f"http://127.0.0.1:{server.get_port()}"
+
+        self._bodies = {
+            body: server.scene.add_frame(f"/{body}", show_axes=False) for body in {each.body for each in parts}
+        }
+        for index, (body, vertices, faces, rgba) in enumerate(parts):
+            look = {"color": rgba[:3], "opacity": rgba[3] if rgba[3] < 1 else None, "flat_shading": True}
+            server.scene.add_mesh_simple(f"/{body}/{index}", vertices, faces, **look)
+        moving = np.concatenate([each.vertices for each in parts if each.body] or [np.ones((1, 3))])
+        self._size = max(float(np.abs(moving).max()), 0.1)
+        self._points = server.scene.add_point_cloud(
+            "/returns", np.zeros((0, 3)), (230, 30, 90), point_size=0.025, point_shape="circle", precision="float32"
+        )
+        self._forces = server.scene.add_line_segments("/contacts", np.zeros((0, 2, 3)), (255, 0, 200))
+        first = int(np.argmax(model.body_weldid > 0))
+        server.initial_camera.look_at = self._centre = data.xpos[first].copy()
+        server.initial_camera.position = self._centre + np.array((-1.5, -2.5, 2.0)) * self._size * 3
+
+        self._clock = server.gui.add_text("Time", "", disabled=True)
+        self._summary = server.gui.add_text("Drawn", "", disabled=True)
+        self._bodies_by_name = {plan.layout.bodies[body]: body for body in sorted(self._bodies) if body}
+        roaming = model.body_dofnum[first] == 6 and plan.layout.bodies[first] in self._bodies_by_name
+        chosen = plan.layout.bodies[first] if roaming and len(plan.layout.outputs) == 1 else _NOTHING
+        self._follow = server.gui.add_dropdown("Follow", [_NOTHING, *self._bodies_by_name], chosen)
+        for label, node in (("Contacts", self._forces), ("Lidar", self._points)):
+            box = server.gui.add_checkbox(label, True)
+            box.on_update(lambda event, node=node: setattr(node, "visible", event.target.value))
+
+    @property
+    def watched(self) -> bool:
+        return bool(self.server.get_clients())
+
+    def draw(self, frame: Frame) -> None:
+        """`frame` is a full one."""
+        positions, orientations = frame.block("xpos").reshape(-1, 3), frame.block("xquat").reshape(-1, 4)
+        with self.server.atomic():
+            for body, node in self._bodies.items():
+                node.position, node.wxyz = positions[body], orientations[body]
+            if self._drawn != self.returns.version:
+                self._drawn = self.returns.version
+                self._points.points = self.returns.points().astype(np.float32)
+            self._forces.points = lines = contact_lines(frame, self._size).astype(np.float32)
+            self._clock.value = f"{frame.time:.3f} s, frame {frame.tick}"
+            self._summary.value = f"{len(lines)} contacts, {len(self._points.points)} returns"
+        if (followed := self._bodies_by_name.get(self._follow.value)) is not None:
+            shift, self._centre = positions[followed] - self._centre, positions[followed]
+            for client in self.server.get_clients().values():
+                client.camera.position += shift
+
+    def close(self) -> None:
+        with contextlib.redirect_stdout(io.StringIO()):
+            self.server.stop()
+
+
+def _server(port: int) -> Any:
+    viser = import_extra("viser", "view")
+    # viser greets on standard output, where a command's JSON may be going.
+    with contextlib.redirect_stdout(io.StringIO()):
+        server = viser.ViserServer("127.0.0.1", port, label="fibril_simulation", verbose=False)
+    # Otherwise any page in the user's browser could have viser open a public tunnel to this one.
+    server.request_share_url = lambda *_arguments, **_keywords: None
+    server.gui.configure_theme(show_logo=False, show_share_button=False, control_width="large")
+    return server
