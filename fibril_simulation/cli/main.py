@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from fibril_simulation.cli import check, init, replay, run, schema, soccer, teleop, trace, trace_views
+from fibril_simulation.cli import check, init, replay, run, schema, soccer, studies, teleop, trace, trace_views
 from fibril_simulation.cli.output import printable
 from fibril_simulation.errors import FibrilError, InputError
 
@@ -24,6 +24,9 @@ app.command()(replay.replay)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(schema.schema)
+app.command()(studies.experiment)
+app.command()(studies.calibrate)
+app.command()(studies.conform)
 app.command()(soccer.soccer)
 app.command()(teleop.teleop)
 app.command()(trace_views.view)

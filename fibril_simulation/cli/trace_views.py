@@ -48,8 +48,8 @@ def plot(
     end: ToOption = None,
 ) -> None:
     """Draw signals on one time axis, as PNG, SVG or PDF. With two traces, mark where they first differ."""
+    from fibril_simulation.studies.files import replacing
     from fibril_simulation.trace.compare import compare_frames
-    from fibril_simulation.view.files import replacing
     from fibril_simulation.view.plots import default_selectors, plot_traces
 
     selectors = [
@@ -83,9 +83,9 @@ def render(
     manifest: _Manifest = None,
 ) -> None:
     """Write an MP4 or a GIF of a time window, or a PNG of the time --from (or else of --to, or the end)."""
+    from fibril_simulation.studies.files import replacing
     from fibril_simulation.studies.replay import inspected_plan
     from fibril_simulation.view import film
-    from fibril_simulation.view.files import replacing
 
     sides = re.fullmatch(r"(\d{1,4})[x×](\d{1,4})", size.lower())
     if not sides or not all(1 <= int(each) <= _MOST_PIXELS for each in sides.groups()):
@@ -130,7 +130,7 @@ def report(
     manifest: _Manifest = None,
 ) -> None:
     """Write one self-contained HTML file about a run, to attach to a bug."""
-    from fibril_simulation.view.files import replacing
+    from fibril_simulation.studies.files import replacing
     from fibril_simulation.view.report import report_html
 
     with ExitStack() as stack:

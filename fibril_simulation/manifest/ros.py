@@ -16,7 +16,7 @@ def _topic_name(name: str) -> str:
     return name
 
 
-FrameName = Annotated[str, Field(min_length=1, max_length=200)]
+FrameName = Annotated[str, Field(max_length=200)]
 
 
 class Qos(Settings):

@@ -11,6 +11,7 @@ from fibril_simulation.frame import ExternalInput
 from fibril_simulation.layout import ticks_of
 from fibril_simulation.manifest.scenario import Scenario, TimedInput
 from fibril_simulation.record import freeze
+from fibril_simulation.runtime.instance import SimulationInstance
 from fibril_simulation.runtime.plan import Plan
 from fibril_simulation.runtime.timing import NEVER, beats
 
@@ -34,6 +35,12 @@ class Schedule:
             taken.append(self._next)
             self._pull()
         return taken
+
+    def advance(self, instance: SimulationInstance, tick: int) -> None:
+        """Run an Instance up to `tick` with these inputs, making no Frames."""
+        while (now := instance.tick) < tick:
+            committed = self.take(now + 1)
+            instance.advance(min(tick, self.due - 1) - now, committed)
 
     def _pull(self) -> None:
         self.due, self._next = next(self._inputs, (NEVER, ExternalInput("")))

@@ -32,7 +32,7 @@ def play_match(
     page_port: int | None = None,
     examples: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """`ports` are where each team listens and sends. With a page, the Host should be a paused one. Returns the tally."""
+    """`ports` are where each team listens and sends. With a page, give a paused Host. Returns the tally."""
     plan = host.plan
     vision, referee = (
         plan.layout.devices[_only(plan, "devices", "soccer_vision")],

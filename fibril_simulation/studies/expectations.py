@@ -43,6 +43,13 @@ def as_note(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return {"outcomes": [asdict(each) for each in outcomes]}
 
 
+def check_event(kind: str, layout: Layout) -> None:
+    """Otherwise a misspelt event would simply never occur. A Domain that lists none may emit any."""
+    known = [each for types in layout.domains.values() for each in types]
+    if kind not in known and all(layout.domains.values()):
+        raise InputError(no_such("event", kind, known, where="this run's Domains"))
+
+
 class Expectations:
     """Give it every Frame, full and in order, then ask for the `outcomes`."""
 
@@ -171,10 +178,7 @@ class _Occurrence(_Check):
 
 class _EventCheck(_Occurrence):
     def __init__(self, entry: Expectation, layout: Layout) -> None:
-        kind, known = entry.event or "", [each for types in layout.domains.values() for each in types]
-        # Otherwise a misspelt event that must not occur would always pass. A Domain that lists none may emit any.
-        if kind not in known and all(layout.domains.values()):
-            raise InputError(no_such("event", kind, known, where="this run's Domains"))
+        check_event(kind := entry.event or "", layout)
         having = "".join(f" {key}={value}" for key, value in entry.where.items())
         super().__init__(entry, layout, f"event {kind}{having}", ("--event", kind))
 

@@ -64,13 +64,17 @@ def recorded_steps(trace: Trace, plan: Plan) -> int:
 
 def recorded_inputs(trace: Trace, plan: Plan) -> Iterator[Timed]:
     """The trace's inputs. Under another timestep they keep their times."""
-    scale = trace.layout.timestep / plan.timestep
     for tick, external in trace.inputs():
         try:
             plan.parse(external)
         except InputError as error:
             raise InputError(f"its input in frame {tick} does not fit this run: {error}", file=trace.path) from error
-        yield round((tick - 1) * scale) + 1, external
+        yield rescaled(tick, trace.layout.timestep, plan), external
+
+
+def rescaled(tick: int, timestep: float, plan: Plan) -> int:
+    """The Plan's Frame that shows an input which was recorded in `tick`, under `timestep`."""
+    return round((tick - 1) * timestep / plan.timestep) + 1
 
 
 class Replay:

@@ -21,12 +21,14 @@ MOST_SECONDS = 1e9
 _TICKS_BETWEEN_REPORTS = 500
 
 
-def frames(plan: Plan, inputs: Iterable[Timed], steps: int) -> Iterator[Frame]:
-    """Frame 0 and `steps` more, all full."""
+def frames(plan: Plan, inputs: Iterable[Timed], steps: int, first: int = 0) -> Iterator[Frame]:
+    """The Frames from `first` to `steps`, all full."""
     schedule = Schedule(inputs)
     with SimulationInstance(plan) as instance:
-        yield instance.first_frame
-        for tick in range(1, steps + 1):
+        if not first:
+            yield instance.first_frame
+        schedule.advance(instance, first - 1)
+        for tick in range(max(first, 1), steps + 1):
             yield instance.step(schedule.take(tick) if schedule.due <= tick else ())
 
 
@@ -47,9 +49,8 @@ def run(
         return
     schedule = Schedule(inputs)
     with SimulationInstance(plan) as instance:
-        while (tick := instance.tick) < steps:
-            committed = schedule.take(tick + 1)
-            instance.advance(min(steps, schedule.due - 1, tick + _TICKS_BETWEEN_REPORTS) - tick, committed)
+        while instance.tick < steps:
+            schedule.advance(instance, min(steps, instance.tick + _TICKS_BETWEEN_REPORTS))
             progress(instance.tick)
 
 

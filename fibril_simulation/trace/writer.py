@@ -140,13 +140,14 @@ def _create(path: Path) -> tuple[BinaryIO, Path | None]:
             return path.open("wb"), None  # a pipe or a device; a folder fails here
         if not path.parent.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-        moved = _move_aside(path) if os.path.lexists(path) else None
+        moved = move_aside(path) if os.path.lexists(path) else None
         return path.open("xb"), moved
     except OSError as error:
         raise InputError(f"cannot write a trace here: {error.strerror}; choose another path", file=path) from error
 
 
-def _move_aside(path: Path) -> Path:
+def move_aside(path: Path) -> Path:
+    """Give a file the first free name of `run.1.mcap`, `run.2.mcap` and so on."""
     names = _numbered(path)
     while True:
         aside = next(names)

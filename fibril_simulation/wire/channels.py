@@ -59,7 +59,8 @@ class Entry:
         return root[0] + _as_topic(self.prefix) + given[root.end() :]
 
     def frame(self, default: str) -> str:
-        return self.prefix + self.settings.frame_id if self.settings.frame_id else default
+        given = self.settings.frame_id
+        return default if given is None else given and self.prefix + given
 
     def choose(self, choices: Collection[str], default: str | None = None) -> str:
         """The message type. The Manifest may write `pkg/msg/Name`, `pkg/Name` or `Name`."""

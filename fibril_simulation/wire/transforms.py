@@ -123,7 +123,7 @@ class Tree:
         return self._template.render(stamp, *(_between(at[a], turn[a], at[b], turn[b]) for a, b in self._moving))
 
     def _add(self, parent: str, child: str, pose: NDArray[np.float64]) -> None:
-        if child != parent and child not in self._claimed:
+        if child and child != parent and child not in self._claimed:
             self.static.setdefault(child, Edge(parent, child, pose))
 
     def _named(self, body: int) -> int:

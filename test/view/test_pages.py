@@ -13,7 +13,7 @@ SMALL = (700, 420)
 
 
 def field(page, label):
-    return page.locator(f"xpath=(//*[text()='{label}']/following::input[@type='text'])[1]")
+    return page.locator(f"xpath=(//*[text()='{label}']/following::input[not(@type='hidden')])[1]")
 
 
 def shows_returns(page):

@@ -1,4 +1,4 @@
-"""The files that pictures and reports go to."""
+"""The files that pictures, reports and results go to."""
 
 from __future__ import annotations
 

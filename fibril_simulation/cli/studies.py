@@ -1,0 +1,183 @@
+"""`fibril_sim experiment`, `calibrate` and `conform`."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import shlex
+import signal
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fibril_simulation.cli import options
+from fibril_simulation.cli.output import print_json, say, say_table, warn
+from fibril_simulation.cli.progress import progress_bar
+from fibril_simulation.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from fibril_simulation.studies.subject import Overrides
+
+_Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, max=1024, help="Processes; by default, one a core.")]
+
+
+def experiment(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The experiment.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="For the results. A study resumes here.")
+    ],
+    jobs: _Jobs = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    row: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Run only this row again, and keep its trace.")
+    ] = None,
+    profile: options.ProfileOption = None,
+    parameters: options.ParametersOption = None,
+    assignments: options.SetOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Run a grid or random samples of parameters and seeds. A run that fails is a row, and leaves the exit status 0."""
+    from fibril_simulation.studies.experiments.experiment import load_experiment
+    from fibril_simulation.studies.experiments.results import Results
+    from fibril_simulation.studies.experiments.running import run_missing
+    from fibril_simulation.studies.workers import cores
+
+    study = load_experiment(file, _overrides(profile, parameters, assignments))
+    if row is not None and row >= study.grid.size:
+        raise InputError(f"the rows go from 0 to {study.grid.size - 1}", file="--row")
+    with Results(output, study) as results, ExitStack() as stack:
+        if row is not None:
+            (values, seed), result = study.grid.row(row), study(row, always_trace=True)
+            trace = results.keep_trace(row, result.trace) if result.trace else None
+            facts = {
+                "row": row,
+                **values,
+                "seed": seed,
+                **result.metrics,
+                "status": result.status,
+                "reason": result.reason,
+                "trace": trace,
+            }
+            print_json(facts) if as_json else say_table(
+                (key, "" if value is None else str(value)) for key, value in facts.items()
+            )
+            raise typer.Exit(int(result.status != "passed"))
+        resumed = len(results)
+        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        try:
+            with progress_bar("Running", study.grid.size, in_logs=True) as progress:
+                run_missing(study, results, jobs or cores(), scheduler, progress)
+        except KeyboardInterrupt:
+            raise RunError(
+                f"stopped after {len(results)} of {study.grid.size} runs; the same command resumes"
+            ) from None
+        summary = results.write_summary()
+    if as_json:
+        return print_json({**summary, "resumed": resumed})
+    tally = ", ".join(f"{count} {status}" for status, count in summary["statuses"].items())
+    say(f"{summary['runs']} runs: {tally}" + f" ({resumed} were done before)" * bool(resumed))
+    columns = ("mean", "stddev", "min", "min_row", "max", "max_row")
+    rows = [
+        (name, *(f"{each[key]:.6g}" if key in each else "-" for key in columns))
+        for name, each in summary["metrics"].items()
+    ]
+    say_table([("metric", *columns), *rows] if rows else [])
+    say(f"Wrote results.csv, summary.json and summary.png in {output}. To run one row again, add --row N.")
+    return None
+
+
+def calibrate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The calibration.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PARAMETERS", help="The parameter set to write.")],
+    jobs: _Jobs = None,
+    profile: options.ProfileOption = None,
+    parameters: options.ParametersOption = None,
+    assignments: options.SetOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Fit parameters and delays to a bag, a CSV or a trace. A plot of the fit is written beside the parameter set."""
+    from fibril_simulation.studies.calibration import fitting, reporting
+    from fibril_simulation.studies.files import replacing
+    from fibril_simulation.studies.workers import cores
+    from fibril_simulation.trace.writer import move_aside
+
+    plot, runs = output.with_name(f"{output.stem}.png"), itertools.count(1)
+    with replacing(output, (".yaml", ".yml")) as partial, replacing(plot, [".png"]) as partial_plot:
+        with progress_bar("Fitting", None) as progress:
+            overrides = _overrides(profile, parameters, assignments)
+            found = fitting.calibrate(file, overrides, jobs or cores(), warn, lambda: progress(next(runs)))
+        reporting.write_parameter_set(found, partial)
+        reporting.plot_fit(found, partial_plot)
+        if output.exists():
+            warn(f"{output} existed, and is now {move_aside(output)}")
+    errors = reporting.errors_of(found)
+    if found.systematic:
+        doubt = "the model lacks something, and the values may be further off than their intervals say"
+        warn(f"the errors of {', '.join(found.systematic)} do not look like noise: {doubt}")
+    if as_json:
+        return print_json(
+            {"parameters": found.parameters, "errors": errors, "systematic": found.systematic, "plot": plot}
+        )
+    rows = [
+        (
+            key,
+            f"{each.value:.6g}",
+            "{:.5g} to {:.5g}".format(*each.interval),
+            "NOT DETERMINED: " * (not each.identifiable) + each.note,
+        )
+        for key, each in found.parameters.items()
+    ]
+    say_table([("parameter", "value", "95% interval", ""), *rows])
+    say()
+    changes = [
+        (each["recording"], each["signal"], _change(each["fitted"]), _change(each["held_out"])) for each in errors
+    ]
+    say_table([("recording", "signal", "RMS error, fitted", "not fitted"), *changes])
+    say(f"\nWrote {output} and {plot}. Use it with --parameters {shlex.quote(str(output))}")
+    return None
+
+
+def conform(
+    manifest: options.ManifestArgument,
+    bag: Annotated[Path, typer.Option("--bag", metavar="BAG", help="A rosbag2 of the real robot.")],
+    ignore: Annotated[list[str] | None, typer.Option(metavar="TOPIC", help="Leave this topic out.")] = None,
+    profile: options.ProfileOption = None,
+    parameters: options.ParametersOption = None,
+    assignments: options.SetOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Compare the node's topics with a real robot's bag. Exits 1 on a mismatch, and gives the change that mends it."""
+    from fibril_simulation.runtime.plan import compile_to_inspect
+    from fibril_simulation.studies import conformance
+    from fibril_simulation.studies.bags import open_bag
+
+    plan = compile_to_inspect(options.manifest_from(manifest, profile, parameters, assignments))
+    with open_bag(bag) as opened:
+        found = conformance.conform(plan, opened, ignore or ())
+    fix = {key: value for each in found.mismatches for key, value in each.fix.items()}
+    if as_json:
+        print_json({"conforms": not found.mismatches, **vars(found), "fix": fix})
+    else:
+        for each in found.mismatches:
+            sides = f"the bag has {json.dumps(each.bag)}, the simulation {json.dumps(each.simulation)}"
+            say(f"MISMATCH {each.topic}, {each.what}: {sides}" + f"; {each.advice}" * bool(each.advice))
+        if fix:
+            say("\nSet these in the Manifest, or save them as a parameter set:")
+            say("".join(f"  {key}: {json.dumps(value)}\n" for key, value in fix.items()))
+        say(f"{len(found.compared)} topics compared, {len(found.mismatches)} mismatches")
+        if found.not_compared:
+            say(f"Not compared: {', '.join(found.not_compared)}")
+    raise typer.Exit(int(bool(found.mismatches)))
+
+
+def _overrides(profile: str | None, parameters: Path | None, assignments: list[str] | None) -> Overrides:
+    from fibril_simulation.manifest.parameters import read_parameters
+    from fibril_simulation.studies.subject import Overrides
+
+    return Overrides(profile, read_parameters(parameters, assignments or ()))
+
+
+def _change(errors: dict[str, Any] | None) -> str:
+    return "{before:.3g} -> {after:.3g}".format(**errors) if errors else "-"

@@ -1,0 +1,1 @@
+"""Many runs over parameters and seeds."""

@@ -1,0 +1,157 @@
+"""An experiment with all that its runs need, so that it can be sent to a worker, and the running of one row."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.manifest.document import Places
+from fibril_simulation.manifest.loading import load_manifest
+from fibril_simulation.manifest.manifest import Manifest
+from fibril_simulation.manifest.parameters import ParameterSet
+from fibril_simulation.manifest.scenario import Scenario, load_scenario
+from fibril_simulation.plain import strict
+from fibril_simulation.provenance import digest
+from fibril_simulation.runtime.plan import Plan, compile_plan
+from fibril_simulation.runtime.schedule import Timed, scenario_inputs
+from fibril_simulation.studies import expectations, replay, running
+from fibril_simulation.studies.experiments.grid import ExperimentSettings, Grid
+from fibril_simulation.studies.experiments.metrics import Meter, Metric
+from fibril_simulation.studies.subject import Overrides, read_study
+from fibril_simulation.trace.reader import Trace
+from fibril_simulation.trace.writer import TraceWriter
+
+OWN_COLUMNS = ("row", "seed", "status", "reason", "trace")
+
+
+@dataclass(frozen=True)
+class RowResult:
+    """`status` is passed, failed (an expectation), diverged, error or crashed."""
+
+    status: str
+    reason: str
+    metrics: Mapping[str, float | None]
+    trace: bytes = b""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`recorded` is a trace's timestep and inputs."""
+
+    manifest: Manifest
+    scenario: Scenario | None
+    recorded: tuple[float, tuple[Timed, ...]] | None
+    duration: float
+    grid: Grid
+    metrics: Mapping[str, Metric]
+    places: Places
+    fingerprint: str = ""
+    """Of all that can change a row's result."""
+
+    def __call__(self, index: int, always_trace: bool = False) -> RowResult:
+        """Run a row. One that does not pass is run again, which goes the same way, for its trace."""
+        try:
+            plan = self.plan(*self.grid.row(index))
+            result = self._run(plan, None)
+            if result.status == "passed" and not always_trace:
+                return result
+            with tempfile.TemporaryDirectory() as folder:
+                self._run(plan, path := Path(folder, "run.mcap"))
+                return replace(result, trace=path.read_bytes())
+        except (InputError, RunError) as error:
+            return RowResult(
+                "error", f"{error.key}: {error.problem}" if isinstance(error, InputError) else str(error), {}
+            )
+
+    def plan(self, values: Mapping[str, Any], seed: int) -> Plan:
+        parameters = ParameterSet(ParameterSet.of(values).values, self.places.under("parameters"))
+        return compile_plan(self.manifest.with_parameters(parameters), seed=seed)
+
+    def watchers(self, plan: Plan) -> tuple[expectations.Expectations, dict[str, Meter]]:
+        expected, meters = expectations.Expectations(self.scenario, plan.layout), {}
+        names = [each.name for each in expected.outcomes()]
+        for name, metric in self.metrics.items():
+            with self.places.blaming(f"metrics.{name}"):
+                meters[name] = Meter(metric, plan.layout, running.steps_in(self.duration, plan), names)
+        return expected, meters
+
+    def inputs(self, plan: Plan) -> Iterable[Timed]:
+        if self.recorded is not None:
+            return ((replay.rescaled(tick, self.recorded[0], plan), each) for tick, each in self.recorded[1])
+        return scenario_inputs(self.scenario, plan) if self.scenario else ()
+
+    def _run(self, plan: Plan, path: Path | None) -> RowResult:
+        (expected, meters), steps = self.watchers(plan), running.steps_in(self.duration, plan)
+        observers = [expected.observe, *(each.observe for each in meters.values())]
+        first = 0 if expected or path else min((each.first for each in meters.values()), default=steps)
+        with ExitStack() as stack:
+            writer = stack.enter_context(TraceWriter(path, plan.trace_header())) if path else None
+            try:
+                for frame in running.frames(plan, self.inputs(plan), steps, first):
+                    for observe in [*observers, writer.write] if writer else observers:
+                        observe(frame)
+            except RunError as error:
+                if writer:
+                    with suppress(RunError):
+                        writer.note("failure", {"message": str(error)})
+                return RowResult("diverged" if "diverged" in str(error) else "error", str(error), {})
+            outcomes = expected.outcomes()
+            if writer and outcomes:
+                writer.note(expectations.NOTE, expectations.as_note(outcomes))
+        reason = "; ".join(f"{each.name}: {each.message}" for each in outcomes if not each.passed)
+        return RowResult(
+            "failed" if reason else "passed", reason, {name: each.value(outcomes) for name, each in meters.items()}
+        )
+
+
+def load_experiment(path: Path, overrides: Overrides) -> Experiment:
+    """Every mistake that can be found without a run raises InputError here."""
+    settings, file = read_study(path, "experiment", ExperimentSettings, overrides)
+    scenario = load_scenario(file.beside(settings.scenario)) if settings.scenario else None
+    named, set_up = (
+        file.beside(settings.manifest) if settings.manifest else None,
+        scenario.parameters if scenario else ParameterSet(),
+    )
+    if settings.inputs_from:
+        with Trace(file.beside(settings.inputs_from)) as trace:
+            manifest = replay.recorded_manifest(trace, named, profile=file.profile)
+            manifest = replace(manifest, parameters=set_up | manifest.parameters | file.parameters)
+            plan = compile_plan(manifest, seed=trace.provenance.episode_seed)
+            recorded, steps = (
+                (plan.timestep, tuple(replay.recorded_inputs(trace, plan))),
+                replay.recorded_steps(trace, plan),
+            )
+    elif named is None:
+        raise InputError("name a Manifest, or a trace with inputs_from", file=file.path, key="manifest")
+    else:
+        plan = compile_plan(manifest := load_manifest(named, profile=file.profile, parameters=set_up | file.parameters))
+        recorded, steps = None, running.default_steps(scenario, plan)
+    with file.places.blaming():
+        grid = Grid.of(settings, plan.provenance.episode_seed)
+        if taken := settings.metrics.keys() & {*OWN_COLUMNS, *grid.keys}:
+            raise InputError(
+                "results.csv has a column of this name already; choose another", key=f"metrics.{min(taken)}"
+            )
+    duration = plan.layout.time_of(steps) if settings.duration is None else settings.duration
+    experiment = Experiment(manifest, scenario, recorded, duration, grid, settings.metrics, file.places)
+    experiment.watchers(plan)
+    experiment.inputs(plan)
+    for key in grid.keys:
+        for value in grid.ends(key):
+            experiment.plan({key: value}, 0)
+    own = settings.model_dump(exclude={"manifest", "scenario", "inputs_from", "parameter_set", "manifest_profile"})
+    inputs = recorded and [(tick, each.id, each.value) for tick, each in recorded[1]]
+    whole = {
+        "plan": plan.provenance,
+        "own": own,
+        "order": grid.keys,
+        "scenario": scenario and scenario.settings.model_dump(),
+        "inputs": inputs,
+        "duration": duration,
+    }
+    return replace(experiment, fingerprint=digest(strict(whole)))

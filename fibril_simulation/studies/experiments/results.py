@@ -1,0 +1,168 @@
+"""An experiment's folder: the journal that lets it resume, and the table and summary that are made from that."""
+
+from __future__ import annotations
+
+import csv
+import fcntl
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from fibril_simulation.errors import InputError
+from fibril_simulation.plain import spreadsheet_cell
+from fibril_simulation.studies.experiments.experiment import Experiment, RowResult
+from fibril_simulation.studies.figures import new_figure
+from fibril_simulation.studies.files import replacing
+
+FORMAT_VERSION = 1
+_JOURNAL = "journal.jsonl"
+_MOST_PLOTTED = 6
+
+
+class Results:
+    """The journal's first line says which study it is. Each line after it is one finished row, in any order."""
+
+    def __init__(self, folder: Path, experiment: Experiment) -> None:
+        self.folder, self._experiment = folder, experiment
+        self._offsets: dict[int, int] = {}
+        if (folder / "results.csv").exists() and not (folder / _JOURNAL).exists():
+            raise InputError("this holds another results.csv; choose a new --output", file=folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._journal = (folder / _JOURNAL).open("a+b")
+        except OSError as error:
+            raise InputError(f"cannot write here: {error.strerror}; choose another --output", file=folder) from error
+        try:
+            self._resume()
+        except BaseException:
+            self._journal.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._journal.close()
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __contains__(self, row: int) -> bool:
+        return row in self._offsets
+
+    def add(self, row: int, result: RowResult) -> None:
+        trace = self.keep_trace(row, result.trace).relative_to(self.folder).as_posix() if result.trace else ""
+        entry = {
+            "row": row,
+            "status": result.status,
+            "reason": result.reason,
+            "metrics": result.metrics,
+            "trace": trace,
+        }
+        self._offsets[row] = self._append(entry)
+
+    def keep_trace(self, row: int, trace: bytes) -> Path:
+        with replacing(path := self.folder / "traces" / f"row-{row}.mcap", [".mcap"]) as partial:
+            partial.write_bytes(trace)
+        return path
+
+    def write_table(self) -> None:
+        columns = ["row", *self._experiment.grid.keys, "seed", *self._experiment.metrics, "status", "reason", "trace"]
+        with (
+            replacing(self.folder / "results.csv", [".csv"]) as partial,
+            partial.open("w", encoding="utf-8", newline="") as file,
+        ):
+            table = csv.writer(file)
+            table.writerow(map(spreadsheet_cell, columns))
+            for row in self._rows():
+                cells = (row.get(column) for column in columns)
+                table.writerow(
+                    spreadsheet_cell(json.dumps(each) if isinstance(each, tuple | dict) else each) for each in cells
+                )
+
+    def write_summary(self) -> dict[str, Any]:
+        """Write `summary.json` and `summary.png`, and return what the first holds."""
+        grid, names = self._experiment.grid, list(self._experiment.metrics)
+        columns: dict[str, list[Any]] = {name: [] for name in ("row", "status", "seed", *grid.keys, *names)}
+        for row in self._rows():
+            for name, column in columns.items():
+                column.append(row.get(name))
+        measured = {name: np.array(columns[name], float) for name in names}
+        statistics = {name: _statistics(columns["row"], values) for name, values in measured.items()}
+        summary = {"runs": len(self), "statuses": Counter(columns["status"]), "metrics": statistics}
+        with replacing(self.folder / "summary.json", [".json"]) as partial:
+            partial.write_text(json.dumps(summary, indent=2))
+        passed = np.array(columns["status"]) == "passed"
+        across = {key: columns[key] for key in grid.keys or ["seed"]}
+        with replacing(self.folder / "summary.png", [".png"]) as partial:
+            _plot(partial, across, measured or {"passed": passed * 1.0}, passed)
+        return summary
+
+    def _resume(self) -> None:
+        journal, head = self._journal, {"format_version": FORMAT_VERSION, "study": self._experiment.fingerprint}
+        try:
+            fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(
+                "another `fibril_sim experiment` is writing here; wait for it", file=self.folder
+            ) from error
+        offset = journal.seek(0)
+        # A line that a kill or a full disk cut short has no newline. Its row is run again.
+        for number, line in enumerate(iter(journal.readline, b""), start=1):
+            if not line.endswith(b"\n"):
+                break
+            try:
+                entry = json.loads(line)
+                if number > 1:
+                    self._offsets[entry["row"]] = offset
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError("this line is damaged; delete it", file=self.folder / _JOURNAL, line=number) from error
+            if number == 1 and entry != head:
+                problem = (
+                    "these results are of another study: its file, Manifest, model, Scenario or version has changed"
+                )
+                raise InputError(f"{problem}; choose a new --output, or delete this folder", file=self.folder)
+            offset += len(line)
+        if not journal.truncate(offset):
+            self._append(head)
+
+    def _append(self, entry: dict[str, Any]) -> int:
+        offset = self._journal.seek(0, 2)
+        self._journal.write(f"{json.dumps(entry)}\n".encode())
+        self._journal.flush()
+        return offset
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        for row in sorted(self._offsets):
+            self._journal.seek(self._offsets[row])
+            entry, (values, seed) = json.loads(self._journal.readline()), self._experiment.grid.row(row)
+            yield {**entry.pop("metrics"), **values, "seed": seed, **entry}
+
+
+def _statistics(rows: list[int], values: Any) -> dict[str, Any]:
+    finite = np.where(np.isfinite(values), values, np.nan)
+    if np.isnan(finite).all():
+        return {"count": 0}
+    low, high = int(np.nanargmin(finite)), int(np.nanargmax(finite))
+    spread = {"count": int(np.isfinite(finite).sum()), "mean": np.nanmean(finite), "stddev": np.nanstd(finite)}
+    return spread | {"min": finite[low], "min_row": rows[low], "max": finite[high], "max_row": rows[high]}
+
+
+def _plot(path: Path, across: dict[str, list[Any]], measured: dict[str, Any], passed: Any) -> None:
+    keys, names = list(across)[:_MOST_PLOTTED], list(measured)[:_MOST_PLOTTED]
+    with new_figure(path, 1.5 + 3.5 * len(keys), 0.8 + 2.4 * len(names)) as figure:
+        axes = figure.subplots(len(names), len(keys), sharex="col", sharey="row", squeeze=False)
+        for column, key in enumerate(keys):
+            numeric = all(type(each) in (int, float) for each in across[key])
+            x = np.array(across[key] if numeric else [str(each) for each in across[key]])
+            for axis, name in zip(axes[:, column], names, strict=True):
+                axis.plot(x[passed], measured[name][passed], "o", alpha=0.6, markersize=4, label="passed")
+                axis.plot(x[~passed], measured[name][~passed], "x", color="C3", label="did not pass")
+                axis.set_ylabel("" if column else name)
+                axis.grid(alpha=0.3)
+            axes[-1, column].set_xlabel(key)
+        figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)

@@ -1,0 +1,49 @@
+"""What experiment and calibration files share: the Manifest that they are about."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from fibril_simulation.examples import resolve_manifest
+from fibril_simulation.manifest.document import Places, read_document
+from fibril_simulation.manifest.parameters import ParameterSet, read_parameters
+from fibril_simulation.manifest.settings import Settings
+
+
+class StudySettings(Settings):
+    manifest_profile: str | None = None
+    parameter_set: str | None = None
+    """A file of parameters that hold in every run."""
+
+
+S = TypeVar("S", bound=StudySettings)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the command line lays over a study's file."""
+
+    profile: str | None = None
+    parameters: ParameterSet = field(default_factory=ParameterSet)
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    path: Path
+    places: Places
+    profile: str | None
+    parameters: ParameterSet
+
+    def beside(self, name: str) -> Path:
+        return self.path.parent / resolve_manifest(name).expanduser()
+
+
+def read_study(path: Path, kind: str, schema: type[S], overrides: Overrides) -> tuple[S, StudyFile]:
+    path = resolve_manifest(path)
+    data, places = read_document(path, kind)
+    with places.blaming():
+        settings = schema.parse(data)
+    own = read_parameters(settings.parameter_set and path.parent / resolve_manifest(settings.parameter_set))
+    return settings, StudyFile(path, places, overrides.profile or settings.manifest_profile, own | overrides.parameters)
