@@ -28,7 +28,7 @@ INSTALL = $(UV) pip install --python $(BIN)/python --constraints constraints.txt
 # Downloads, apt, the compiler and the linters overlap, while the targets that a user names still run in turn.
 TOGETHER := --no-print-directory --jobs=4
 
-.PHONY: run setup test lint bench pins for-running for-testing system-packages
+.PHONY: run setup test lint bench pins schema for-running for-testing system-packages
 
 run: for-running
 	@$(IN_VENV) python -m fibril_simulation.ros.demo
@@ -54,6 +54,9 @@ pins: $(MODE)
 	@$(UV) pip compile pyproject.toml --python $(BIN)/python --all-extras --no-annotate --no-header \
 		--group dev --group ros-wheels --group ros-generators --group pins-only --output-file constraints.txt
 	@sed -i "s/^numpy==1[.0-9]*$$/& ; python_version < '3.13'/" constraints.txt
+
+schema: $(DONE)/package
+	$(BIN)/fibril_sim schema > config/manifest.schema.json
 
 for-running: $(DONE)/package $(RUN_INTERFACES)
 

@@ -34,7 +34,7 @@ class Holder(Domain):
 
 
 class HolderKernel(DomainKernel):
-    """Emits `attachment` and `detachment`. After a tear it takes nothing until its grip has been let go."""
+    """Emits `attachment` and `detachment`. After a tear it takes nothing until the object has left its grip."""
 
     event_types = ("attachment", "detachment")
     needs_contacts = True

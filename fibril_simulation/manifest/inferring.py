@@ -24,7 +24,7 @@ _URDF_TIMESTEP = 0.001
 def infer_document(files: ModelFiles) -> dict[str, Any]:
     """For a bare model. An MJCF runs just as it was written; a URDF, which has no actuators, as `init` drafts it."""
     if _urdf(files) is not None:
-        return draft_manifest(files).document
+        return {key: value for key, value in draft_manifest(files).document.items() if key != "profiles"}
     draft = Draft()
     _add_own_components(draft, Scene([Placement(files)]).compile())
     return draft.document
@@ -84,9 +84,16 @@ def _add_joint_drives(draft: Draft, anatomy: Anatomy, robot: Node) -> None:
     modes = tags.commanded_joints(robot)
     if not modes:
         idle = [name for name in anatomy.joints if anatomy.is_idler(name) or (powered and name in anatomy.wheels)]
+        steered = [name for name, wheel in anatomy.wheels.items() if wheel.steering and wheel.steering not in idle]
+        # A car's steered wheels roll freely.
+        idle += steered if len(steered) < len(anatomy.wheels) else []
         modes = {name: "velocity" if anatomy.spins(name) else "position" for name in anatomy.joints if name not in idle}
     modes |= dict.fromkeys(powered, "velocity")
     draft.omissions += [f"{name!r} is left out: it is no moving joint" for name in modes if name not in anatomy.joints]
     modes = {name: mode for name, mode in modes.items() if name in anatomy.joints and name not in anatomy.followers}
     ids = add_servos(draft, anatomy, modes, tags.speed_limits(robot))
     add_base(draft, anatomy, plugin, ids, modes)
+    if ids and "controllers" not in draft.document:
+        topics = {"joints/command": {"topic": "robot_joint_commands"}, "joint_states": {"topic": "robot_joint_states"}}
+        profile = {"controllers": {"joints": {"type": "joint_group"}}, "ros": {"topics": topics}}
+        draft.put(("profiles", "ros2_control"), profile, "all joints at once, as topic-based hardware sends them")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fibril_simulation.errors import InputError, RunError
 from fibril_simulation.frame import Frame
+from fibril_simulation.layout import Layout
 from fibril_simulation.manifest.document import Places
 from fibril_simulation.manifest.loading import load_manifest
 from fibril_simulation.manifest.manifest import Manifest
@@ -48,11 +49,16 @@ def recorded_plan(trace: Trace) -> Plan:
 def inspected_plan(trace: Trace, path: str | Path | None = None) -> Plan:
     """The Plan that gives a trace's Frames their model and topics. `path` is for a model too large to be embedded."""
     plan = compile_to_inspect(recorded_manifest(trace, path))
-    if (plan.layout.columns, plan.layout.devices.keys()) != (trace.layout.columns, trace.layout.devices.keys()):
+    if _outline(plan.layout) != _outline(trace.layout):
         raise InputError(
             "this is not the model, or not the Devices, that the trace was recorded with", file=path or trace.path
         )
     return plan
+
+
+def _outline(layout: Layout) -> object:
+    start, stop = layout.blocks["qpos"]
+    return stop - start, tuple(layout.bodies), {id: each.size for id, each in layout.devices.items()}
 
 
 def recorded_steps(trace: Trace, plan: Plan) -> int:

@@ -16,6 +16,7 @@ from fibril_simulation.view.overlays import Returns, contact_lines
 from fibril_simulation.view.shapes import shapes
 
 REFRESH_SECONDS = 1 / 30
+_EYE = np.array((-0.4, -0.7, 0.55))
 _NOTHING = "(nothing)"
 
 
@@ -44,14 +45,14 @@ class Stage:
         )
         self._forces = server.scene.add_line_segments("/contacts", np.zeros((0, 2, 3)), (255, 0, 200))
         first = int(np.argmax(model.body_weldid > 0))
-        server.initial_camera.look_at = self._centre = data.xpos[first].copy()
-        server.initial_camera.position = self._centre + np.array((-1.5, -2.5, 2.0)) * self._size * 3
+        roaming = model.body_dofnum[first] == 6 and first in self._bodies and len(plan.layout.outputs) == 1
+        server.initial_camera.look_at = self._centre = (data.xpos[first] if roaming else model.stat.center).copy()
+        server.initial_camera.position = self._centre + _EYE * (12 * self._size if roaming else model.stat.extent)
 
         self._clock = server.gui.add_text("Time", "", disabled=True)
         self._summary = server.gui.add_text("Drawn", "", disabled=True)
         self._bodies_by_name = {plan.layout.bodies[body]: body for body in sorted(self._bodies) if body}
-        roaming = model.body_dofnum[first] == 6 and plan.layout.bodies[first] in self._bodies_by_name
-        chosen = plan.layout.bodies[first] if roaming and len(plan.layout.outputs) == 1 else _NOTHING
+        chosen = plan.layout.bodies[first] if roaming else _NOTHING
         self._follow = server.gui.add_dropdown("Follow", [_NOTHING, *self._bodies_by_name], chosen)
         for label, node in (("Contacts", self._forces), ("Lidar", self._points)):
             box = server.gui.add_checkbox(label, True)
@@ -90,5 +91,5 @@ def _server(port: int) -> Any:
         server = viser.ViserServer("127.0.0.1", port, label="fibril_simulation", verbose=False)
     # Otherwise any page in the user's browser could have viser open a public tunnel to this one.
     server.request_share_url = lambda *_arguments, **_keywords: None
-    server.gui.configure_theme(show_logo=False, show_share_button=False, control_width="large")
+    server.gui.configure_theme(show_logo=False, show_share_button=False, control_width="medium")
     return server

@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from runs import cli, write_manifest
 
-SMALL = (700, 420)
+SMALL = (900, 420)
 
 
 def field(page, label):

@@ -38,7 +38,11 @@ def add_base(draft: Draft, anatomy: Anatomy, plugin: Node, ids: Mapping[str, str
         if wheels or plugin_wheels(plugin):
             draft.omissions.append("no drive base fits these wheels, so each takes commands of its own")
         return
-    settings["reversed"] = [ids[wheel.joint] for wheel in wheels if wheel.backward] or None
+    driven = [wheel for wheel in wheels if settings["type"] != "ackermann" or not wheel.steering]
+    settings["reversed"] = [
+        *settings.get("reversed", ()),
+        *(ids[each.joint] for each in driven if each.backward),
+    ] or None
     settings["encoder"] = "joint_states"
     for kind, default in _ACCELERATIONS.items():
         settings[f"max_{kind}_velocity"] = tags.positive(plugin, f"max_{kind}_velocity")
@@ -78,7 +82,43 @@ def _two_sides(wheels: Sequence[Wheel], plugin: Node, ids: Mapping[str, str]) ->
 def _steered(
     anatomy: Anatomy, wheels: Sequence[Wheel], ids: Mapping[str, str], modes: Mapping[str, str]
 ) -> dict[str, Any] | None:
-    return None
+    """A swerve base if every driven wheel steers, and a car if a rear axle is driven and a front one steers."""
+    steers = {each.steering: each for each in anatomy.wheels.values() if modes.get(each.steering or "") == "position"}
+    if not wheels or not steers:
+        return None
+    radius = rounded(fmean(wheel.radius for wheel in wheels), 4)
+    clockwise = [ids[name] for name in steers if name and anatomy.data.joint(name).xaxis[2] < 0]
+    if all(wheel.steering in steers for wheel in wheels) and len(wheels) == len(anatomy.wheels) > 1:
+        modules = [
+            {
+                "drive": ids[each.joint],
+                "steer": ids[each.steering or ""],
+                "position": [rounded(each.x, 4), rounded(each.y, 4)],
+            }
+            for each in wheels
+        ]
+        endless = not any(anatomy.model.joint(name).limited[0] for name in steers)
+        return {
+            "type": "swerve",
+            "modules": modules,
+            "wheel_radius": radius,
+            "continuous_steering": endless,
+            "reversed": clockwise,
+        }
+    rear, front = (
+        sorted(axle, key=lambda each: -each.y) for axle in ([w for w in wheels if not w.steering], steers.values())
+    )
+    if not (0 < len(rear) <= 2 and len(front) <= 2 and front[0].x > rear[0].x):
+        return None
+    return {
+        "type": "ackermann",
+        "drive": [ids[each.joint] for each in rear],
+        "steer": [ids[each.steering or ""] for each in front],
+        "wheel_radius": radius,
+        "wheel_separation": rounded(max(axle[0].y - axle[-1].y for axle in (rear, front)) or radius, 4),
+        "wheelbase": rounded(front[0].x - rear[0].x, 4),
+        "reversed": clockwise,
+    }
 
 
 def _side(plugin: Node, side: str) -> list[str]:

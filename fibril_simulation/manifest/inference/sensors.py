@@ -47,16 +47,18 @@ def _add_declared(draft: Draft, anatomy: Anatomy, sensor: Node, link: str, links
     if kind not in _KINDS or link not in links:
         reason = f"there is no link {link!r}" if kind in _KINDS else f"no Device is like a {kind!r}"
         draft.omissions.append(f"the Gazebo sensor {title!r} is left out: {reason}")
-        return
+        return None
     own = _KINDS[kind](sensor)
     rate = _rate(sensor, anatomy.model.opt.timestep) or own.pop("rate", None)
     settings = {"type": own["type"], "site": link, "offset": _offset(sensor), **own, "rate": rate}
-    if "range_max" in own and anatomy.is_enclosed(link):
+    if own["type"] != "camera" and "range_max" in own and anatomy.is_enclosed(link):
         settings["exclude_self"] = True
     name = draft.add("devices", title, settings)
     frame = tags.text(sensor, ".//frame_name", ".//frameName", "gz_frame_id", "ignition_frame_id")
     frame = frame.lstrip("/") if frame and (frame != link or settings["offset"]) else None
-    draft.publish(name, _topic(sensor) or ("scan" if own["type"] == "lidar" else None), frame)
+    if own["type"] == "camera":
+        return draft.publish(name, None, frame)
+    return draft.publish(name, _topic(sensor) or ("scan" if own["type"] == "lidar" else None), frame)
 
 
 def _rays(sensor: Node) -> Keys:
@@ -65,7 +67,28 @@ def _rays(sensor: Node) -> Keys:
     common = {**limits, "noise": stddev and {"stddev": stddev}}
     angles = {f"angle_{end}": tags.number(sensor, f"*/scan/horizontal/{end}_angle") for end in ("min", "max")}
     angles = {key: None if angle is None else rounded(angle, 6) for key, angle in angles.items()}
-    return {"type": "lidar", "beams": _count(sensor, "*/scan/horizontal/samples"), **angles, **common}
+    beams, channels = (_count(sensor, f"*/scan/{way}/samples") or 1 for way in ("horizontal", "vertical"))
+    if "range" in (tags.text(sensor, ".//output_type") or "").lower() or sensor.get("type") == "sonar":
+        cone = (angles["angle_max"] or 0) - (angles["angle_min"] or 0)
+        return {"type": "range", "field_of_view": cone or None, **common}
+    if channels > 1:
+        angles |= {f"elevation_{end}": tags.number(sensor, f"*/scan/vertical/{end}_angle") for end in ("min", "max")}
+        return {"type": "lidar_3d", "channels": channels, "beams": beams, **angles, **common}
+    return {"type": "lidar", "beams": beams if beams > 1 else None, **angles, **common}
+
+
+def _camera(sensor: Node) -> Keys:
+    size = {key: _count(sensor, f"camera/image/{key}") for key in ("width", "height")}
+    depth: Keys = {"depth": True} if sensor.get("type") != "camera" else {}
+    depth |= {"range_max": tags.positive(sensor, "camera/clip/far")} if depth else {}
+    # The delay is the time that rendering may take without holding up the run.
+    return {
+        "type": "camera",
+        **size,
+        "field_of_view": tags.positive(sensor, "camera/horizontal_fov"),
+        **depth,
+        "delay": 0.1,
+    }
 
 
 def _imu(sensor: Node) -> Keys:
@@ -100,6 +123,8 @@ def _offset(sensor: Node) -> Keys | None:
 
 
 _KINDS: dict[str, Callable[[Node], Keys]] = {
-    **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), _rays),
+    **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar", "sonar"), _rays),
+    **dict.fromkeys(("camera", "depth", "depth_camera", "rgbd_camera"), _camera),
+    "magnetometer": lambda _: {"type": "magnetometer"},
     "imu": _imu,
 }
