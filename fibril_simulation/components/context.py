@@ -158,6 +158,17 @@ class PlantContext(Context):
         """Call after editing qpos, qvel, mocap poses or `eq_active`, so that the next step sees it."""
         self._wiring.state_changed = True
 
+    def let_skid(self, body: int, key: str) -> None:
+        """Keep a body that slides as it drives, with all that is fixed to it, from hopping."""
+        model = self.model
+        if int(model.opt.cone) != int(mujoco.mjtCone.mjCONE_ELLIPTIC):
+            self.warn("with the pyramidal cone, what skids turns erratically; set `physics: {cone: elliptic}`", key)
+        elif int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4):
+            self.warn("under RK4, what skids hops; set `physics: {integrator: implicitfast}`", key)
+        else:
+            fixed = (model.body_weldid == body).nonzero()[0].tolist()
+            self._wiring.skidding.update((body, *fixed))
+
     def emit(self, type: str, **data: Any) -> None:
         """Record a semantic event in this frame."""
         self._wiring.events.append(Event(type, self.id, freeze(data)))

@@ -89,6 +89,8 @@ class Wiring:
     """The controller of each endpoint that has one."""
     output_sources: dict[str, Source] = field(default_factory=dict)
     shared: dict[str, Array] = field(default_factory=dict)
+    skidding: set[int] = field(default_factory=set)
+    """Bodies."""
     warnings: list[tuple[str, str]] = field(default_factory=list)
     """A Manifest key and a problem."""
     outputs: list[Sample] = field(default_factory=list)

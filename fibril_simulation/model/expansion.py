@@ -17,7 +17,7 @@ from xml.sax.saxutils import escape
 from fibril_simulation.errors import InputError, import_extra, no_such
 from fibril_simulation.model.files import read_file
 from fibril_simulation.model.mjcf import MOST_INCLUDE_DEPTH
-from fibril_simulation.model.packages import Packages, missing_package
+from fibril_simulation.model.packages import Packages, as_installed, missing_package
 from fibril_simulation.model.xml_tree import parse_xml, without_comments
 
 MOST_EXPANSIONS = 20_000
@@ -97,6 +97,9 @@ class _Expansion:
     def parse(self, _: None, filename: str) -> Any:
         self._spend()
         self._refuse_cycle()
+        for folder in self.folders.values():
+            if filename.startswith(f"{folder}/"):
+                filename = str(as_installed(Path(folder), filename.removeprefix(f"{folder}/").lstrip("/")))
         if not os.path.isfile(filename):
             return self._parse(None, filename)
         content = read_file(Path(filename))

@@ -43,7 +43,7 @@ class Packages:
             root = self.find(match[1])
             if root is None:
                 raise InputError(missing_package(match[1]))
-            paths, label = [root / match[2]], match[1]
+            paths, label = [as_installed(root, match[2])], match[1]
         elif "://" in written and not written.startswith("file://"):
             raise InputError("it is not on this machine; download it, and name it by package:// or a path")
         else:
@@ -69,6 +69,13 @@ class Packages:
         for tree in sorted(set(trees), key=around.index):
             yield from (folder for folder in _packages_below(tree) if _package_name(folder) == name)
         yield from (folder / name for folder in around[:3] if os.path.isdir(folder / name))
+
+
+def as_installed(package: Path, name: str) -> Path:
+    """A package's file. Many install the contents of a folder such as `description/` at their root."""
+    path = package / name
+    moved = [] if os.path.exists(path) else [each / name for each in package.glob("*/") if os.path.isfile(each / name)]
+    return moved[0] if len(moved) == 1 else path
 
 
 def missing_package(name: str) -> str:

@@ -21,6 +21,7 @@ from fibril_simulation.runtime.modelling import CompiledScene
 from fibril_simulation.runtime.roster import Roster
 from fibril_simulation.runtime.rules import ControllerTask, DomainTask
 from fibril_simulation.runtime.sensing import DeviceTask
+from fibril_simulation.runtime.skidding import Skidding
 from fibril_simulation.runtime.timing import Task
 
 _NO_VALUES = np.zeros(0)
@@ -62,6 +63,7 @@ class Episode:
         open_disturbances(wiring)
 
         self._before: tuple[Task, ...] = (*controllers, self.actuation, *self.actuation.groups)
+        self._before += (Skidding(wiring),) if wiring.skidding else ()
         self._after: tuple[Task, ...] = (*self._devices, *self._domains)
         self._touching = [task for task in self._after if task.needs_contacts]
         self._gatherer = Gatherer(model, data, self.actuation)

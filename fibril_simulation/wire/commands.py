@@ -48,9 +48,11 @@ def _joint_state(message: Any, port: InputPort, settings: Topic) -> Any:
         own = [name for name in names if name in modes and _FIELD_OF_MODE.get(modes[name], "effort") == field]
         if not values or not own:
             continue
-        if len(values) not in (len(names), len(own)):
+        # A joint that we do not drive, such as a mimic, may have a place in the array too.
+        orders = (names, own, [name for name in names if name in own or name not in modes])
+        if not (order := next((each for each in orders if len(each) == len(values)), None)):
             raise InputError(f"{field} has {len(values)} numbers; give {len(names)}, or one each for {', '.join(own)}")
-        given = dict(zip(names if len(values) == len(names) else own, values, strict=True))
+        given = dict(zip(order, values, strict=True))
         command |= {name: given[name] for name in own if not math.isnan(given[name])}
     return command
 

@@ -35,7 +35,9 @@ def ran(folder, way=str.encode, **replaced):
 def test_a_file_gives_the_same_run_however_and_wherever_it_was_saved(tmp_path, way):
     assert ran(tmp_path / "clean").status == ran(tmp_path / "私の robot", WAYS[way]).status == 0
     result = cli("trace", "compare", tmp_path / "clean/run.mcap", tmp_path / "私の robot/run.mcap", "--json").json
-    assert (result["equivalent"], result["provenance_differences"]) == (True, [])
+    assert result["equivalent"]
+    # The provenance keeps words as they were typed.
+    assert way == "letter case" or result["provenance_differences"] == []
 
 
 @pytest.mark.parametrize(

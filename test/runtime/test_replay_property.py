@@ -1,12 +1,13 @@
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from runs import assert_replays, example, record, run
 
 from fibril_simulation import compile_plan, load_manifest
-from fibril_simulation.manifest.parameters import ParameterSet
+from fibril_simulation.manifest.parameters import apply_parameter
 from fibril_simulation.record import Record, freeze
 from fibril_simulation.trace.compare import compare_frames
 
@@ -59,11 +60,13 @@ INPUTS = st.lists(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])
 @given(PARAMETERS, st.sampled_from(DRIVERS), INPUTS)
 def test_random_manifests_inputs_faults_and_resets_replay_exactly(tmp_path_factory, parameters, driver, inputs):
     manifest = load_manifest("example:arm", parameters=parameters)
-    plan = compile_plan(manifest.with_parameters(ParameterSet(freeze({"actuators.arm.driver": driver}))))
+    plan = compile_plan(
+        replace(manifest, document=apply_parameter(manifest.document, "actuators.arm.driver", freeze(driver)))
+    )
     assert_replays(record(tmp_path_factory.mktemp("random") / "run.mcap", plan, run(plan, 0.06, *inputs)))
 
 

@@ -65,7 +65,7 @@ def test_gazebo_tags_give_a_base_that_drives_and_its_sensors(tmp_path):
     assert "'fix' is left out" in result.err and len((tmp_path / "simulation.yaml").read_text().splitlines()) < 60
     topics = {
         each["topic"]: (each["type"].rpartition("/")[2], each["rate"])
-        for each in cli("check", tmp_path / "simulation.yaml", "--json").json["topics"]
+        for each in cli("check", tmp_path / "simulation.yaml", "--manifest-profile=cameras", "--json").json["topics"]
     }
     assert (
         topics.items()
@@ -88,11 +88,21 @@ def test_an_arm_holds_its_pose_and_follows_one_as_ros2_control_sends_it(tmp_path
     assert cli("check", tmp_path / "simulation.yaml", "--json").json["warnings"] == []
 
 
-@pytest.mark.parametrize(("corners", "type"), [(("fl", "fr"), "ackermann"), (("fl", "fr", "rl", "rr"), "swerve")])
-def test_steered_wheels_give_a_base_that_turns_as_told(tmp_path, corners, type):
+@pytest.mark.parametrize(
+    ("corners", "type"), [((), "skid_steer"), (("fl", "fr"), "ackermann"), (("fl", "fr", "rl", "rr"), "swerve")]
+)
+def test_four_wheels_give_a_base_that_turns_as_told(tmp_path, corners, type):
     plan, _ = initialised(tmp_path, steered(corners))
     last = run(plan, 1.2, *((at, "base/command", {"vx": 0.4, "wz": 0.5}) for at in (0, 0.4, 0.8)))[-1]
     assert plan.roster.controllers[0].settings.type == type and last.qvel[5] == pytest.approx(0.5, rel=0.05)
+
+
+def test_a_source_package_may_keep_its_files_one_folder_below_where_they_install(tmp_path):
+    (tmp_path / "package.xml").write_text("<package><name>bot</name></package>")
+    (tmp_path / "description/urdf").mkdir(parents=True)
+    (tmp_path / "description/urdf/arm.xacro").write_text(ARM)
+    plan, _ = initialised(tmp_path, robot('<xacro:include filename="$(find bot)/urdf/arm.xacro"/>'), "top.xacro")
+    assert plan.layout.endpoints == ("shoulder", "twist")
 
 
 def test_a_bare_mjcf_runs_with_its_actuators_and_sensors():

@@ -42,6 +42,7 @@ def send(tmp_path):
         ("g/command", JointState(name=NAMES, position=[NAN, 0.2, NAN, 0.4], velocity=[1, NAN, 3, NAN])),
         ("g/command", JointState(name=NAMES[::-1], position=[0.4, 0.2], velocity=[3, 1])),
         ("g/command", JointState(name=["other", *NAMES[::-1]], position=[9, 0.4, 9, 0.2, 9], velocity=[9, 9, 3, 9, 1])),
+        ("g/command", JointState(name=["mimic", *NAMES], position=[9, 0.2, 0.4], velocity=[1, 3])),
         ("g/commands", Float64MultiArray(data=[1, 0.2, 3, 0.4])),
         (
             "g/joint_trajectory",
@@ -55,7 +56,15 @@ def send(tmp_path):
             ),
         ),
     ],
-    ids=["packed", "padded", "shuffled and packed", "shuffled with a stranger", "array", "trajectory"],
+    ids=[
+        "packed",
+        "padded",
+        "shuffled and packed",
+        "shuffled with a stranger",
+        "packed with a mimic",
+        "array",
+        "trajectory",
+    ],
 )
 def test_joint_commands_move_the_right_joints(send, topic, message):
     assert send(topic, message) == pytest.approx([1, 0.2, 3, 0.4], abs=1e-3)

@@ -42,6 +42,8 @@ class Servo(Driver):
     """A Device whose delivered values close the loop, in place of the true state."""
     on_timeout: Literal["brake", "hold", "limp"] = "brake"
     """Stop where it is, keep the last command, or give no effort."""
+    skids: bool = False
+    """For a skid-steered wheel, which would otherwise hop in turns. It needs `physics: {cone: elliptic}`."""
 
     def command_mode(self, endpoint: Endpoint[Any]) -> str:
         return self.mode
@@ -61,6 +63,8 @@ class Servo(Driver):
     @classmethod
     def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
         for each in endpoints:
+            if each.driver.skids and each.joint >= 0:
+                each.context.let_skid(int(each.context.model.jnt_bodyid[each.joint]), "driver.skids")
             for name in _UNUSED[each.driver.mode]:
                 if getattr(each.driver, name):
                     each.context.warn(f"has no effect in {each.driver.mode} mode; remove it", f"driver.{name}")

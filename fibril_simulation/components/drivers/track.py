@@ -71,8 +71,7 @@ def _check(endpoint: Endpoint[Track]) -> None:
             raise endpoint.refuse(f"a track drives by contact; set `physics: {{flag: {{{flag}: enable}}}}`", "driver")
     if option.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP):
         raise endpoint.refuse("a track cannot wake what sleeps; set `physics: {flag: {sleep: disable}}`", "driver")
-    if int(option.cone) != int(mujoco.mjtCone.mjCONE_ELLIPTIC):
-        warn("with the pyramidal cone a track turns erratically; set `physics: {cone: elliptic}`", "driver")
+    endpoint.context.let_skid(endpoint.body, "driver")
     if (model.geom_condim[solid] < 3).all() or not model.geom_friction[solid, 0].any():
         warn("this body has no friction of its own to drive with; give its geoms a condim of 3 and friction", "body")
 
@@ -96,7 +95,6 @@ class _Kernel(DriverKernel):
         self._top_speed = setting(endpoints, "max_velocity", np.inf)
         self._allowed = self._top_speed.tolist()
         self._ramp = (setting(endpoints, "max_acceleration", np.inf) * context.timestep).tolist()
-        self._elliptic = int(self._model.opt.cone) == int(mujoco.mjtCone.mjCONE_ELLIPTIC)
         self._driven: list[tuple[int, int, float, float]] = []
         """A contact, a belt, and the belt's drive direction along the contact's two tangents."""
         self.target, self.applied = np.zeros((2, len(endpoints)))
@@ -125,8 +123,6 @@ class _Kernel(DriverKernel):
             surface[contact, 0] -= speeds[index] * first
             surface[contact, 1] -= speeds[index] * second
         mujoco.mj_referenceConstraint(self._model, self._data)
-        if self._elliptic:
-            self._keep_down()
 
     def _directions(self) -> list[tuple[int, int, float, float]]:
         contacts, belt_of = self._data.contact, self._belt_of
@@ -147,14 +143,6 @@ class _Kernel(DriverKernel):
             length = max(math.hypot(first, second), _SIDE)
             driven.append((contact, belt, first / length, second / length))
         return driven
-
-    def _keep_down(self) -> None:
-        """MuJoCo's convex contact lifts whatever slides, so a skid turn would hop. Take that lift off beforehand."""
-        contacts, reference = self._data.contact, self._data.efc_aref
-        rows, dimensions, frictions = contacts.efc_address.tolist(), contacts.dim.tolist(), contacts.friction
-        for contact in {each[0] for each in self._driven}:
-            if (row := rows[contact]) >= 0 and dimensions[contact] >= 3:
-                reference[row] -= frictions[contact, 0] * math.hypot(reference[row + 1], reference[row + 2])
 
     def force(self) -> Array:
         forces, wrench = np.zeros(len(self._belts)), np.zeros(6)

@@ -54,9 +54,10 @@ def add_base(draft: Draft, anatomy: Anatomy, plugin: Node, ids: Mapping[str, str
     note = "a Twist; add `stamped: true` for a TwistStamped"
     draft.publish(f"{base}/command", (command or "cmd_vel").lstrip("/"), note=note)
     draft.publish(f"{base}/odom", (odometry or "odom").lstrip("/"))
-    if settings["type"] == "diff_drive" and len(wheels) > 2:
+    if settings["type"] == "skid_steer":
         draft.put(("physics", "cone"), "elliptic")
-        draft.notes["controllers", base] += "; it skids, so it turns less than it is told"
+        for wheel in wheels:
+            draft.put(("actuators", ids[wheel.joint], "driver", "skids"), True)
     for link in anatomy.skids(wheels[0]):
         draft.put(("links", link), {"friction": 0}, "slides, as a caster would roll")
 
@@ -70,12 +71,17 @@ def _two_sides(wheels: Sequence[Wheel], plugin: Node, ids: Mapping[str, str]) ->
     separation = fmean(wheel.y for wheel in left) - fmean(wheel.y for wheel in right)
     diameter = tags.positive(plugin, "wheel_diameter", "wheelDiameter")
     radius = diameter / 2 if diameter else tags.positive(plugin, "wheel_radius")
+    separation = rounded(tags.positive(plugin, "wheel_separation", "wheelSeparation") or separation, 4)
+    length = max(wheel.x for wheel in wheels) - min(wheel.x for wheel in wheels)
+    # Under Coulomb friction, four wheels that are this far apart turn so many times slower.
+    skid = {"track_separation": separation, "turn_slip": rounded(1 + (length / separation) ** 2)}
+    skids = len(wheels) > 2 and length > wheels[0].radius
     return {
-        "type": "diff_drive",
+        "type": "skid_steer" if skids else "diff_drive",
         "left": [ids[wheel.joint] for wheel in left],
         "right": [ids[wheel.joint] for wheel in right],
         "wheel_radius": rounded(radius or fmean(wheel.radius for wheel in wheels), 4),
-        "wheel_separation": rounded(tags.positive(plugin, "wheel_separation", "wheelSeparation") or separation, 4),
+        **(skid if skids else {"wheel_separation": separation}),
     }
 
 

@@ -20,7 +20,9 @@ class Draft:
         wanted = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100] or section
         wanted = f"{section[:-1]}_{wanted}" if wanted[0].isdigit() else wanted
         chosen, number = wanted, 1
-        while chosen in self.document.get(section, ()):
+        while any(
+            chosen in each.get(section, ()) for each in (self.document, *self.document.get("profiles", {}).values())
+        ):
             number += 1
             chosen = f"{wanted}_{number}"
         self.put((section, chosen), {key: value for key, value in settings.items() if value is not None}, note)
@@ -41,6 +43,13 @@ class Draft:
         usable = topic and topic not in taken and re.fullmatch(r"[A-Za-z]\w*(/[A-Za-z]\w*)*", topic, re.ASCII)
         if settings := ({"topic": topic} if usable else {}) | ({"frame_id": frame} if frame else {}):
             self.put(("ros", "topics", name), settings, note)
+
+    def defer(self, device: str, profile: str, note: str) -> None:
+        """Move a Device, with its topic, into a profile."""
+        self.put(("profiles", profile, "devices", device), self.document["devices"].pop(device))
+        if topic := self.document.get("ros", {}).get("topics", {}).pop(device, None):
+            self.put(("profiles", profile, "ros", "topics", device), topic)
+        self.notes["profiles", profile] = note
 
 
 def rounded(number: float, digits: int = 3) -> float:

@@ -47,7 +47,7 @@ def _add_declared(draft: Draft, anatomy: Anatomy, sensor: Node, link: str, links
     if kind not in _KINDS or link not in links:
         reason = f"there is no link {link!r}" if kind in _KINDS else f"no Device is like a {kind!r}"
         draft.omissions.append(f"the Gazebo sensor {title!r} is left out: {reason}")
-        return None
+        return
     own = _KINDS[kind](sensor)
     rate = _rate(sensor, anatomy.model.opt.timestep) or own.pop("rate", None)
     settings = {"type": own["type"], "site": link, "offset": _offset(sensor), **own, "rate": rate}
@@ -57,8 +57,10 @@ def _add_declared(draft: Draft, anatomy: Anatomy, sensor: Node, link: str, links
     frame = tags.text(sensor, ".//frame_name", ".//frameName", "gz_frame_id", "ignition_frame_id")
     frame = frame.lstrip("/") if frame and (frame != link or settings["offset"]) else None
     if own["type"] == "camera":
-        return draft.publish(name, None, frame)
-    return draft.publish(name, _topic(sensor) or ("scan" if own["type"] == "lidar" else None), frame)
+        draft.publish(name, None, frame)
+        draft.defer(name, "cameras", "they need OpenGL, and much CPU where there is no GPU")
+    else:
+        draft.publish(name, _topic(sensor) or ("scan" if own["type"] == "lidar" else None), frame)
 
 
 def _rays(sensor: Node) -> Keys:
