@@ -47,7 +47,7 @@ lint: $(DONE)/dev
 	$(BIN)/lint-imports --no-cache --no-logo
 
 bench: setup
-	@$(IN_VENV) python -m benchmarks
+	@$(IN_VENV) python -m benchmarks $(ONLY)
 
 # Pins what pyproject.toml newly asks for and keeps the other pins. To move one, delete its line first.
 pins: $(MODE)

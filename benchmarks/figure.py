@@ -21,3 +21,7 @@ class Figure:
     @property
     def ratio(self) -> float:
         return self.value / self.baseline if self.baseline else math.nan
+
+
+def at_most(name: str, value: float, unit: str, baseline_name: str, baseline: float, ratio: float) -> Figure:
+    return Figure(name, value, unit, baseline_name, baseline, f"≤ {ratio:g}×", value <= ratio * baseline)

@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import psutil
 
 from benchmarks.figure import Figure
+from benchmarks.processes import peak_megabytes
 from benchmarks.rover_drive import rover_frames, rover_plan
 from fibril_simulation.trace.query import Query, run_query
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.writer import TraceWriter
 
 QUERY_SECONDS = 2.0
-
-# A child's `ru_maxrss` starts at its parent's, so the child reports the peak of its own address space.
-_REPORTING_PEAK = """
-import atexit, pathlib, re, sys
-from fibril_simulation.cli.main import main
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]))
-main(sys.argv[1:])
-"""
 
 
 def measure(short: float = 60.0, long: float = 600.0) -> list[Figure]:
@@ -40,8 +31,8 @@ def measure(short: float = 60.0, long: float = 600.0) -> list[Figure]:
         name = f"Read by a {QUERY_SECONDS:g} s query of a {long:g} s trace"
         figures = [Figure(name, read, "MB", "the file", size, "< 1%", read < size / 100)]
         for command, (baseline, peak) in {
-            "compare": [_peak_megabytes("trace", "compare", path, path) for path in paths],
-            "replay": [_peak_megabytes("replay", "--trace", path) for path in paths],
+            "compare": [peak_megabytes("trace", "compare", path, path) for path in paths],
+            "replay": [peak_megabytes("replay", "--trace", path) for path in paths],
         }.items():
             name = f"Memory of {command}, {long:g} s trace"
             figures.append(Figure(name, peak, "MB", f"a {short:g} s trace", baseline, "≤ 1.2×", peak <= 1.2 * baseline))
@@ -58,8 +49,3 @@ def _bytes_read_by_query(path: Path, start: float) -> int:
     if rows != round(QUERY_SECONDS / layout.timestep) + 1:
         raise RuntimeError(f"the query gave {rows} rows")
     return int(psutil.Process().io_counters().read_chars - before)
-
-
-def _peak_megabytes(*arguments: str | Path) -> float:
-    command = [sys.executable, "-c", _REPORTING_PEAK, *arguments]
-    return int(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()[-1]) * 1024 / 1e6

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fibril_simulation.components.driver import Endpoint
 from fibril_simulation.components.motors import Motors
-from fibril_simulation.components.wiring import Array, Mailbox
+from fibril_simulation.components.wiring import Array, Mailbox, reader
 from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.document import within
 
@@ -25,14 +24,14 @@ def encoder_index(encoder: Mailbox, field: str, label: str, key: str) -> int:
 
 
 class Feedback:
-    """`position()` and `velocity()` give a new array: the true state, or an endpoint's encoder where it names one.
+    """`position()` and `velocity()` give the true state, or the encoder's that an endpoint names. Copy it to keep it.
 
     Until an encoder has delivered, and while it reads NaN, the last good value holds.
     """
 
     def __init__(self, endpoints: Sequence[Endpoint[Any]], motors: Motors, encoders: Sequence[str | None]) -> None:
-        self.position: Callable[[], Array] = partial(motors.positions.__getitem__, motors.position_index)
-        self.velocity: Callable[[], Array] = partial(motors.velocities.__getitem__, motors.velocity_index)
+        self.position: Callable[[], Array] = reader(motors.positions, motors.position_index)
+        self.velocity: Callable[[], Array] = reader(motors.velocities, motors.velocity_index)
         if any(encoders):
             self.position = _through_encoders(self.position, "position", endpoints, encoders)
             self.velocity = _through_encoders(self.velocity, "velocity", endpoints, encoders)
@@ -54,10 +53,10 @@ def _through_encoders(
             sources.append(encoder_index(mailbox, field, joint, "driver.encoder"))
             indices.append(index)
     reads = [(mailbox, np.array(indices), np.array(sources)) for mailbox, indices, sources in taps.values()]
-    held = true()
+    held = true().copy()
 
     def measure() -> Array:
-        values = true()
+        values = true().copy()
         for mailbox, indices, sources in reads:
             if mailbox.data is not None:
                 delivered = mailbox.data[sources]

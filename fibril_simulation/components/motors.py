@@ -10,7 +10,7 @@ import numpy as np
 
 from fibril_simulation.components.context import joint_units
 from fibril_simulation.components.driver import Endpoint, Fault
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.wiring import Array, as_run
 
 _JAMMED_ARMATURE = 1e8
 
@@ -46,6 +46,7 @@ class Motors:
             self._sink, self._sink_index = data.qfrc_applied, self.velocity_index
             ranges = np.where(model.jnt_actfrclimited[joints, None], model.jnt_actfrcrange[joints], (-np.inf, np.inf))
             self.low, self.high = np.maximum(self.low, ranges[:, 0]), np.minimum(self.high, ranges[:, 1])
+        self._sink_run = as_run(self._sink_index)
         self._bounds = self.low.copy(), self.high.copy()
         self._bounded = bool(np.isfinite(self._bounds).any())
         self._undo: dict[int, list[tuple[Any, int, Any]]] = {}
@@ -54,7 +55,7 @@ class Motors:
         """Clamp `effort` in place, and put it on the plant until the next call."""
         if self._bounded:
             np.maximum(np.minimum(effort, self.high, out=effort), self.low, out=effort)
-        self._sink[self._sink_index] = effort if self._scale is None else effort * self._scale
+        self._sink[self._sink_run] = effort if self._scale is None else effort * self._scale
 
     def written(self) -> Array:
         values: Array = self._sink[self._sink_index]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import mujoco
@@ -102,6 +104,19 @@ class Wiring:
         if port.id in self.inputs:
             raise InputError(f"two components take the input {port.id!r}; rename one of them")
         self.inputs[port.id] = port
+
+
+def as_run(indices: NDArray[np.intp]) -> slice | NDArray[np.intp]:
+    """A slice where the indices are consecutive, since that gives a live view for nothing; else the indices."""
+    first = int(indices[0]) if len(indices) else 0
+    return slice(first, first + len(indices)) if (indices == first + np.arange(len(indices))).all() else indices
+
+
+def reader(array: Array, indices: NDArray[np.intp]) -> Callable[[], Array]:
+    """A quick way to the present `array[indices]`. What it gives may be a view, and must not be kept or changed."""
+    if isinstance(run := as_run(indices), slice):
+        return itertools.repeat(array[run]).__next__
+    return partial(array.__getitem__, indices)
 
 
 def parse_number(value: Any) -> float:

@@ -1,7 +1,7 @@
 """The node's life: set up, serve until stopped, and close the trace.
 
-Four threads besides the main one: the Host's worker, one that publishes, one that writes the trace, and the executor,
-which only takes commands and services. The main thread reports on the others, and waits on the wall clock alone.
+Besides the Host's worker there is a thread each for publishing, for the trace, for commands and for services. The
+main thread reports on the others, and waits on the wall clock alone.
 """
 
 from __future__ import annotations
@@ -11,8 +11,6 @@ import threading
 import time
 from contextlib import ExitStack
 from typing import Any
-
-from rclpy.executors import SingleThreadedExecutor
 
 from fibril_simulation.errors import RunError
 from fibril_simulation.manifest.loading import load_manifest
@@ -24,6 +22,7 @@ from fibril_simulation.ros.lockstep import PeerWatch
 from fibril_simulation.ros.parameters import NodeParameters, read_node_parameters
 from fibril_simulation.ros.publishing import Publishing
 from fibril_simulation.ros.services import Services, offer_triggers
+from fibril_simulation.ros.spinning import Spinner
 from fibril_simulation.runtime.host import SimulationHost
 from fibril_simulation.runtime.pacing import tune_process
 from fibril_simulation.runtime.plan import compile_plan
@@ -65,16 +64,22 @@ def serve(node: Any, stop: threading.Event) -> int:
                 log.warning(f"{path} existed, and is now {recorder.writer.moved_aside}")
         stack.enter_context(expectations.watching(host, expected))
         diagnostics = Diagnostics(node, host, publishing, listening, recorder)
-        spinner = _Spinner(node, host, publishing, stop)
-        stack.callback(spinner.finish)
+        commands, calls = Spinner(node, "commands", commands=True), Spinner(node, "services", commands=False)
+        services = stack.enter_context(Services(node, stack.enter_context(calls).executor))
+        offer_triggers(services, host)
+        if importlib.util.find_spec("simulation_interfaces"):
+            from fibril_simulation.ros.standard_services import StandardServices
+
+            StandardServices(services, host, publishing.stamp_of, stop)
         tune_process()
         stack.enter_context(host)
-        spinner.start()
+        stack.enter_context(commands).start()
+        calls.start()
         state = "waiting for the lockstep peer" if lockstep else "paused" if host.paused else "running"
         log.info(f"{parameters.manifest} is {state}" + (f", recording to {path}" if path else ""))
 
         peer, report_at = lockstep and PeerWatch(lockstep.input, publishing, listening), 0.0
-        while not (stop.wait(_POLL_SECONDS) or host.wait(0) or publishing.error or spinner.error):
+        while not (stop.wait(_POLL_SECONDS) or host.wait(0) or publishing.error or commands.error or calls.error):
             if peer and peer.is_there():
                 host.meet_peer()
                 peer = None
@@ -82,7 +87,7 @@ def serve(node: Any, stop: threading.Event) -> int:
                 report_at = time.monotonic() + _REPORT_SECONDS
                 diagnostics.report()
         diagnostics.report()
-    if error := host.error or publishing.error or spinner.error:
+    if error := host.error or publishing.error or commands.error or calls.error:
         raise RunError(str(error))
     failed = [each for each in expected.outcomes() if not each.passed]
     for each in failed:
@@ -107,31 +112,3 @@ def _host(parameters: NodeParameters, scenario: Scenario | None) -> SimulationHo
 def _close_trace(recorder: Recorder, expected: expectations.Expectations, log: Any) -> None:
     recorder.finish({expectations.NOTE: expectations.as_note(expected.outcomes())} if expected else None)
     log.info(f"recorded {recorder.writer.frames} frames to {recorder.writer.path}")
-
-
-class _Spinner(threading.Thread):
-    """The executor's thread, with every service."""
-
-    def __init__(self, node: Any, host: SimulationHost, publishing: Publishing, stop: threading.Event) -> None:
-        super().__init__(name="executor", daemon=True)
-        self.error: RunError | None = None
-        self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(node)
-        self._services = Services(node, self._executor)
-        offer_triggers(self._services, host)
-        if importlib.util.find_spec("simulation_interfaces"):
-            from fibril_simulation.ros.standard_services import StandardServices
-
-            StandardServices(self._services, host, publishing.stamp_of, stop)
-
-    def run(self) -> None:
-        try:
-            self._executor.spin()
-        except Exception as error:
-            self.error = RunError.caused_by(error, "taking a command or a service call failed")
-
-    def finish(self) -> None:
-        self._services.close()
-        self._executor.shutdown()
-        if self.ident is not None:
-            self.join()

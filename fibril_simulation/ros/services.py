@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future as RosFuture
@@ -18,7 +18,7 @@ _MOST_AT_ONCE = 8
 
 
 class Services:
-    """A handler may wait for the Host, while the executor goes on taking commands."""
+    """A handler may wait for the Host, while other calls are served."""
 
     def __init__(self, node: Any, executor: Any) -> None:
         self._node, self._executor, self._group = node, executor, ReentrantCallbackGroup()
@@ -35,7 +35,10 @@ class Services:
 
         self._node.create_service(type, name, serve, callback_group=self._group)
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
         self._threads.shutdown()
 
     def _resume(self, done: Any, work: Future[object]) -> None:

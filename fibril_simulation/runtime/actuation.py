@@ -29,6 +29,7 @@ class DriverGroup(Task):
             self.kernel: DriverKernel = driver.build(endpoints)
         self.indices = np.array(indices)
         self.on_demand = not self.kernel.continuous and driver.rate is None
+        self.every_tick = not self.on_demand and context.rate * context.timestep > 0.5
         first = context.first_tick + 1
         self._beats = itertools.repeat(NEVER) if self.on_demand else beats(first, context.rate, context.timestep)
         self.due = first if self.on_demand else next(self._beats)

@@ -65,6 +65,8 @@ class Episode:
         self._before: tuple[Task, ...] = (*controllers, self.actuation, *self.actuation.groups)
         self._before += (Skidding(wiring),) if wiring.skidding else ()
         self._after: tuple[Task, ...] = (*self._devices, *self._domains)
+        # Looking for ticks in which nothing is due only pays where there are some.
+        self._has_lulls = not wiring.skidding and not any(group.every_tick for group in self.actuation.groups)
         self._touching = [task for task in self._after if task.needs_contacts]
         self._gatherer = Gatherer(model, data, self.actuation)
         self._values = _NO_VALUES
@@ -117,13 +119,18 @@ class Episode:
         wiring, before, after, touching = self.wiring, self._before, self._after, self._touching
         integrate, settle, warnings = self._plant.integrate, self._plant.settle, self._plant.warnings
         detail, keep, outputs, events = self.journal.detail, self.journal.open, wiring.outputs, wiring.events
-        position, velocity, acceleration = plant.BAD_POSITION, plant.BAD_VELOCITY, plant.BAD_ACCELERATION
-        contacts, constraints = plant.CONTACTS_FULL, plant.CONSTRAINTS_FULL
         task: Task | None = None
         self._events = ()
+        last, quiet_until = wiring.tick + steps, 0
         try:
-            for tick in range(wiring.tick + 1, wiring.tick + 1 + steps):
+            for tick in range(wiring.tick + 1, last + 1):
                 wiring.tick = tick
+                if tick < quiet_until:
+                    integrate()
+                    if any(warnings):
+                        self._plant.check()
+                    settle()
+                    continue
                 if wiring.state_changed:
                     task, wiring.state_changed = None, False
                     self._plant.refresh()
@@ -132,9 +139,8 @@ class Episode:
                         task.run(tick)
                 task = None
                 integrate()
-                diverged = warnings[acceleration] or warnings[velocity] or warnings[position]
-                if diverged or warnings[contacts] or warnings[constraints]:
-                    raise RunError(self._plant.failure())
+                if any(warnings):
+                    self._plant.check()
                 if detail or (touching and any(each.due <= tick for each in touching)):
                     wiring.contacts = self._plant.contacts()
                     self.actuation.measure()
@@ -148,6 +154,8 @@ class Episode:
                     self._end_events()
                 if outputs and not keep:
                     outputs.clear()
+                if tick < last and self._has_lulls and not wiring.state_changed:
+                    task, quiet_until = None, min([each.due for each in before + after])
         except Exception as error:
             raise self._failure(error, task.name if task else "MuJoCo") from error
 

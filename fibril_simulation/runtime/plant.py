@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from fibril_simulation.errors import RunError
 from fibril_simulation.frame import CONTACT
 
 _WARNING = mujoco.mjtWarning
@@ -16,6 +17,7 @@ BAD_POSITION, BAD_VELOCITY, BAD_ACCELERATION = (
     int(each) for each in (_WARNING.mjWARN_BADQPOS, _WARNING.mjWARN_BADQVEL, _WARNING.mjWARN_BADQACC)
 )
 CONTACTS_FULL, CONSTRAINTS_FULL = int(_WARNING.mjWARN_CONTACTFULL), int(_WARNING.mjWARN_CNSTRFULL)
+_CONTACT_COUNTS_KEPT = 16
 NO_CONTACTS = np.zeros(0, CONTACT)
 NO_CONTACTS.setflags(write=False)
 
@@ -37,30 +39,20 @@ class Plant:
         self._effort_sensors = np.flatnonzero(model.sensor_type == int(mujoco.mjtSensor.mjSENS_JOINTACTFRC))
         if self._effort_sensors.size:
             self.settle = partial(self._settle_with_efforts, self.settle)
-        # A flex's geom is -1, which picks this last entry.
-        self._bodies = np.append(model.geom_bodyid, -1)
+        self._copier = lru_cache(_CONTACT_COUNTS_KEPT)(partial(_contact_copier, model, data))
 
     def contacts(self) -> NDArray[np.void]:
         """A copy of MuJoCo's contacts, with their forces."""
-        model, data = self._model, self._data
-        if not (count := data.ncon):
-            return NO_CONTACTS
-        live, copy = data.contact, np.empty(count, CONTACT)
-        copy["position"], copy["distance"], copy["frame"] = live.pos, live.dist, live.frame
-        copy["geoms"] = geoms = live.geom
-        copy["flexes"], copy["bodies"] = live.flex, self._bodies[geoms]
-        copy["adhesion"], copy["dimension"], copy["active"] = live.adhesion, live.dim, live.efc_address >= 0
-        for index, wrench in enumerate(copy["wrench"]):
-            mujoco.mj_contactForce(model, data, index, wrench)
-        copy.setflags(write=False)
-        return copy
+        return self._copier(count)() if (count := self._data.ncon) else NO_CONTACTS
 
-    def failure(self) -> str:
-        """Word the warning that ends the run."""
+    def check(self) -> None:
+        """Raise RunError if one of MuJoCo's warnings ends the run."""
         model, warnings = self._model, self.warnings
         if warnings[CONTACTS_FULL] or warnings[CONSTRAINTS_FULL]:
-            return 'MuJoCo ran out of room for contacts; give the model more, as in <size memory="100M"/>'
-        kind = next(each for each in (BAD_POSITION, BAD_VELOCITY, BAD_ACCELERATION) if warnings[each])
+            raise RunError('MuJoCo ran out of room for contacts; give the model more, as in <size memory="100M"/>')
+        kind = next((each for each in (BAD_POSITION, BAD_VELOCITY, BAD_ACCELERATION) if warnings[each]), None)
+        if kind is None:
+            return
         index = int(self._data.warning.lastinfo[kind])
         starts = model.jnt_qposadr if kind == BAD_POSITION else model.jnt_dofadr
         joint = int(np.searchsorted(starts, index, side="right")) - 1
@@ -68,7 +60,7 @@ class Plant:
         remedy = (
             "try lower gains, a smaller physics.timestep or an implicit integrator; `fibril_sim check` may say which"
         )
-        return f"the physics diverged at joint {name}; {remedy}"
+        raise RunError(f"the physics diverged at joint {name}; {remedy}")
 
     def _whole_step(self) -> None:
         mujoco.mj_step(self._model, self._data)
@@ -81,3 +73,24 @@ class Plant:
         dofs, cutoffs = model.jnt_dofadr[model.sensor_objid[sensors]], model.sensor_cutoff[sensors]
         efforts, limits = data.qfrc_actuator[dofs] + data.qfrc_applied[dofs], np.where(cutoffs > 0, cutoffs, np.inf)
         data.sensordata[model.sensor_adr[sensors]] = efforts.clip(-limits, limits)
+
+
+def _contact_copier(model: mujoco.MjModel, data: mujoco.MjData, count: int) -> Callable[[], NDArray[np.void]]:
+    """Contacts always lie at the start of MuJoCo's arena, so views of so many can be kept. Making them is the cost."""
+    live, scratch = data.contact, np.empty(count, CONTACT)
+    names = {"position": "pos", "distance": "dist", "geoms": "geom", "flexes": "flex", "dimension": "dim"}
+    plain = [(scratch[ours], getattr(live, names.get(ours, ours))) for ours in (*names, "frame", "adhesion")]
+    geoms, rows, bodies, active = live.geom, live.efc_address, scratch["bodies"], scratch["active"]
+    wrenches, contact_force = list(enumerate(scratch["wrench"])), mujoco.mj_contactForce
+    # A flex's geom is -1, which picks this last entry.
+    body_of = np.append(model.geom_bodyid, -1)
+
+    def copy() -> NDArray[np.void]:
+        for ours, theirs in plain:
+            ours[...] = theirs
+        bodies[...], active[...] = body_of.take(geoms), rows >= 0
+        for index, wrench in wrenches:
+            contact_force(model, data, index, wrench)
+        return np.frombuffer(scratch.tobytes(), CONTACT)
+
+    return copy

@@ -27,7 +27,7 @@ _MOST_RETURNS = 1500
 
 
 class Studio:
-    """With neither `camera` nor `follow`: the model's camera named `follow`, or its first, or a view of everything."""
+    """With neither `camera` nor `follow`: the model's camera named `follow`, or its first, or else a loose body."""
 
     def __init__(
         self,
@@ -92,6 +92,9 @@ def _camera(plan: Plan, name: str | None, follow: str | None, distance: float | 
     model, camera = plan.model, mujoco.MjvCamera()
     names = [model.camera(each).name for each in range(model.ncam)]
     mujoco.mjv_defaultFreeCamera(model, camera)
+    loose = np.flatnonzero(model.body_dofnum == 6)
+    if name is None and follow is None and not names and loose.size:
+        follow = plan.layout.bodies[loose[0]]
     if name is not None and follow is not None:
         raise InputError("--camera and --follow cannot be combined; choose one")
     if follow is not None:

@@ -31,6 +31,24 @@ def test_direct_drivers_equal_a_plain_mj_step_loop_with_tracing_on_or_off(tmp_pa
         assert instance.step().qpos.tolist() == expected[-1]
 
 
+def test_contacts_are_those_of_plain_mujoco_as_their_number_changes(tmp_path):
+    model = mujoco.MjModel.from_xml_string(PUSHER)
+    data, wrench, counts = mujoco.MjData(model), np.zeros(6), set()
+    data.ctrl[0] = 3
+    for frame in run(plan_of(tmp_path, PUSHER, actuators={"m": {"actuator": "m"}}), 1, (0, "m/command", 3))[1:]:
+        mujoco.mj_step(model, data)
+        counts.add(data.ncon)
+        for index, (ours, theirs) in enumerate(zip(frame.contacts, data.contact, strict=True)):
+            mujoco.mj_contactForce(model, data, index, wrench)
+            assert [*ours["position"], *ours["frame"], *ours["geoms"], *ours["wrench"]] == [
+                *theirs.pos,
+                *theirs.frame,
+                *theirs.geom,
+                *wrench,
+            ]
+    assert len(counts) > 3
+
+
 def test_after_a_reset_a_loaded_arm_goes_as_in_a_fresh_run_and_obeys():
     plan = example("arm")
     before = (0, "arm/command", 1.5), (1, "suction/command", True), (1.2, "arm/command", 0), (1.499, "arm/command", -1)

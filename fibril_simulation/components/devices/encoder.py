@@ -7,7 +7,7 @@ import numpy as np
 from fibril_simulation.components.context import PlantContext, is_scalar_joint, joint_units
 from fibril_simulation.components.device import Device, DeviceKernel
 from fibril_simulation.components.drivers.track import belt_state
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.wiring import Array, reader
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field
 
@@ -49,18 +49,15 @@ class _Kernel(DeviceKernel):
             Field(name, (len(names),), " or ".join(dict.fromkeys(unit)), names)
             for name, unit in zip(_FIELDS, units, strict=True)
         )
-        self._qpos, self._qvel, self._applied = data.qpos, data.qvel, data.qfrc_applied
-        self._actuated = data.qfrc_actuator if model.nu or model.jnt_actgravcomp.any() else None
-        self._positions = model.jnt_qposadr[joints].astype(np.intp)
-        self._dofs = model.jnt_dofadr[joints].astype(np.intp)
+        dofs = model.jnt_dofadr[joints].astype(np.intp)
+        self._position = reader(data.qpos, model.jnt_qposadr[joints].astype(np.intp))
+        self._velocity, self._applied = reader(data.qvel, dofs), reader(data.qfrc_applied, dofs)
+        self._actuated = reader(data.qfrc_actuator, dofs) if model.nu or model.jnt_actgravcomp.any() else None
         self._belts = [belt_state(context, each) for each in belts]
         # A belt's force is only worked out in the ticks whose contacts are.
         self.needs_contacts = bool(belts)
 
     def read(self) -> Array:
-        dofs = self._dofs
-        effort = self._applied[dofs]
-        if self._actuated is not None:
-            effort += self._actuated[dofs]
-        value = np.concatenate((self._qpos[self._positions], self._qvel[dofs], effort))
+        effort = self._applied() if self._actuated is None else self._applied() + self._actuated()
+        value = np.concatenate((self._position(), self._velocity(), effort))
         return np.column_stack((value.reshape(3, -1), *self._belts)).reshape(-1) if self._belts else value

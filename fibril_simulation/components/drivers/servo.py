@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, Literal
 
 import numpy as np
+from numpy import multiply, subtract
 
 from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint, Fault, setting
 from fibril_simulation.components.feedback import Feedback
@@ -98,10 +99,15 @@ class _Kernel(DriverKernel):
         self._brake_gain = inertia * rate / 5
 
         count = len(endpoints)
-        self.target = feedback.position() if mode == "position" else np.zeros(count)
+        self.target = feedback.position().copy() if mode == "position" else np.zeros(count)
         self.applied = np.zeros(count)
         self._setpoint = self.target if self._ramp is None else self.target.copy()
-        self._integral, self._last_effort, self._last_velocity = np.zeros(count), np.zeros(count), feedback.velocity()
+        self._integral, self._last_effort, self._last_velocity = (
+            np.zeros(count),
+            np.zeros(count),
+            feedback.velocity().copy(),
+        )
+        self._error, self._damping = np.zeros((2, count))
         self._braking: set[int] = set()
         self._limp: set[int] = set()
         self._faults: list[Fault] = ["none"] * count
@@ -152,17 +158,17 @@ class _Kernel(DriverKernel):
             self.target.clip(setpoint - self._ramp, setpoint + self._ramp, setpoint)
         error = None
         if self._mode == "position":
-            error = setpoint - feedback.position()
-            np.multiply(error, self._kp, effort)
+            error = subtract(setpoint, feedback.position(), self._error)
+            multiply(error, self._kp, effort)
             if self._kd is not None:
-                effort -= self._kd * feedback.velocity()
+                subtract(effort, multiply(self._kd, feedback.velocity(), self._damping), effort)
         elif self._mode == "velocity":
             velocity = feedback.velocity()
-            error = setpoint - velocity
-            np.multiply(error, self._kp, effort)
+            error = subtract(setpoint, velocity, self._error)
+            multiply(error, self._kp, effort)
             if self._kd is not None:
                 effort -= self._kd * (velocity - self._last_velocity)
-                self._last_velocity = velocity
+                self._last_velocity[:] = velocity
         else:
             self._pass_effort(effort)
         if self._kf is not None:

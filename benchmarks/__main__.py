@@ -1,0 +1,34 @@
+"""`python -m benchmarks [NAME...]` prints each figure beside its baseline, as rows of docs/performance.md."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+
+from benchmarks.processes import keep_ros_private
+
+USUAL = ("headless", "trace_codec", "live", "soccer", "start_up", "experiments", "trace_scale")
+LONG = ("coverage", "endurance")
+
+
+def main() -> None:
+    if stray := set(sys.argv[1:]) - {*USUAL, *LONG}:
+        sys.exit(f"no benchmark {min(stray)}; choose from {', '.join((*USUAL, *LONG))}")
+    keep_ros_private()
+    print("| Measure | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
+    for name in sys.argv[1:] or USUAL:
+        for each in importlib.import_module(f"benchmarks.{name}").measure():
+            ours, theirs = (
+                f"{_number(value)} {each.unit}".replace(" %", "%").strip() for value in (each.value, each.baseline)
+            )
+            verdict = "" if each.met else ", **missed**"
+            cells = each.name, ours, f"{each.baseline_name}, {theirs}", f"{each.ratio:.3g}", each.target_text + verdict
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""Executors, each on a thread of its own."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any, Self
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.subscription import Subscription
+
+from fibril_simulation.errors import RunError
+
+
+class _PartExecutor(SingleThreadedExecutor):  # type: ignore[misc]
+    """Waits on a node's subscriptions, or on all else.
+
+    rclpy sets up its wait anew for each message, at a cost for every service and QoS event of the node. Without those
+    a command costs a fifth. A node can be added to only one executor, so this names its node in another way.
+    """
+
+    def __init__(self, node: Any, commands: bool) -> None:
+        super().__init__(context=node.context)
+        self._own_node, self._commands = node, commands
+
+    def get_nodes(self) -> list[Any]:
+        return [self._own_node]
+
+    def can_execute(self, entity: Any) -> bool:
+        return isinstance(entity, Subscription) == self._commands and bool(super().can_execute(entity))
+
+
+class Spinner(threading.Thread):
+    """Start it once the node has all of its subscriptions and services."""
+
+    def __init__(self, node: Any, name: str, *, commands: bool) -> None:
+        super().__init__(name=name, daemon=True)
+        self.executor = _PartExecutor(node, commands)
+        self.error: RunError | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.executor.shutdown()
+        if self.ident is not None:
+            self.join()
+
+    def run(self) -> None:
+        try:
+            self.executor.spin()
+        except Exception as error:
+            self.error = RunError.caused_by(error, f"taking {self.name} failed")
