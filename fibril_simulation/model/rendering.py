@@ -22,6 +22,7 @@ Array = NDArray[np.float64]
 Picture = tuple[NDArray[np.uint8], NDArray[np.float32]]
 
 _NEAR, _FAR = 0.01, 1000.0
+_SHADOW_METRES = 5.0
 _SPARE_GEOMS = 2000
 
 
@@ -44,6 +45,8 @@ class Canvas:
         self.model = copy.copy(model)
         self.model.vis.quality.offsamples = 4 if smooth else 0
         self.model.vis.global_.offwidth = self.model.vis.global_.offheight = 16
+        # Shadows are speckled where their map covers only a small model's extent.
+        self.model.vis.map.shadowclip = max(model.vis.map.shadowclip, _SHADOW_METRES / model.stat.extent)
         self.data = mujoco.MjData(self.model)
         self.options = mujoco.MjvOption()
         self.options.sitegroup[:] = 0

@@ -21,7 +21,9 @@ from fibril_simulation.runtime.plan import Plan
 from fibril_simulation.runtime.schedule import Schedule, Timed
 from fibril_simulation.runtime.timing import NEVER
 
-QUEUE_SECONDS = 0.25
+QUEUE_SECONDS = 0.2
+"""With the quarter of a second that the writer holds, a killed run loses less than half of one."""
+
 _SPARE_STAMPS = 2**16
 
 
@@ -97,7 +99,7 @@ class SimulationHost:
         batch: int = 1,
         wanted: Callable[[Frame], bool] | None = None,
     ) -> Feed:
-        """A Feed that holds a quarter of a second. When full, it drops the oldest or, if `lossless`, holds up the run.
+        """A Feed that holds a fifth of a second. When full, it drops the oldest or, if `lossless`, holds up the run.
 
         Frames whose tick is a multiple of `detail_every` are full, and with 0 none need be. The reader is woken for
         each `batch` of them. `wanted` runs on the worker, so it must be quick.

@@ -27,14 +27,14 @@ def test_a_slow_reader_loses_the_oldest_frames_and_they_are_counted():
     feed = host.subscribe()
     with host:
         assert host.wait(60)
-    assert [frame.tick for frame in feed] == list(range(751, 1001)) and feed.dropped == 751
+    assert [frame.tick for frame in feed] == list(range(801, 1001)) and feed.dropped == 801
 
 
-def test_a_lossless_reader_holds_the_run_a_quarter_of_a_second_ahead():
+def test_a_lossless_reader_holds_the_run_a_fifth_of_a_second_ahead():
     host, full = SimulationHost(example("arm"), steps=1000, real_time_factor=0), threading.Event()
-    feed = host.subscribe(lossless=True, wanted=lambda frame: frame.tick != 250 or not full.set())
+    feed = host.subscribe(lossless=True, wanted=lambda frame: frame.tick != 200 or not full.set())
     with host:
-        assert full.wait(60) and not host.wait(0.05) and host.status().tick == 250
+        assert full.wait(60) and not host.wait(0.05) and host.status().tick == 200
         assert [frame.tick for frame in feed] == list(range(1001))
 
 

@@ -4,20 +4,29 @@ from live import live
 from rclpy.serialization import deserialize_message
 from rosbags.highlevel import AnyReader
 from ruamel.yaml import YAML
-from runs import cli, example
+from runs import cli, example, write_manifest
 
 from fibril_simulation.examples import resolve_manifest
 from fibril_simulation.ros.context import interface
 from fibril_simulation.wire.topics import Wire
 
+DRIVE = {"until": 60, "input": "base/command", "value": {"vx": 0.2, "wz": 0.8}}
+
 
 def test_the_bag_holds_the_messages_that_the_node_published(tmp_path):
     channels = {each.topic.lstrip("/"): each.type for each in Wire(example("rover"), clock=True).publications}
-    keys = {"scenario": "example:rover/scenario.yaml", "use_sim_time": True, "start_paused": True}
+    # Deep queues, and no hurry, so that no message is dropped on a busy machine.
+    deep = {f"ros.topics.{id}.qos.depth": 5000 for id in ("imu", "joint_states", "base/odom")}
+    keys = {
+        "scenario": write_manifest(tmp_path, parameters=deep, inputs=[DRIVE]),
+        "use_sim_time": True,
+        "start_paused": True,
+        "real_time_factor": 0,
+    }
     with live(tmp_path, manifest="example:rover", trace_path="run.mcap", **keys) as node:
         heard = {topic: node.listen(topic, type) for topic, type in channels.items()}
-        node.call("resume")
-        node.until(lambda: len(heard["scan"]) >= 5)
+        while len(heard["scan"]) < 5 or not all(heard.values()):
+            node.standard("step_simulation", steps=20)
         assert node.stop() == 0
     assert cli("trace", "export", tmp_path / "run.mcap", "--output", tmp_path / "bag").status == 0
     stored = defaultdict(list)
