@@ -10,26 +10,29 @@ from pathlib import Path
 import mujoco
 
 from benchmarks.figure import Figure, at_most
-from benchmarks.legged import legged_plan, legged_xml
+from benchmarks.legged import legged_plan
 from fibril_simulation import ExternalInput, Plan, SimulationInstance, compile_plan, load_manifest
 
 STEPS, ROUNDS = 500, 40
-CRATES = 26
+CASES = ((75, 1000, 1.2), (10, 1000, 2), (10, 200, 1.3))
+"""The µs of a bare step, the rate of drivers and encoders, and the target."""
 
 
 def measure() -> list[Figure]:
     figures = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, crates, rate, limit in (
-            ("heavy", CRATES, 1000, 1.2),
-            ("light", 0, 1000, 2),
-            ("light", 0, 200, 1.3),
-        ):
-            bare = mujoco.MjModel.from_xml_string(legged_xml(crates=crates, actuators=True))
-            ours, theirs = _microseconds(_ours(legged_plan(Path(folder), crates, rate)), _bare(bare))
-            figures.append(at_most(f"Headless tick, {name} model, {rate} Hz", ours, "µs", "mj_step", theirs, limit))
-        plans = [legged_plan(Path(folder), 0, 1000, copies) for copies in (10, 1)]
-    ten, ten_bare, one, one_bare = _microseconds(*(run for plan in plans for run in (_ours(plan), _bare(plan.model))))
+    with tempfile.TemporaryDirectory() as name:
+
+        def pair(crates: int, rate: float, copies: int = 0) -> list[Callable[[], None]]:
+            ours, plain = (legged_plan(Path(name), crates, each, copies) for each in (rate, None))
+            return [_ours(ours), _bare(plain.model)]
+
+        none, thirty = _microseconds(*(pair(crates, 1000)[1] for crates in (0, 30)))
+        for cost, rate, limit in CASES:
+            ours, theirs = _microseconds(*pair(max(round(30 * (cost - none) / (thirty - none)), 0), rate))
+            figures.append(
+                at_most(f"Headless tick, {cost} µs model, {rate} Hz", ours, "µs", "`mj_step`", theirs, limit)
+            )
+        ten, ten_bare, one, one_bare = _microseconds(*pair(0, 1000, 10), *pair(0, 1000, 1))
     figures.append(at_most("Our own cost a tick, 10 robots", ten - ten_bare, "µs", "1 robot", one - one_bare, 5))
 
     crawler = compile_plan(load_manifest("example:crawler", parameters={"controllers.base.timeout": 0}))

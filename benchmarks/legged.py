@@ -34,18 +34,21 @@ def legged_xml(*, crates: int, actuators: bool) -> str:
       <actuator>{motors}</actuator><sensor>{sensors}</sensor></mujoco>"""
 
 
-def legged_plan(folder: Path, crates: int, rate: float, copies: int = 0) -> Plan:
-    """Twelve servos behind a delayed transport and a quantising encoder at `rate`, and a noisy IMU at 200 Hz."""
-    (folder / "legged.xml").write_text(legged_xml(crates=crates, actuators=False))
+def legged_plan(folder: Path, crates: int, rate: float | None, copies: int = 0) -> Plan:
+    """Twelve servos behind a delayed transport and a quantising encoder at `rate`, and a noisy IMU at 200 Hz.
+
+    With no `rate` it is the baseline: MuJoCo's own position actuators hold the same pose.
+    """
+    (folder / "legged.xml").write_text(legged_xml(crates=crates, actuators=rate is None))
     driver = {"type": "servo", "kp": KP, "kd": KD, "max_effort": 30, "rate": rate}
-    robot = {
-        "model": "legged.xml",
+    parts = {
         "actuators": {name: {"joint": name, "transport": {"delay": 0.002}, "driver": driver} for name in JOINTS},
         "devices": {
             "joint_states": {"type": "encoder", "rate": rate, "resolution": 0.0004},
             "imu": {"type": "imu", "site": "imu", "rate": 200, "noise": {"stddev": 0.01}},
         },
     }
+    robot = {"model": "legged.xml", **(parts if rate else {})}
     placed = {"robots": {f"r{each}": robot | {"pose": {"position": [0, each, 0]}} for each in range(copies)}}
     (folder / "legged.yaml").write_text(json.dumps(placed | {"physics": {"timestep": 0.001}} if copies else robot))
     return compile_plan(load_manifest(folder / "legged.yaml"))

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import mujoco
 import numpy as np
+from numpy import divide, multiply, rint
 from numpy.typing import NDArray
 
 from fibril_simulation.components.context import Context
@@ -62,7 +63,7 @@ def corruption(flaws: Flaws, field: Field, quantity: Quantity, context: Context)
         steps.append(lambda value: np.add(value, next(offsets), value))
     if flaws.resolution:
         step = np.full((), flaws.resolution)
-        steps.append(lambda value: np.multiply(np.rint(np.divide(value, step, value), value), step, value))
+        steps.append(lambda value: multiply(rint(divide(value, step, value), value), step, value))
     if flaws.cutoff and quantity not in ("quaternion", "axis"):
         steps.append(lambda value: value.clip(-flaws.cutoff, flaws.cutoff, value))
     if steps and quantity in ("quaternion", "axis"):

@@ -17,7 +17,7 @@ Try next, after `source .venv/bin/activate`:
 
 
 def main() -> None:
-    # The client sends cmd_vel, which must not reach a real robot on the network or in the user's usual domain.
+    # The client sends cmd_vel, which must not reach a real robot. So all stays on this machine, in a namespace.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ.setdefault("ROS_DOMAIN_ID", str(20 + os.getpid() % 80))
     python, own = [sys.executable, "-m"], ["--ros-args", "-r", f"__ns:=/demo_{os.getpid()}"]

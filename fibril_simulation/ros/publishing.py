@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -32,6 +33,10 @@ class Publishing:
         self._last_tick = -1
         self._thread = threading.Thread(target=self._work, name="publishing", daemon=True)
         self._thread.start()
+
+    def now(self) -> int:
+        """Nanoseconds, on the clock that stamps are on."""
+        return self._clock.stamp(max(self._last_tick, 0)) if CLOCK in self.publishers else time.time_ns()
 
     def finish(self) -> None:
         self.feed.close()

@@ -15,7 +15,7 @@ class _PartExecutor(SingleThreadedExecutor):  # type: ignore[misc]
     """Waits on a node's subscriptions, or on all else.
 
     rclpy sets up its wait anew for each message, at a cost for every service and QoS event of the node. Without those
-    a command costs a fifth. A node can be added to only one executor, so this names its node in another way.
+    a command costs far less. A node can be added to only one executor, so this names its node in another way.
     """
 
     def __init__(self, node: Any, commands: bool) -> None:

@@ -54,11 +54,13 @@ class Acquisition:
         self.silent = fault.type == "dropout"
         self.exact = not (self._steps or self._fault or self._finish)
 
-    def acquire(self, raw: NDArray[Any], tick: int) -> NDArray[Any]:
-        value = raw.copy()
+    def acquire(self, raw: NDArray[Any], tick: int, keep_raw: bool) -> NDArray[Any]:
+        value = raw.copy() if keep_raw or self._finish else raw
         for span, dtype, step in self._steps:
             step(value[span].view(dtype) if self._mixed else value[span])
         fault = self._fault
+        if fault is None and self._finish is None:
+            return value
         if fault is not None and fault.rate:
             drifting = (fault.field,) if fault.field else self._kernel.noisy or self._source.spans
             for field in self._source.fields:

@@ -66,7 +66,10 @@ class Episode:
         self._before += (Skidding(wiring),) if wiring.skidding else ()
         self._after: tuple[Task, ...] = (*self._devices, *self._domains)
         # Looking for ticks in which nothing is due only pays where there are some.
-        self._has_lulls = not wiring.skidding and not any(group.every_tick for group in self.actuation.groups)
+        busy = wiring.skidding or any(group.every_tick for group in self.actuation.groups)
+        self._has_lulls = (
+            self._plant.splits and not busy and not model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        )
         self._touching = [task for task in self._after if task.needs_contacts]
         self._gatherer = Gatherer(model, data, self.actuation)
         self._values = _NO_VALUES
@@ -121,16 +124,10 @@ class Episode:
         detail, keep, outputs, events = self.journal.detail, self.journal.open, wiring.outputs, wiring.events
         task: Task | None = None
         self._events = ()
-        last, quiet_until = wiring.tick + steps, 0
+        tick, last, leaps = wiring.tick, wiring.tick + steps, self._has_lulls and steps > 1
         try:
-            for tick in range(wiring.tick + 1, last + 1):
-                wiring.tick = tick
-                if tick < quiet_until:
-                    integrate()
-                    if any(warnings):
-                        self._plant.check()
-                    settle()
-                    continue
+            while tick < last:
+                wiring.tick = tick = tick + 1
                 if wiring.state_changed:
                     task, wiring.state_changed = None, False
                     self._plant.refresh()
@@ -138,7 +135,13 @@ class Episode:
                     if task.due <= tick:
                         task.run(tick)
                 task = None
-                integrate()
+                if leaps and (until := _last_quiet_tick(before, after, last)) > tick:
+                    if leaps := self._plant.leap(until - tick):
+                        wiring.tick = tick = until
+                    else:
+                        integrate()
+                else:
+                    integrate()
                 if any(warnings):
                     self._plant.check()
                 if detail or (touching and any(each.due <= tick for each in touching)):
@@ -154,8 +157,6 @@ class Episode:
                     self._end_events()
                 if outputs and not keep:
                     outputs.clear()
-                if tick < last and self._has_lulls and not wiring.state_changed:
-                    task, quiet_until = None, min([each.due for each in before + after])
         except Exception as error:
             raise self._failure(error, task.name if task else "MuJoCo") from error
 
@@ -183,6 +184,17 @@ class Episode:
         if isinstance(error, FibrilError):
             return RunError(f"{when}, {error}" if culprit == "MuJoCo" else f"{when}, {culprit} failed: {error}")
         return RunError.caused_by(error, f"{when}, {culprit} failed")
+
+
+def _last_quiet_tick(before: tuple[Task, ...], after: tuple[Task, ...], last: int) -> int:
+    """The physics can run on to the end of this tick with nothing else due in between."""
+    for task in before:
+        if task.due <= last:
+            last = task.due - 1
+    for task in after:
+        if task.due < last:
+            last = task.due
+    return last
 
 
 def _parse_reset(value: Any) -> None:

@@ -13,10 +13,11 @@ from fibril_simulation.errors import RunError
 from fibril_simulation.frame import CONTACT
 
 _WARNING = mujoco.mjtWarning
-BAD_POSITION, BAD_VELOCITY, BAD_ACCELERATION = (
+_BAD_POSITION, _BAD_VELOCITY, _BAD_ACCELERATION = (
     int(each) for each in (_WARNING.mjWARN_BADQPOS, _WARNING.mjWARN_BADQVEL, _WARNING.mjWARN_BADQACC)
 )
-CONTACTS_FULL, CONSTRAINTS_FULL = int(_WARNING.mjWARN_CONTACTFULL), int(_WARNING.mjWARN_CNSTRFULL)
+_CONTACTS_FULL, _CONSTRAINTS_FULL = int(_WARNING.mjWARN_CONTACTFULL), int(_WARNING.mjWARN_CNSTRFULL)
+_WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 _CONTACT_COUNTS_KEPT = 16
 NO_CONTACTS = np.zeros(0, CONTACT)
 NO_CONTACTS.setflags(write=False)
@@ -34,12 +35,30 @@ class Plant:
         self.refresh: Callable[[], None] = partial(mujoco.mj_step1, model, data)
         """Take in an edited state."""
         self.settle: Callable[[], None] = self.refresh
-        if int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4):
+        self.splits = int(model.opt.integrator) != int(mujoco.mjtIntegrator.mjINT_RK4)
+        self._before_leap = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
+        if not self.splits:
             self.integrate, self.settle = self._whole_step, lambda: None
         self._effort_sensors = np.flatnonzero(model.sensor_type == int(mujoco.mjtSensor.mjSENS_JOINTACTFRC))
         if self._effort_sensors.size:
             self.settle = partial(self._settle_with_efforts, self.settle)
         self._copier = lru_cache(_CONTACT_COUNTS_KEPT)(partial(_contact_copier, model, data))
+
+    def leap(self, more: int) -> bool:
+        """As `integrate`, with so many more steps in one call.
+
+        If MuJoCo warns on the way, all is undone and this is False, so that single steps can find the tick and joint.
+        """
+        model, data = self._model, self._data
+        mujoco.mj_getState(model, data, self._before_leap, _WHOLE_STATE)
+        self.integrate()
+        mujoco.mj_step(model, data, more)
+        if not any(self.warnings):
+            return True
+        data.warning.number[:] = 0
+        mujoco.mj_setState(model, data, self._before_leap, _WHOLE_STATE)
+        self.refresh()
+        return False
 
     def contacts(self) -> NDArray[np.void]:
         """A copy of MuJoCo's contacts, with their forces."""
@@ -48,13 +67,13 @@ class Plant:
     def check(self) -> None:
         """Raise RunError if one of MuJoCo's warnings ends the run."""
         model, warnings = self._model, self.warnings
-        if warnings[CONTACTS_FULL] or warnings[CONSTRAINTS_FULL]:
+        if warnings[_CONTACTS_FULL] or warnings[_CONSTRAINTS_FULL]:
             raise RunError('MuJoCo ran out of room for contacts; give the model more, as in <size memory="100M"/>')
-        kind = next((each for each in (BAD_POSITION, BAD_VELOCITY, BAD_ACCELERATION) if warnings[each]), None)
+        kind = next((each for each in (_BAD_POSITION, _BAD_VELOCITY, _BAD_ACCELERATION) if warnings[each]), None)
         if kind is None:
             return
         index = int(self._data.warning.lastinfo[kind])
-        starts = model.jnt_qposadr if kind == BAD_POSITION else model.jnt_dofadr
+        starts = model.jnt_qposadr if kind == _BAD_POSITION else model.jnt_dofadr
         joint = int(np.searchsorted(starts, index, side="right")) - 1
         name = model.joint(joint).name or f"#{joint} (of body {model.body(int(model.jnt_bodyid[joint])).name})"
         remedy = (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -68,20 +67,24 @@ class DeviceTask(Task):
                 value = self._begin()
             if arrival == tick and not in_flight:
                 self._deliver(tick, value)
-            elif arrival is not None:
+                self.due = self._next_read
+                return
+            if arrival is not None:
                 in_flight.append((arrival, tick, value))
         while in_flight and in_flight[0][0] <= tick:
             self._deliver(*in_flight.popleft()[1:])
         self.due = min(in_flight[0][0], self._next_read) if in_flight else self._next_read
 
     def _acquire(self, tick: int, raw: NDArray[Any]) -> NDArray[Any]:
-        acquired = raw if self._acquisition.exact else self._acquisition.acquire(raw, tick)
-        if self._journal.detail:
+        detail = self._journal.detail
+        acquired = raw if self._acquisition.exact else self._acquisition.acquire(raw, tick, detail)
+        if detail:
             self._journal.samples += Sample(self._id, "raw", tick, raw), Sample(self._id, "acquired", tick, acquired)
         return acquired
 
-    def _deliver(self, acquired_tick: int, value: NDArray[Any] | Callable[[], NDArray[Any]]) -> None:
-        data = self._acquire(acquired_tick, value()) if callable(value) else value
+    def _deliver(self, acquired_tick: int, value: Any) -> None:
+        """`value` is the acquired one or, of a deferred Device, the function that waits for the raw one."""
+        data = value if self._begin is None else self._acquire(acquired_tick, value())
         self._mailbox.data, self._mailbox.acquired_tick = data, acquired_tick
         if self._journal.open:
             self._journal.samples.append(Sample(self._id, "delivered", acquired_tick, data))

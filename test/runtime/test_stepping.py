@@ -58,8 +58,11 @@ def test_after_a_reset_a_loaded_arm_goes_as_in_a_fresh_run_and_obeys():
     assert frames[-1].signal("joint:arm_joint.position") == pytest.approx(-0.5, abs=0.03)
 
 
-def test_light_frames_and_no_frames_leave_a_run_the_same():
-    plan, command = example("crawler"), [ExternalInput("base/command", {"vx": 0.3, "wz": 1})]
+@pytest.mark.parametrize(
+    ("name", "slow"), [("crawler", {}), ("rover", {f"actuators.{each}.driver.rate": 130 for each in ("left", "right")})]
+)
+def test_light_frames_and_no_frames_leave_a_run_the_same(name, slow):
+    plan, command = example(name, slow), [ExternalInput("base/command", {"vx": 0.3, "wz": 1})]
     with SimulationInstance(plan) as full, SimulationInstance(plan) as light, SimulationInstance(plan) as blind:
         blind.advance(199, command)
         for tick in range(199):
@@ -106,6 +109,11 @@ def test_divergence_names_the_tick_and_the_joint_and_keeps_the_trace(tmp_path, m
     assert status == 1 and "at tick" in said and "diverged at joint swing" in said
     assert_replays("run.mcap")
     assert sorted(each.name for each in tmp_path.iterdir()) == ["model.xml", "run.mcap", "simulation.yaml"]
+
+
+def test_divergence_is_told_alike_with_frames_and_without(tmp_path):
+    options = "run", "example:chain", "--manifest-profile=explicit"
+    assert "diverged at joint" in cli(*options).err == cli(*options, "--trace", tmp_path / "run.mcap").err
 
 
 def test_device_faults_drop_freeze_and_drift_until_they_end(tmp_path):

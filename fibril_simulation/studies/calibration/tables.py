@@ -42,6 +42,8 @@ def read_table(path: Path, plan: Plan, warn: Callable[[str], None]) -> Recording
     rows = [(number, cells) for number, cells in rows if cells != header and not cells[0].startswith("#")]
     read = _Numbers(path, header, rows)
     times = [time * _UNITS[unit] for time in read.column(clock, dates=True)]
+    if timeless := [number for (number, _), time in zip(rows, times, strict=True) if not math.isfinite(time)]:
+        warn(f"{path}:{timeless[0]}: this row has no time, and is left out; there are {len(timeless)} such rows")
     commands: dict[str, dict[str, list[float]]] = defaultdict(dict)
     samples: dict[str, list[tuple[float, float]]] = {}
     for index, title in enumerate(header):
@@ -77,7 +79,7 @@ def _rows(path: Path) -> Rows:
         for (start, line), delimiter in itertools.product(enumerate(lines[:_MOST_TITLE_LINES]), ",;\t| "):
             cells = [each.strip() for each in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), ())]
             if any(map(_TIME.fullmatch, cells)) and any(
-                re.search(r"[a-z_]:\S+\.", each, re.IGNORECASE) for each in cells
+                re.search(r"[a-z_]:\S.*\.", each, re.IGNORECASE) for each in cells
             ):
                 reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
                 rows = ((start + reader.line_num, [each.strip() for each in row]) for row in reader)

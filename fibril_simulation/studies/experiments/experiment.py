@@ -144,13 +144,18 @@ def load_experiment(path: Path, overrides: Overrides) -> Experiment:
     for key in grid.keys:
         for value in grid.ends(key):
             experiment.plan({key: value}, 0)
-    own = settings.model_dump(exclude={"manifest", "scenario", "inputs_from", "parameter_set", "manifest_profile"})
+    # Nothing that a later release adds or renames may go in, or it would not resume what this one began.
+    own = settings.model_dump(
+        exclude_defaults=True, exclude={"manifest", "scenario", "inputs_from", "parameter_set", "manifest_profile"}
+    )
     inputs = recorded and [(tick, each.id, each.value) for tick, each in recorded[1]]
     whole = {
-        "plan": plan.provenance,
+        "plan": [plan.provenance.model_hash, plan.provenance.manifest_hash, plan.provenance.parameter_set_hash],
+        "tools": [plan.provenance.mujoco_version, plan.provenance.extensions],
+        "seeds": grid.seeds,
         "own": own,
         "order": grid.keys,
-        "scenario": scenario and scenario.settings.model_dump(),
+        "scenario": scenario and scenario.settings.model_dump(exclude_defaults=True),
         "inputs": inputs,
         "duration": duration,
     }

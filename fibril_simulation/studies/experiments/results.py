@@ -123,7 +123,7 @@ class Results:
                 raise InputError("this line is damaged; delete it", file=self.folder / _JOURNAL, line=number) from error
             if number == 1 and entry != head:
                 problem = (
-                    "these results are of another study: its file, Manifest, model, Scenario or version has changed"
+                    "these results are of another study: its file, Manifest, model, Scenario or MuJoCo has changed"
                 )
                 raise InputError(f"{problem}; choose a new --output, or delete this folder", file=self.folder)
             offset += len(line)
