@@ -27,7 +27,7 @@ def legged_xml(*, crates: int, actuators: bool) -> str:
     motors = "".join(f'<position joint="{name}" kp="{KP}" kv="{KD}"/>' for name in JOINTS * actuators)
     sensors = '<gyro site="imu"/><accelerometer site="imu"/>' * actuators
     return f"""<mujoco><option timestep="0.001"/>
-      <default><joint axis="0 1 0" armature="0.02"/><geom contype="0" conaffinity="0"/></default>
+      <default><joint axis="0 1 0" armature="0.05" damping="1"/><geom contype="0" conaffinity="0"/></default>
       <worldbody><geom type="plane" size="0 0 1" conaffinity="1"/>{loose}
       <body pos="0 0 0.32"><freejoint/><site name="imu"/>
         <geom type="box" size="0.2 0.08 0.04"/>{legs}</body></worldbody>

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import pydantic
 from numpy.typing import NDArray
@@ -35,6 +35,11 @@ class DeviceKernel(ABC):
 
     def finish(self, raw: NDArray[Any], acquired: NDArray[Any]) -> None:  # noqa: B027
         """Have the last word on the acquired value, in place. Noise has been added already."""
+
+    @classmethod
+    def read_together(cls, kernels: Sequence[Self]) -> Callable[[], NDArray[Any]] | None:
+        """A function that reads several kernels of one size, a row for each, if that is quicker than one by one."""
+        return None
 
 
 class DeferredKernel(DeviceKernel):

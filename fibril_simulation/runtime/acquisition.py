@@ -52,6 +52,7 @@ class Acquisition:
         self._since = self._context.tick - 1
         self._frozen: NDArray[Any] | None = None
         self.silent = fault.type == "dropout"
+        self.faulty = fault.type != NO_FAULT
         self.exact = not (self._steps or self._fault or self._finish)
 
     def acquire(self, raw: NDArray[Any], tick: int, keep_raw: bool) -> NDArray[Any]:
@@ -71,6 +72,13 @@ class Acquisition:
         if fault is not None and fault.type == "freeze":
             value = self._frozen = value if self._frozen is None else self._frozen
         return value
+
+    def acquire_rows(self, raw: NDArray[Any]) -> NDArray[Any]:
+        """Of several Devices whose flaws are these, and are only a resolution or a cutoff."""
+        rows = raw.copy()
+        for span, _, step in self._steps:
+            step(rows[:, span])
+        return rows
 
     def _shift(self, value: NDArray[Any], field: Field, offset: float) -> None:
         numbers, quantity = self._source.view(value, field), self._kernel.quantities.get(field.name, "real")

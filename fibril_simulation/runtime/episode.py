@@ -20,7 +20,7 @@ from fibril_simulation.runtime.journal import Journal
 from fibril_simulation.runtime.modelling import CompiledScene
 from fibril_simulation.runtime.roster import Roster
 from fibril_simulation.runtime.rules import ControllerTask, DomainTask
-from fibril_simulation.runtime.sensing import DeviceTask
+from fibril_simulation.runtime.sensing import DeviceTask, batched
 from fibril_simulation.runtime.skidding import Skidding
 from fibril_simulation.runtime.timing import Task
 
@@ -64,7 +64,7 @@ class Episode:
 
         self._before: tuple[Task, ...] = (*controllers, self.actuation, *self.actuation.groups)
         self._before += (Skidding(wiring),) if wiring.skidding else ()
-        self._after: tuple[Task, ...] = (*self._devices, *self._domains)
+        self._after: tuple[Task, ...] = (*batched(self._devices), *self._domains)
         # Looking for ticks in which nothing is due only pays where there are some.
         busy = wiring.skidding or any(group.every_tick for group in self.actuation.groups)
         self._has_lulls = (
@@ -122,6 +122,7 @@ class Episode:
         wiring, before, after, touching = self.wiring, self._before, self._after, self._touching
         integrate, settle, warnings = self._plant.integrate, self._plant.settle, self._plant.warnings
         detail, keep, outputs, events = self.journal.detail, self.journal.open, wiring.outputs, wiring.events
+        leap = self._plant.leap
         task: Task | None = None
         self._events = ()
         tick, last, leaps = wiring.tick, wiring.tick + steps, self._has_lulls and steps > 1
@@ -135,15 +136,12 @@ class Episode:
                     if task.due <= tick:
                         task.run(tick)
                 task = None
-                if leaps and (until := _last_quiet_tick(before, after, last)) > tick:
-                    if leaps := self._plant.leap(until - tick):
-                        wiring.tick = tick = until
-                    else:
-                        integrate()
+                if leaps and (end := _last_quiet_tick(before, after, last)) > tick and (leaps := leap(end - tick)):
+                    wiring.tick = tick = end
                 else:
                     integrate()
-                if any(warnings):
-                    self._plant.check()
+                    if any(warnings):
+                        self._plant.check()
                 if detail or (touching and any(each.due <= tick for each in touching)):
                     wiring.contacts = self._plant.contacts()
                     self.actuation.measure()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
 from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import DeferredKernel, Device
+from fibril_simulation.components.device import DeferredKernel, Device, DeviceKernel
+from fibril_simulation.components.flaws import Noise
 from fibril_simulation.components.wiring import InputPort, Mailbox, Wiring
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import Sample
@@ -38,13 +40,18 @@ class DeviceTask(Task):
             )
             raise InputError(problem, key="delay")
 
-        self.name = f"the Device {member.id}"
+        plain = all(each.noise == Noise() and not each.dropout for each in flaws.values())
+        plain = plain and type(kernel).finish is DeviceKernel.finish
+        linked = settings.delay or settings.jitter or settings.loss
+        self.likeness = (type(kernel), source.rate, source.size, *flaws.values()) if plain and not linked else None
+        """Equal for Devices that can be read as one array."""
+        self.kernel, self.name = kernel, f"the Device {member.id}"
         self.needs_contacts = kernel.needs_contacts
         self._id, self._journal = member.id, journal
         self._read = kernel.read
         self._begin = kernel.begin if isinstance(kernel, DeferredKernel) else None
         self._acquisition = acquisition = Acquisition(kernel, source, flaws, context)
-        self._route = Route(settings, context) if settings.delay or settings.jitter or settings.loss else None
+        self._route = Route(settings, context) if linked else None
         self._in_flight: deque[tuple[int, int, Any]] = deque()
         self._beats = beats(context.first_tick, context.rate, context.timestep)
         self.due = self._next_read = next(self._beats)
@@ -88,3 +95,30 @@ class DeviceTask(Task):
         self._mailbox.data, self._mailbox.acquired_tick = data, acquired_tick
         if self._journal.open:
             self._journal.samples.append(Sample(self._id, "delivered", acquired_tick, data))
+
+
+class _Together(DeviceTask):
+    """Like Devices of several robots, read and acquired as one array. It gives what each would alone."""
+
+    def __init__(self, members: Sequence[DeviceTask], read: Callable[[], NDArray[Any]]) -> None:
+        self.name, self.due = f"{members[0].name} or one like it", members[0].due
+        self._members, self._read, self._journal = members, read, members[0]._journal
+        self._acquisition, self._beats = members[0]._acquisition, members[0]._beats
+
+    def run(self, tick: int) -> None:
+        self.due, raws, journal = next(self._beats), self._read(), self._journal
+        rows = self._acquisition.acquire_rows(raws)
+        for index, member in enumerate(self._members):
+            acquisition = member._acquisition
+            acquired = member._acquire(tick, raws[index]) if acquisition.faulty or journal.detail else rows[index]
+            if not acquisition.silent:
+                member._deliver(tick, acquired)
+
+
+def batched(devices: Sequence[DeviceTask]) -> Iterator[Task]:
+    groups: dict[Hashable, list[DeviceTask]] = {}
+    for each in devices:
+        groups.setdefault(each.likeness or each, []).append(each)
+    for group in groups.values():
+        read = group[0].kernel.read_together([each.kernel for each in group]) if len(group) > 1 else None
+        yield from [_Together(group, read)] if read else group

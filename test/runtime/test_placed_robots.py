@@ -5,6 +5,7 @@ import pytest
 from model_samples import rover
 from runs import assert_replays, cli, example, plan_of, record, run, samples, write_manifest
 
+from fibril_simulation import ExternalInput, SimulationInstance
 from fibril_simulation.signals import find_signal
 
 
@@ -79,3 +80,20 @@ def test_a_wrong_name_in_a_placed_manifest_is_blamed_on_that_file(tmp_path):
     (tmp_path / "cart.yaml").write_text("model: cart.urdf\nlinks:\n  castor: {friction: 0}\n")
     result = cli("check", write_manifest(tmp_path, robots={"a": {"manifest": "cart.yaml"}}))
     assert result.status == 2 and "cart.yaml:3" in result.err and "did you mean 'a/caster'" in result.err
+
+
+def test_encoders_that_are_read_together_give_what_each_gives_alone():
+    inputs = [ExternalInput("a/base/command", {"vx": 0.4}), ExternalInput("b/base/command", {"wz": 1})]
+    faults = {50: "freeze", 100: "dropout", 150: "none"}
+
+    def delivered(parameters, detail):
+        with SimulationInstance(example("two_rovers", parameters)) as instance:
+            steps = (
+                [ExternalInput("device:a/joint_states/fault", faults[tick])] if tick in faults else inputs
+                for tick in range(200)
+            )
+            frames = [instance.step(each, detail=detail) for each in steps]
+        return [[(tick, each.data.tolist()) for tick, each in samples(frames, f"{name}/joint_states")] for name in "ab"]
+
+    alone = delivered({"robots.b.devices.joint_states.cutoff": 1e6}, True)
+    assert delivered({}, True) == delivered({}, False) == alone and len(alone[0]) == len(alone[1]) - 5

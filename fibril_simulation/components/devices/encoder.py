@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from typing import Self
+
 import numpy as np
 
 from fibril_simulation.components.context import PlantContext, is_scalar_joint, joint_units
@@ -49,13 +52,30 @@ class _Kernel(DeviceKernel):
             Field(name, (len(names),), " or ".join(dict.fromkeys(unit)), names)
             for name, unit in zip(_FIELDS, units, strict=True)
         )
-        dofs = model.jnt_dofadr[joints].astype(np.intp)
-        self._position = reader(data.qpos, model.jnt_qposadr[joints].astype(np.intp))
+        self._data = data
+        self._positions, self._dofs = positions, dofs = np.array(
+            (model.jnt_qposadr[joints], model.jnt_dofadr[joints]), np.intp
+        )
+        self._position = reader(data.qpos, positions)
         self._velocity, self._applied = reader(data.qvel, dofs), reader(data.qfrc_applied, dofs)
         self._actuated = reader(data.qfrc_actuator, dofs) if model.nu or model.jnt_actgravcomp.any() else None
         self._belts = [belt_state(context, each) for each in belts]
         # A belt's force is only worked out in the ticks whose contacts are.
         self.needs_contacts = bool(belts)
+
+    @classmethod
+    def read_together(cls, kernels: Sequence[Self]) -> Callable[[], Array] | None:
+        if any(each._belts for each in kernels):
+            return None
+        data, positions, dofs = (
+            kernels[0]._data,
+            np.array([k._positions for k in kernels]),
+            np.array([k._dofs for k in kernels]),
+        )
+        qpos, qvel, applied, actuated = data.qpos, data.qvel, data.qfrc_applied, data.qfrc_actuator
+        if kernels[0]._actuated is None:
+            return lambda: np.concatenate((qpos[positions], qvel[dofs], applied[dofs]), axis=1)
+        return lambda: np.concatenate((qpos[positions], qvel[dofs], (applied + actuated)[dofs]), axis=1)
 
     def read(self) -> Array:
         effort = self._applied() if self._actuated is None else self._applied() + self._actuated()

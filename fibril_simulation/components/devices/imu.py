@@ -42,8 +42,12 @@ class _Kernel(DeviceKernel):
         self._index = np.concatenate((np.zeros(4, np.intp), *(mount.sensor(kind) for kind in _RATES)))
         self._body_orientation = context.data.xquat[mount.body]
         self._site_orientation = context.model.site_quat[mount.site]
+        self._is_turned = self._site_orientation.tolist() != [1, 0, 0, 0]
 
     def read(self) -> Array:
         value: Array = self._sensordata[self._index]
-        mujoco.mju_mulQuat(value[:4], self._body_orientation, self._site_orientation)
+        if self._is_turned:
+            mujoco.mju_mulQuat(value[:4], self._body_orientation, self._site_orientation)
+        else:
+            value[:4] = self._body_orientation
         return value
