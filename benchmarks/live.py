@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ from fibril_simulation import Trace
 SECONDS = 4.2
 """The node reports the lateness of about its last 4,000 ticks."""
 WINDOWS = 5
+_CALM_MICROSECONDS = 300
 ROTOR = """<mujoco><option timestep="0.001"/>
   <worldbody><body><joint name="j" damping="1"/><geom size="1"/></body></worldbody></mujoco>"""
 
@@ -31,6 +33,10 @@ def measure() -> list[Figure]:
 
 def _rover(folder: Path) -> list[Figure]:
     sleeper, lateness, loads = np.median([_sleep_loop() for _ in range(WINDOWS)], axis=0), [], []
+    if sleeper[1] > _CALM_MICROSECONDS:
+        print(
+            f"warning: a bare sleep is {sleeper[1]:.0f} µs late at p99, so the live figures say little", file=sys.stderr
+        )
     with node_running(manifest="example:rover", trace_path=folder / "run.mcap") as node, client() as reader:
         reader.drive_rover()
         reader.spin(2)

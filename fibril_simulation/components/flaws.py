@@ -21,6 +21,9 @@ Quantity = Literal["real", "positive", "range", "axis", "quaternion"]
 
 Step = Callable[[NDArray[Any]], object]
 
+# Dividing by a finer resolution could overflow.
+_FINEST = 1e-100
+
 
 class Noise(Settings):
     stddev: NonNegative = 0
@@ -61,7 +64,7 @@ def corruption(flaws: Flaws, field: Field, quantity: Quantity, context: Context)
         steps.append(lambda value: mujoco.mju_quatIntegrate(value, next(offsets), 1))
     elif offsets is not None:
         steps.append(lambda value: np.add(value, next(offsets), value))
-    if flaws.resolution:
+    if flaws.resolution > _FINEST:
         step = np.full((), flaws.resolution)
         steps.append(lambda value: multiply(rint(divide(value, step, value), value), step, value))
     if flaws.cutoff and quantity not in ("quaternion", "axis"):

@@ -35,7 +35,9 @@ def test_the_bag_holds_the_messages_that_the_node_published(tmp_path):
             assert bag.deserialize(data, connection.msgtype).__msgtype__ == channels[connection.topic[1:]]
             stored[connection.topic[1:]].append(deserialize_message(bytes(data), interface(connection.msgtype)))
     assert stored.keys() == heard.keys() and stored["tf_static"] == heard["tf_static"]
-    assert all(each in stored["clock"] for each in heard["clock"][-20:])
+    # While paused the node also tells the time between two ticks of the clock, and pauses are not recorded.
+    ticking = [each for each in heard["clock"] if not each.clock.nanosec % 4_000_000]
+    assert ticking and all(each in stored["clock"] for each in ticking)
     # Listening began after frame 0, and ended before the last.
     for topic in ("scan", "imu", "odom", "joint_states", "tf"):
         first = stored[topic].index(heard[topic][0])
