@@ -73,7 +73,7 @@ def test_random_manifests_inputs_faults_and_resets_replay_exactly(tmp_path_facto
 def nudged(array, index):
     copy = array.copy()
     copy.flat[index] = (
-        np.nextafter(copy.flat[index], 0) if copy.flat[index] and copy.dtype.kind == "f" else 1 - copy.flat[index]
+        np.nextafter(copy.flat[index], 0) if copy.flat[index] and copy.dtype.kind == "f" else not copy.flat[index]
     )
     return copy
 

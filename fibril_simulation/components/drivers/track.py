@@ -18,6 +18,8 @@ from fibril_simulation.manifest.settings import Positive, Vector
 
 # Where the normal is nearer than this (as a sine) to the axis, the contact is on the link's side, and the drive fades.
 _SIDE = 0.3
+# Friction is soft in MuJoCo. At its default ratio of 1, a track with few contacts creeps down a slope at 2 mm/s.
+_LEAST_IMPRATIO = 10
 
 
 class Track(Driver):
@@ -41,7 +43,8 @@ class Track(Driver):
         return "velocity"
 
     def edit(self, editor: ModelEditor) -> None:
-        editor.spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+        option = editor.spec.option
+        option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, max(option.impratio, _LEAST_IMPRATIO)
 
     @classmethod
     def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
