@@ -8,7 +8,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, TypeVar
 
 import mujoco
@@ -107,6 +107,7 @@ class RenderThread:
     def __init__(self, model: mujoco.MjModel) -> None:
         self._thread = ThreadPoolExecutor(1, "render")
         self._canvas = self._thread.submit(Canvas, copy.copy(model))
+        self._warm = False
 
     @property
     def name(self) -> str:
@@ -126,7 +127,12 @@ class RenderThread:
             canvas.look_through(lens, position, rotation)
             return then(*canvas.draw(lens.width, lens.height, shadows))
 
-        return self._thread.submit(render)
+        picture = self._thread.submit(render)
+        if not self._warm:
+            # The first picture compiles shaders. It is of frame 0, so waiting here keeps that out of a paced run.
+            self._warm = True
+            wait([picture])
+        return picture
 
     def close(self) -> None:
         self._thread.submit(lambda: self._canvas.result().close())
