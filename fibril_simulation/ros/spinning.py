@@ -36,17 +36,22 @@ class Spinner(threading.Thread):
         super().__init__(name=name, daemon=True)
         self.executor = _PartExecutor(node, commands)
         self.error: RunError | None = None
+        self._stopping = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        self.executor.shutdown()
+        # `shutdown` destroys what a spinning executor is using, so the thread ends first. A task ends its wait.
+        self._stopping = True
         if self.ident is not None:
+            self.executor.create_task(lambda: None)
             self.join()
+        self.executor.shutdown()
 
     def run(self) -> None:
         try:
-            self.executor.spin()
+            while not self._stopping:
+                self.executor.spin_once()
         except Exception as error:
             self.error = RunError.caused_by(error, f"taking {self.name} failed")

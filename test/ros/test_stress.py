@@ -69,6 +69,18 @@ def test_a_flood_of_commands_a_frozen_subscriber_and_many_callers_at_once(tmp_pa
     assert_replays(tmp_path / "run.mcap")
 
 
+def test_it_stops_cleanly_in_the_middle_of_a_flood_and_of_a_long_call(tmp_path):
+    with live(tmp_path, manifest="example:rover", start_paused=True) as node:
+        odometry, commands = node.listen("odom", ODOMETRY), node.publisher("cmd_vel", "geometry_msgs/msg/Twist")
+        stepping = node.client("step_simulation", "simulation_interfaces/srv/StepSimulation")
+        stepping.call_async(stepping.srv_type.Request(steps=10**12))
+        node.until(lambda: odometry)
+        node.process.terminate()
+        while node.process.poll() is None:
+            commands.publish(Twist())
+        assert node.process.returncode == 0, node.log
+
+
 def test_after_sigstop_it_gives_the_time_up_and_says_so(tmp_path):
     with live(tmp_path, manifest="example:rover", trace_path="run.mcap") as node:
         odometry = node.listen("odom", ODOMETRY)
