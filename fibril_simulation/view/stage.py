@@ -32,18 +32,24 @@ class Stage:
         self.server = server = _server(port)
         self.url = f"http://127.0.0.1:{server.get_port()}"
 
+        self._root = server.scene.add_frame("/scene", show_axes=False)
         self._bodies = {
-            body: server.scene.add_frame(f"/{body}", show_axes=False) for body in {each.body for each in parts}
+            body: server.scene.add_frame(f"/scene/{body}", show_axes=False) for body in {each.body for each in parts}
         }
         for index, (body, vertices, faces, rgba) in enumerate(parts):
             look = {"color": rgba[:3], "opacity": rgba[3] if rgba[3] < 1 else None, "flat_shading": True}
-            server.scene.add_mesh_simple(f"/{body}/{index}", vertices, faces, **look)
+            server.scene.add_mesh_simple(f"/scene/{body}/{index}", vertices, faces, **look)
         moving = np.concatenate([each.vertices for each in parts if each.body] or [np.ones((1, 3))])
         self._size = max(float(np.abs(moving).max()), 0.1)
         self._points = server.scene.add_point_cloud(
-            "/returns", np.zeros((0, 3)), (230, 30, 90), point_size=0.025, point_shape="circle", precision="float32"
+            "/scene/returns",
+            np.zeros((0, 3)),
+            (230, 30, 90),
+            point_size=0.025,
+            point_shape="circle",
+            precision="float32",
         )
-        self._forces = server.scene.add_line_segments("/contacts", np.zeros((0, 2, 3)), (255, 0, 200))
+        self._forces = server.scene.add_line_segments("/scene/contacts", np.zeros((0, 2, 3)), (255, 0, 200))
         first = int(np.argmax(model.body_weldid > 0))
         roaming = model.body_dofnum[first] == 6 and first in self._bodies and len(plan.layout.outputs) == 1
         server.initial_camera.look_at = self._centre = (data.xpos[first] if roaming else model.stat.center).copy()
@@ -74,10 +80,9 @@ class Stage:
             self._forces.points = lines = contact_lines(frame, self._size).astype(np.float32)
             self._clock.value = f"{frame.time:.3f} s, frame {frame.tick}"
             self._summary.value = f"{len(lines)} contacts, {len(self._points.points)} returns"
-        if (followed := self._bodies_by_name.get(self._follow.value)) is not None:
-            shift, self._centre = positions[followed] - self._centre, positions[followed]
-            for client in self.server.get_clients().values():
-                client.camera.position += shift
+            # A page reports its camera late, so to follow a body the scene moves and the camera stays the user's.
+            if (followed := self._bodies_by_name.get(self._follow.value)) is not None:
+                self._root.position = self._centre - positions[followed]
 
     def close(self) -> None:
         with contextlib.redirect_stdout(io.StringIO()):
