@@ -13,6 +13,7 @@ from fibril_simulation.components.context import PlantContext
 from fibril_simulation.components.device import DeviceKernel
 from fibril_simulation.components.mount import MountedDevice
 from fibril_simulation.components.wiring import Array
+from fibril_simulation.layout import Source
 from fibril_simulation.manifest.settings import NonNegative, Positive
 from fibril_simulation.record import Record
 
@@ -38,6 +39,13 @@ def directions(angles: Array, elevations: Array) -> Array:
     level = np.cos(elevation)
     rays: Array = np.stack((level * np.cos(angle), level * np.sin(angle), np.sin(elevation)), axis=-1)
     return rays.reshape(-1, 3)
+
+
+def scan_directions(source: Source) -> Array:
+    """Those of a `lidar` or a `lidar_3d`, from its Layout alone."""
+    about = source.properties
+    angles = np.linspace(about["angle_min"], about["angle_max"], source.fields[0].shape[-1])
+    return directions(angles, np.array(about.get("elevations", [0.0])))
 
 
 class RayKernel(DeviceKernel):

@@ -97,7 +97,7 @@ class DeviceTask(Task):
             self._journal.samples.append(Sample(self._id, "delivered", acquired_tick, data))
 
 
-class _Together(DeviceTask):
+class _Together(Task):
     """Like Devices of several robots, read and acquired as one array. It gives what each would alone."""
 
     def __init__(self, members: Sequence[DeviceTask], read: Callable[[], NDArray[Any]]) -> None:
@@ -107,10 +107,10 @@ class _Together(DeviceTask):
 
     def run(self, tick: int) -> None:
         self.due, raws, journal = next(self._beats), self._read(), self._journal
-        rows = self._acquisition.acquire_rows(raws)
+        rows = None if journal.detail else self._acquisition.acquire_rows(raws)
         for index, member in enumerate(self._members):
             acquisition = member._acquisition
-            acquired = member._acquire(tick, raws[index]) if acquisition.faulty or journal.detail else rows[index]
+            acquired = member._acquire(tick, raws[index]) if rows is None or acquisition.faulty else rows[index]
             if not acquisition.silent:
                 member._deliver(tick, acquired)
 

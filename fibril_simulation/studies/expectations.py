@@ -21,6 +21,7 @@ from fibril_simulation.runtime.host import SimulationHost
 from fibril_simulation.runtime.timing import NEVER
 from fibril_simulation.signals import find_signal
 from fibril_simulation.trace.contacts import ContactFilter
+from fibril_simulation.trace.query import event_types
 
 NOTE = "expectations"
 """The kind of the trace note that holds a run's Outcomes."""
@@ -45,7 +46,7 @@ def as_note(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 def check_event(kind: str, layout: Layout) -> None:
     """Otherwise a misspelt event would simply never occur. A Domain that lists none may emit any."""
-    known = [each for types in layout.domains.values() for each in types]
+    known = event_types(layout)
     if kind not in known and all(layout.domains.values()):
         raise InputError(no_such("event", kind, known, where="this run's Domains"))
 

@@ -18,11 +18,10 @@ from fibril_simulation.frame import Frame
 from fibril_simulation.model.rendering import Canvas
 from fibril_simulation.runtime.plan import Plan
 from fibril_simulation.trace.reader import Trace
-from fibril_simulation.view.overlays import Returns, contact_lines
+from fibril_simulation.view.overlays import SECONDS_BEHIND, Returns, contact_lines
 
 Image = NDArray[np.uint8]
 MOST_GIF_PIXELS = 400_000_000
-_SECONDS_BEHIND = 0.25
 _MOST_RETURNS = 1500
 
 
@@ -55,7 +54,7 @@ class Studio:
         """One for each of `times`, which rise and lie within the trace."""
         timestep, done = self._trace.layout.timestep, 0
         self._returns.forget()
-        for frame in self._trace.frames(times[0] - _SECONDS_BEHIND - timestep, times[-1] + timestep):
+        for frame in self._trace.frames(times[0] - SECONDS_BEHIND - timestep, times[-1] + timestep):
             self._returns.follow(frame)
             while done < len(times) and times[done] <= frame.time + timestep / 2:
                 yield self._picture(frame)

@@ -7,10 +7,13 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from fibril_simulation.components.rays import directions
+from fibril_simulation.components.rays import scan_directions
 from fibril_simulation.components.wiring import Array
 from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Layout
+
+SECONDS_BEHIND = 0.25
+"""After a jump in a trace, this much is read before the new time, to find each lidar's last scan."""
 
 _MOST_POINTS = 20_000
 
@@ -25,9 +28,8 @@ class Returns:
         """Grows whenever `points` would give others."""
         for source in layout.devices.values():
             if source.type in ("lidar", "lidar_3d"):
-                about, site = source.properties, model.site(source.properties["site"])
-                angles = np.linspace(about["angle_min"], about["angle_max"], source.fields[0].shape[-1])
-                rays = directions(angles, np.array(about.get("elevations", [0.0]))) @ _matrix(site.quat).T
+                site = model.site(source.properties["site"])
+                rays = scan_directions(source) @ _matrix(site.quat).T
                 self._lidars[source.id] = int(site.bodyid[0]), site.pos.copy(), rays
 
     def follow(self, frame: Frame) -> None:

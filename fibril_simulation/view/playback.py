@@ -10,11 +10,10 @@ from typing import Any
 from fibril_simulation.errors import InputError
 from fibril_simulation.runtime.plan import Plan
 from fibril_simulation.trace.reader import Trace
+from fibril_simulation.view.overlays import SECONDS_BEHIND
 from fibril_simulation.view.stage import REFRESH_SECONDS, Stage
 
 _SPEEDS = {f"{speed:g}×": speed for speed in (0.02, 0.1, 0.25, 0.5, 1, 2, 5, 20)}
-# After a jump, this much is read before the new time, to find each lidar's last scan.
-_SECONDS_BEHIND = 0.25
 
 
 class Playback:
@@ -62,9 +61,9 @@ class Playback:
             return
         layout, returns = self._trace.layout, self._stage.returns
         start, end = layout.time_of(self._shown + 1), layout.time_of(tick)
-        if not end - _SECONDS_BEHIND <= start <= end:
+        if not end - SECONDS_BEHIND <= start <= end:
             returns.forget()
-            start = end - _SECONDS_BEHIND
+            start = end - SECONDS_BEHIND
         for frame in self._trace.frames(start, end):
             returns.follow(frame)
         self._stage.draw(frame)

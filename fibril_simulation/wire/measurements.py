@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fibril_simulation.components.rays import directions
+from fibril_simulation.components.rays import scan_directions
 from fibril_simulation.layout import Source
 from fibril_simulation.wire.channels import Entry
 from fibril_simulation.wire.template import Template
@@ -80,9 +80,8 @@ def _laser_scan(source: Source, entry: Entry, frame: str) -> Form:
 
 def _point_cloud(source: Source, entry: Entry, frame: str) -> Form:
     """Organised, with a row for each channel, and NaN where there is no return."""
-    about, (channels, beams) = source.properties, source.fields[0].shape
-    angles = np.linspace(about["angle_min"], about["angle_max"], beams)
-    rays = directions(angles, np.array(about["elevations"])).astype(np.float32)
+    channels, beams = source.fields[0].shape
+    rays = scan_directions(source).astype(np.float32)
     template = Template().header(frame).constant("u4", (channels, beams, 3))
     for index, name in enumerate("xyz"):
         template.string(name).constant("u4", 4 * index).constant("u1", _FLOAT32).constant("u4", 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import mujoco
@@ -45,6 +45,11 @@ class Tree:
         mujoco.mj_copyData(data, plan.model, plan.scene.data)
         mujoco.mj_kinematics(plan.model, data)
         self._names = [plan.model.body(each).name for each in range(plan.model.nbody)]
+        self._endpoint_bodies = {
+            each.context.id: int(plan.model.jnt_bodyid[each.joint]) if each.joint >= 0 else each.body
+            for each in plan.endpoints()
+            if each.joint >= 0 or each.body >= 0
+        }
         self.static: dict[str, Edge] = {}
         self._moving: list[tuple[int, int]] = []
         self._claimed: set[str] = set()
@@ -53,7 +58,7 @@ class Tree:
     def base_frame(self, source: Source, prefix: str, given: str | None) -> str:
         """The frame that a base's odometry moves, which gets the root link below it."""
         owner = source.id.rpartition("/")[0]
-        driven = (body for id, body in self._endpoint_bodies() if self._plan.driven.get(id) == owner)
+        driven = (body for id, body in self._endpoint_bodies.items() if self._plan.driven.get(id) == owner)
         root = int(self._model.body_rootid[next(driven, 0)])
         footprint, link = f"{prefix}base_footprint", f"{prefix}base_link"
         self._names[root] = name = self._names[root] or link
@@ -93,7 +98,7 @@ class Tree:
     def add_links(self) -> None:
         """Call once, after every other edge has been added."""
         model, layout = self._model, self._plan.layout
-        bodies = [body for _, body in self._endpoint_bodies()]
+        bodies = list(self._endpoint_bodies.values())
         for source in layout.devices.values():
             joints = source.fields[0].labels if source.type == "encoder" else ()
             bodies += [model.joint(name).bodyid[0] for name in joints if f"joint:{name}.position" in layout.by_selector]
@@ -138,11 +143,6 @@ class Tree:
     def _relative(self, parent: int, child: int) -> NDArray[np.float64]:
         data = self._data
         return _between(data.xpos[parent], data.xquat[parent], data.xpos[child], data.xquat[child])
-
-    def _endpoint_bodies(self) -> Iterator[tuple[str, int]]:
-        for each in self._plan.endpoints():
-            if each.joint >= 0 or each.body >= 0:
-                yield each.context.id, int(self._model.jnt_bodyid[each.joint]) if each.joint >= 0 else each.body
 
 
 def _between(

@@ -127,13 +127,14 @@ def _without_chance(manifest: Manifest, selectors: Iterable[str], timestep: floa
     """Each measured Device also gets a twin that reads in every tick, as the real one's phase is not known."""
     measured = {match[1] for each in selectors if (match := re.match(r"device:([^.]+)", each))}
     changes: dict[str, Any] = {}
+    delays = _delays(manifest)
     for part in manifest.parts:
         devices = {}
         for id, given in part.settings.devices.items():
             settings = _calm(given) | {
                 "fields": {name: _calm(each) for name, each in (given.get("fields") or {}).items()}
             }
-            settings |= {"delay": _delays(manifest)[part.prefix + id], "jitter": 0, "loss": 0}
+            settings |= {"delay": delays[part.prefix + id], "jitter": 0, "loss": 0}
             if part.prefix + id in measured:
                 devices[id + _PROBE] = settings | {"rate": 1 / timestep, "delay": 0}
             if part.prefix + id in measured or str(given.get("type")).lower() not in _SLOW_DEVICES:
