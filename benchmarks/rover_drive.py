@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from fibril_simulation.engine.instance import SimulationInstance
+from fibril_simulation.engine.plan import Plan, compile_plan
 from fibril_simulation.frame import ExternalInput, Frame
 from fibril_simulation.layout import ticks_of
 from fibril_simulation.manifest.loading import load_manifest
-from fibril_simulation.runtime.instance import SimulationInstance
-from fibril_simulation.runtime.plan import Plan, compile_plan
 
 COMMAND_PERIOD = 0.05
 

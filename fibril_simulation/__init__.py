@@ -9,17 +9,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fibril_simulation.engine.instance import SimulationInstance as SimulationInstance
+    from fibril_simulation.engine.plan import Plan as Plan
+    from fibril_simulation.engine.plan import compile_plan as compile_plan
     from fibril_simulation.errors import FibrilError as FibrilError
     from fibril_simulation.errors import InputError as InputError
     from fibril_simulation.errors import RunError as RunError
     from fibril_simulation.frame import ExternalInput as ExternalInput
     from fibril_simulation.frame import Frame as Frame
+    from fibril_simulation.host.host import SimulationHost as SimulationHost
     from fibril_simulation.manifest.loading import load_manifest as load_manifest
-    from fibril_simulation.runtime.host import SimulationHost as SimulationHost
-    from fibril_simulation.runtime.instance import SimulationInstance as SimulationInstance
-    from fibril_simulation.runtime.plan import Plan as Plan
-    from fibril_simulation.runtime.plan import compile_plan as compile_plan
-    from fibril_simulation.studies.replay import replay as replay
+    from fibril_simulation.run.replay import replay as replay
     from fibril_simulation.trace.reader import Trace as Trace
     from fibril_simulation.trace.writer import TraceWriter as TraceWriter
 
@@ -28,15 +28,15 @@ _HOMES = {
     "FibrilError": "errors",
     "Frame": "frame",
     "InputError": "errors",
-    "Plan": "runtime.plan",
+    "Plan": "engine.plan",
     "RunError": "errors",
-    "SimulationHost": "runtime.host",
-    "SimulationInstance": "runtime.instance",
+    "SimulationHost": "host.host",
+    "SimulationInstance": "engine.instance",
     "Trace": "trace.reader",
     "TraceWriter": "trace.writer",
-    "compile_plan": "runtime.plan",
+    "compile_plan": "engine.plan",
     "load_manifest": "manifest.loading",
-    "replay": "studies.replay",
+    "replay": "run.replay",
 }
 __all__ = list(_HOMES)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
-_MOST_NAMES_LISTED = 12
+_MAX_NAMES_LISTED = 12
 
 
 class FibrilError(Exception):
@@ -54,8 +54,8 @@ def no_such(kind: str, name: str, known: Iterable[str], *, where: str = "") -> s
         return f"{missing}; did you mean {by_lower_case[nearest[0]]!r}?"
     if not names:
         return f"{missing}; there are none"
-    more = ", ..." if len(names) > _MOST_NAMES_LISTED else ""
-    return f"{missing}; choose from {', '.join(names[:_MOST_NAMES_LISTED])}{more}"
+    more = ", ..." if len(names) > _MAX_NAMES_LISTED else ""
+    return f"{missing}; choose from {', '.join(names[:_MAX_NAMES_LISTED])}{more}"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

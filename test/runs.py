@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fibril_simulation import ExternalInput, Trace, TraceWriter, compile_plan, load_manifest, replay
 from fibril_simulation.cli.main import main
 from fibril_simulation.layout import ticks_of
-from fibril_simulation.studies import running
+from fibril_simulation.run import running
 
 
 def write_manifest(folder, xml=None, name="simulation.yaml", **keys):

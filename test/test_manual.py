@@ -12,9 +12,9 @@ from ruamel.yaml import YAML
 
 import fibril_simulation
 from fibril_simulation import components
+from fibril_simulation.checks.schema import manifest_schema
 from fibril_simulation.cli.main import app
 from fibril_simulation.examples import example_folder
-from fibril_simulation.studies.schema import manifest_schema
 
 ROOT = example_folder()
 PAGES = {page.name: page.read_text() for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}

@@ -26,8 +26,8 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a Manifest would run, and warn of what will go wrong. Warnings leave the exit status 0."""
-    from fibril_simulation.runtime.plan import compile_to_inspect
-    from fibril_simulation.studies.checking.summary import summarize
+    from fibril_simulation.checks.summary import summarize
+    from fibril_simulation.engine.plan import compile_to_inspect
 
     summary = summarize(compile_to_inspect(manifest_from(manifest, profile, parameters, assignments)))
     if as_json:

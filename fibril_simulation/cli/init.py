@@ -28,7 +28,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a Manifest that runs a model, with its actuators, sensors and drive base."""
-    from fibril_simulation.studies.initializing import write_first_manifest
+    from fibril_simulation.checks.initializing import write_first_manifest
 
     folders = {name: Path(folder).expanduser() for name, folder in _pairs(packages, "--package").items()}
     arguments = _pairs(xacro_args, "--xacro-arg")

@@ -11,10 +11,10 @@ import typer
 from fibril_simulation.cli.output import warn
 
 if TYPE_CHECKING:
+    from fibril_simulation.engine.plan import Plan
     from fibril_simulation.manifest.manifest import Manifest
     from fibril_simulation.manifest.scenario import Scenario
     from fibril_simulation.provenance import Provenance
-    from fibril_simulation.runtime.plan import Plan
 
 ManifestArgument = Annotated[
     Path, typer.Argument(metavar="MANIFEST", help="A Manifest, a bare model, or an example such as example:rover.")
@@ -53,7 +53,7 @@ def manifest_from(
     """The Manifest that the flags describe. With `trace`, whatever they leave out is as it was recorded."""
     from fibril_simulation.manifest.loading import load_manifest
     from fibril_simulation.manifest.parameters import ParameterSet, read_parameters
-    from fibril_simulation.studies.replay import recorded_manifest
+    from fibril_simulation.run.replay import recorded_manifest
     from fibril_simulation.trace.reader import Trace
 
     set_up = scenario.parameters if scenario else ParameterSet()
@@ -69,11 +69,11 @@ def manifest_from(
 
 def plan_from(manifest: Manifest, seed: int | None = None) -> Plan:
     """Compile, and print what the Plan warns of."""
-    from fibril_simulation.runtime.plan import compile_plan
-    from fibril_simulation.wire.topics import Wire
+    from fibril_simulation.engine.plan import compile_plan
+    from fibril_simulation.ros_messages.topics import TopicMap
 
     plan = compile_plan(manifest, seed=seed)
-    Wire(plan)  # so that a mistake in the `ros` section does not wait for the node
+    TopicMap(plan)  # so that a mistake in the `ros` section does not wait for the node
     for warning in plan.warnings:
         warn(warning)
     return plan
@@ -92,7 +92,7 @@ def warn_of_other_hashes(recorded: Provenance, actual: Provenance) -> None:
 def warn_if_manifest_differs(
     path: Path, trace: Path, recorded: Provenance, profile: str | None, parameters: Path | None, sets: list[str] | None
 ) -> None:
-    from fibril_simulation.runtime.plan import compile_to_inspect
+    from fibril_simulation.engine.plan import compile_to_inspect
 
     manifest = manifest_from(path, profile, parameters, sets, trace=trace)
     warn_of_other_hashes(recorded, compile_to_inspect(manifest).provenance)

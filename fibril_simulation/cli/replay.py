@@ -34,8 +34,8 @@ def replay(
 ) -> None:
     """Run a trace's inputs again, and name the first frame, stage and field that differ. Exits 1 if any do."""
     from fibril_simulation.manifest.scenario import load_scenario
-    from fibril_simulation.studies.expectations import Expectations
-    from fibril_simulation.studies.replay import Replay
+    from fibril_simulation.run.expectations import Expectations
+    from fibril_simulation.run.replay import Replay
     from fibril_simulation.trace.compare import check_comparison, compare_frames, provenance_differences
 
     check_comparison(scope.value, tolerance)

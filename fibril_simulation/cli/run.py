@@ -20,10 +20,10 @@ from fibril_simulation.cli.trace import read_trace
 from fibril_simulation.errors import InputError, RunError
 
 if TYPE_CHECKING:
+    from fibril_simulation.engine.plan import Plan
     from fibril_simulation.frame import Frame
+    from fibril_simulation.host.schedule import Timed
     from fibril_simulation.manifest.scenario import Scenario
-    from fibril_simulation.runtime.plan import Plan
-    from fibril_simulation.runtime.schedule import Timed
 
 
 def run(
@@ -44,9 +44,9 @@ def run(
     as_json: options.JsonOption = False,
 ) -> None:
     """Run a Manifest with no ROS, as fast as it goes. Exits 1 if the run or an expectation fails."""
+    from fibril_simulation.host.schedule import scenario_inputs
     from fibril_simulation.manifest.scenario import load_scenario
-    from fibril_simulation.runtime.schedule import scenario_inputs
-    from fibril_simulation.studies import replay, running
+    from fibril_simulation.run import replay, running
 
     if manifest is None and inputs_from is None:
         raise InputError("name a Manifest (try example:rover), or a trace with --inputs-from")
@@ -85,7 +85,7 @@ def _run(
     watchers: list[Callable[[Frame], object]],
     as_json: bool,
 ) -> None:
-    from fibril_simulation.studies import expectations, running
+    from fibril_simulation.run import expectations, running
     from fibril_simulation.trace.writer import TraceWriter
 
     expected = expectations.Expectations(scenario, plan.layout)

@@ -7,6 +7,6 @@ from fibril_simulation.cli.output import print_json
 
 def schema() -> None:
     """Print the Manifest's JSON Schema, for an editor to complete and check keys with."""
-    from fibril_simulation.studies.schema import manifest_schema
+    from fibril_simulation.checks.schema import manifest_schema
 
     print_json(manifest_schema())

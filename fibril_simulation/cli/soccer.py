@@ -11,7 +11,7 @@ import typer
 
 from fibril_simulation.cli import options
 from fibril_simulation.cli.output import print_json, printable, say
-from fibril_simulation.runtime.stopping import stop_on_signals
+from fibril_simulation.run.stopping import stop_on_signals
 
 _Listen = Annotated[str, typer.Option(metavar="PORT", help="Where commands come in; HOST:PORT leaves loopback.")]
 _Send = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the vision goes.")]
@@ -48,11 +48,11 @@ def soccer(
     as_json: options.JsonOption = False,
 ) -> None:
     """Stand in for a RoboCup small-size field, its vision and its radio, over wemu's UDP protocol."""
-    from fibril_simulation.components.pitch import TEAMS
+    from fibril_simulation.components.domains.support.pitch import TEAMS
+    from fibril_simulation.host.host import SimulationHost
     from fibril_simulation.manifest.parameters import ParameterSet
-    from fibril_simulation.runtime.host import SimulationHost
+    from fibril_simulation.run import running
     from fibril_simulation.soccer.match import play_match
-    from fibril_simulation.studies import running
 
     def tell(text: str) -> None:
         print(printable(text), file=sys.stderr if as_json else sys.stdout, flush=True)

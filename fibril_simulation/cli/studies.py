@@ -98,8 +98,8 @@ def calibrate(
     as_json: options.JsonOption = False,
 ) -> None:
     """Fit parameters and delays to a bag, a CSV or a trace. A plot of the fit is written beside the parameter set."""
+    from fibril_simulation.outputs import replacing
     from fibril_simulation.studies.calibration import fitting, reporting
-    from fibril_simulation.studies.files import replacing
     from fibril_simulation.studies.workers import cores
     from fibril_simulation.trace.writer import move_aside
 
@@ -149,7 +149,7 @@ def conform(
     as_json: options.JsonOption = False,
 ) -> None:
     """Compare the node's topics with a real robot's bag. Exits 1 on a mismatch, and gives the change that mends it."""
-    from fibril_simulation.runtime.plan import compile_to_inspect
+    from fibril_simulation.engine.plan import compile_to_inspect
     from fibril_simulation.studies import conformance
     from fibril_simulation.studies.bags import open_bag
 

@@ -16,7 +16,7 @@ from fibril_simulation.plain import strict
 if TYPE_CHECKING:
     from fibril_simulation.trace.compare import Comparison, Divergence, ProvenanceDifference
 
-_MOST_ROWS = 20
+_MAX_ROWS = 20
 _TICKS_AROUND = 5
 _USUAL_CAUSES = {
     "input": "the runs were given different inputs",
@@ -106,9 +106,9 @@ def _row(each: Divergence) -> tuple[str, ...]:
 
 def _say_section(heading: str, titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     say(f"\n{heading}")
-    say_table([titles, *rows[:_MOST_ROWS]], "  ")
-    if len(rows) > _MOST_ROWS:
-        say(f"  and {len(rows) - _MOST_ROWS} more in --json")
+    say_table([titles, *rows[:_MAX_ROWS]], "  ")
+    if len(rows) > _MAX_ROWS:
+        say(f"  and {len(rows) - _MAX_ROWS} more in --json")
 
 
 def _exact(value: Any) -> str:

@@ -12,11 +12,11 @@ from typing import Any
 from fibril_simulation.cli.output import say, say_table
 from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.signals import selectors
-from fibril_simulation.trace.header import MOST_MODEL_BYTES, EmbeddedModels
+from fibril_simulation.trace.header import MAX_MODEL_BYTES, EmbeddedModels
 from fibril_simulation.trace.query import event_types
 from fibril_simulation.trace.reader import Note, Trace
 
-_MOST_NAMES = 60
+_MAX_NAMES = 60
 _HASH_DIGITS = 16
 
 
@@ -86,8 +86,8 @@ def _provenance_rows(trace: Trace) -> list[tuple[str, str]]:
     provenance, models = trace.provenance, trace.header.models
     if len(models):
         embedded = "embedded, so the trace replays on its own"
-    elif isinstance(models, EmbeddedModels) and models.size > MOST_MODEL_BYTES:
-        embedded = f"left out ({models.size >> 20} MiB is over {MOST_MODEL_BYTES >> 20}); replay needs the Manifest"
+    elif isinstance(models, EmbeddedModels) and models.size > MAX_MODEL_BYTES:
+        embedded = f"left out ({models.size >> 20} MiB is over {MAX_MODEL_BYTES >> 20}); replay needs the Manifest"
     else:
         embedded = "not in the trace; replay needs the Manifest"
     rows = [
@@ -127,8 +127,8 @@ def _say_groups(option: str, members: Iterable[str], separator: str) -> None:
 
 def _say_names(lead: str, names: Iterable[str]) -> None:
     named = [each for each in names if not each.startswith("#")]
-    if len(named) > _MOST_NAMES:
-        named[_MOST_NAMES:] = [f"and {len(named) - _MOST_NAMES} more in --json"]
+    if len(named) > _MAX_NAMES:
+        named[_MAX_NAMES:] = [f"and {len(named) - _MAX_NAMES} more in --json"]
     if named:
         width = max(shutil.get_terminal_size((120, 0)).columns, 60)
         wrapper = textwrap.TextWrapper(width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False)

@@ -11,7 +11,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from fibril_simulation.cli.output import say
-from fibril_simulation.cli.trace_values import MOST_ELEMENTS, brief
+from fibril_simulation.cli.trace_values import MAX_ELEMENTS, brief
 from fibril_simulation.layout import Layout
 from fibril_simulation.signals import Signal
 from fibril_simulation.trace.contacts import pair_name
@@ -58,11 +58,11 @@ def without_repeated_commands(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _is_split(signal: Signal) -> bool:
-    return not signal.scalar and signal.size <= MOST_ELEMENTS
+    return not signal.scalar and signal.size <= MAX_ELEMENTS
 
 
 def _width(signal: Signal) -> int:
-    return (_NUMBER_WIDTH + 1) * signal.size - 1 if signal.size <= MOST_ELEMENTS else _SUMMARY_WIDTH
+    return (_NUMBER_WIDTH + 1) * signal.size - 1 if signal.size <= MAX_ELEMENTS else _SUMMARY_WIDTH
 
 
 def _padded(text: str, width: int) -> str:

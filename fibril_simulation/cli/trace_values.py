@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-MOST_ELEMENTS = 12
+MAX_ELEMENTS = 12
 
 
 def brief(value: Any) -> str:
@@ -15,7 +15,7 @@ def brief(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, np.ndarray):
-        return _array_summary(value) if value.size > MOST_ELEMENTS else brief(value.tolist())
+        return _array_summary(value) if value.size > MAX_ELEMENTS else brief(value.tolist())
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(brief, value))}]"
     if isinstance(value, Mapping):

@@ -15,18 +15,18 @@ from fibril_simulation.cli.output import say
 from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.cli.trace import FromOption, ToOption, TraceArgument, read_trace
 from fibril_simulation.errors import InputError
-from fibril_simulation.runtime.stopping import stop_on_signals
+from fibril_simulation.run.stopping import stop_on_signals
 
 _Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write.")]
 _Manifest = Annotated[Path | None, typer.Option(metavar="FILE", help="Only for a trace whose model is not in it.")]
 _Signals = Annotated[list[str] | None, typer.Option(metavar="SEL", help="A signal, or actuator:ID or device:ID.")]
-_MOST_PIXELS = 4096
-_MOST_PICTURES = 1_000_000
+_MAX_PIXELS = 4096
+_MAX_PICTURES = 1_000_000
 
 
 def view(file: TraceArgument, port: PortOption = 8080, manifest: _Manifest = None) -> None:
     """Play a trace in a browser, until Ctrl-C."""
-    from fibril_simulation.studies.replay import inspected_plan
+    from fibril_simulation.run.replay import inspected_plan
     from fibril_simulation.view.playback import Playback
 
     with stop_on_signals() as stop, read_trace(file) as trace:
@@ -48,7 +48,7 @@ def plot(
     end: ToOption = None,
 ) -> None:
     """Draw signals on one time axis, as PNG, SVG or PDF. With two traces, mark where they first differ."""
-    from fibril_simulation.studies.files import replacing
+    from fibril_simulation.outputs import replacing
     from fibril_simulation.trace.compare import compare_frames
     from fibril_simulation.view.plots import default_selectors, plot_traces
 
@@ -83,13 +83,13 @@ def render(
     manifest: _Manifest = None,
 ) -> None:
     """Write an MP4 or a GIF of a time window, or a PNG of the time --from (or else of --to, or the end)."""
-    from fibril_simulation.studies.files import replacing
-    from fibril_simulation.studies.replay import inspected_plan
-    from fibril_simulation.view import film
+    from fibril_simulation.outputs import replacing
+    from fibril_simulation.run.replay import inspected_plan
+    from fibril_simulation.view import video
 
     sides = re.fullmatch(r"(\d{1,4})[x×](\d{1,4})", size.lower())
-    if not sides or not all(1 <= int(each) <= _MOST_PIXELS for each in sides.groups()):
-        raise InputError(f"give a width and a height of at most {_MOST_PIXELS}, such as 640x480", file="--size")
+    if not sides or not all(1 <= int(each) <= _MAX_PIXELS for each in sides.groups()):
+        raise InputError(f"give a width and a height of at most {_MAX_PIXELS}, such as 640x480", file="--size")
     if not math.isfinite(fps * speed * (distance or 1)):
         raise InputError("--fps, --speed and --distance must be finite")
     pixels, kind = (int(sides[1]), int(sides[2])), output.suffix.lower()
@@ -98,10 +98,10 @@ def render(
             raise InputError(f"there is no frame in that window; the trace lasts {trace.duration} s", file=file)
         first, last = trace.layout.time_of(ticks[0]), trace.layout.time_of(ticks[-1])
         count = 1 if kind == ".png" else int((last - first) * fps / speed + 1e-9) + 1
-        if count > _MOST_PICTURES or (kind == ".gif" and count * math.prod(pixels) > film.MOST_GIF_PIXELS):
+        if count > _MAX_PICTURES or (kind == ".gif" and count * math.prod(pixels) > video.MAX_GIF_PIXELS):
             raise InputError(f"{count:,} pictures are too many; narrow the window, or write an MP4", file=output)
         times = [last] if kind == ".png" and start is None else [first + each * speed / fps for each in range(count)]
-        look = film.Studio(
+        look = video.Studio(
             trace,
             inspected_plan(trace, manifest),
             pixels,
@@ -114,11 +114,11 @@ def render(
         with look as studio, progress_bar("Rendering", count) as progress:
             images = studio.images(times, progress)
             if kind == ".png":
-                film.write_png(next(images), partial)
+                video.write_png(next(images), partial)
             elif kind == ".gif":
-                film.write_gif(images, partial, fps)
+                video.write_gif(images, partial, fps)
             else:
-                film.write_mp4(images, partial, fps, pixels)
+                video.write_mp4(images, partial, fps, pixels)
     say(f"Wrote {output}")
 
 
@@ -130,7 +130,7 @@ def report(
     manifest: _Manifest = None,
 ) -> None:
     """Write one self-contained HTML file about a run, to attach to a bug."""
-    from fibril_simulation.studies.files import replacing
+    from fibril_simulation.outputs import replacing
     from fibril_simulation.view.report import report_html
 
     with ExitStack() as stack:
@@ -154,7 +154,7 @@ def export(
     manifest: _Manifest = None,
 ) -> None:
     """Write a rosbag2 of the node's topics and tf, for Foxglove, PlotJuggler and `ros2 bag play`."""
-    from fibril_simulation.studies.replay import inspected_plan
+    from fibril_simulation.run.replay import inspected_plan
     from fibril_simulation.view.export import export_bag
 
     with read_trace(file) as trace, progress_bar("Exporting", len(trace.window(start, end))) as progress:

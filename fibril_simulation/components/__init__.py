@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from fibril_simulation.components.context import ControllerContext, PlantContext
-from fibril_simulation.components.controller import Controller, ControllerKernel
-from fibril_simulation.components.device import Device, DeviceKernel
-from fibril_simulation.components.domain import Domain, DomainKernel
-from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint
-from fibril_simulation.components.wiring import parse_number, parse_switch
+from fibril_simulation.components.api.context import ControllerContext, PlantContext
+from fibril_simulation.components.api.controller import Controller, ControllerKernel
+from fibril_simulation.components.api.device import Device, DeviceKernel
+from fibril_simulation.components.api.domain import Domain, DomainKernel
+from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint
+from fibril_simulation.components.api.episode_state import parse_number, parse_switch
 from fibril_simulation.layout import Field
 
 __all__ = [

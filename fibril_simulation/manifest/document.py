@@ -16,16 +16,16 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from fibril_simulation.errors import InputError
 from fibril_simulation.record import Record, freeze
 
-MOST_BYTES = 2 * 2**20
-MOST_LEVELS = 32
-MOST_VALUES = 200_000
+MAX_BYTES = 2 * 2**20
+MAX_LEVELS = 32
+MAX_VALUES = 200_000
 
 Place = tuple[str, int | None]
 """A file, and a line in it."""
 
 
 @dataclass(frozen=True)
-class Places:
+class SourceLocations:
     """Where each dotted key was written. The key "" is the file itself."""
 
     by_key: Mapping[str, Place] = field(default_factory=dict)
@@ -41,15 +41,17 @@ class Places:
         file, line = self.find(key) or (None, None)
         return str(InputError(problem, file=file, line=line, key=key))
 
-    def under(self, key: str) -> Places:
+    def under(self, key: str) -> SourceLocations:
         start = f"{key}."
-        return Places({each.removeprefix(start): at for each, at in self.by_key.items() if each.startswith(start)})
+        return SourceLocations(
+            {each.removeprefix(start): at for each, at in self.by_key.items() if each.startswith(start)}
+        )
 
-    def moved_to(self, key: str) -> Places:
-        return Places({f"{key}.{each}": at for each, at in self.by_key.items() if each})
+    def moved_to(self, key: str) -> SourceLocations:
+        return SourceLocations({f"{key}.{each}": at for each, at in self.by_key.items() if each})
 
-    def __or__(self, later: Places) -> Places:
-        return Places({**self.by_key, **later.by_key})
+    def __or__(self, later: SourceLocations) -> SourceLocations:
+        return SourceLocations({**self.by_key, **later.by_key})
 
     @contextmanager
     def blaming(self, key: str = "") -> Iterator[None]:
@@ -74,25 +76,27 @@ def within(key: str) -> Iterator[None]:
         raise
 
 
-def read_document(path: Path, kind: str) -> tuple[Record, Places]:
+def read_document(path: Path, kind: str) -> tuple[Record, SourceLocations]:
     """Read a YAML mapping. `kind` is what the user calls the file, such as "Manifest"."""
     try:
         with path.open("rb") as stream:
-            content = stream.read(MOST_BYTES + 1)
+            content = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read this {kind}: {error.strerror}", file=path) from error
-    if len(content) > MOST_BYTES:
-        raise InputError(f"a {kind} may hold {MOST_BYTES // 2**20} MiB at most; is this the right file?", file=path)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"a {kind} may hold {MAX_BYTES // 2**20} MiB at most; is this the right file?", file=path)
     data, lines = parse_yaml(content, str(path))
     if not isinstance(data, Record | None):
         raise InputError(f"a {kind} is made of `key: value` lines", file=path, line=1)
-    return data or Record(), Places({"": (str(path), None)} | {key: (str(path), line) for key, line in lines.items()})
+    return data or Record(), SourceLocations(
+        {"": (str(path), None)} | {key: (str(path), line) for key, line in lines.items()}
+    )
 
 
 def parse_yaml(content: bytes | str, file: str) -> tuple[Any, dict[str, int]]:
     """The frozen value, and the line of each dotted key."""
     yaml = YAML(typ="safe", pure=True)
-    yaml.max_depth = MOST_LEVELS
+    yaml.max_depth = MAX_LEVELS
     try:
         root = yaml.compose(content)
         if root is None:
@@ -100,7 +104,7 @@ def parse_yaml(content: bytes | str, file: str) -> tuple[Any, dict[str, int]]:
         lines = _lines(root, file)
         return freeze(yaml.constructor.construct_document(root)), lines
     except MaxDepthExceededError as error:
-        raise InputError(f"nested more than {MOST_LEVELS} levels deep; flatten it", file=file) from error
+        raise InputError(f"nested more than {MAX_LEVELS} levels deep; flatten it", file=file) from error
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = ", ".join(str(part) for part in (error.context, error.problem) if part)
@@ -125,8 +129,8 @@ def _lines(root: Node, file: str) -> dict[str, int]:
         else:
             continue
         count += len(children)
-        if count > MOST_VALUES or depth > MOST_LEVELS:
-            problem = f"expands to more than {MOST_VALUES:,} values or {MOST_LEVELS} levels; use fewer aliases"
+        if count > MAX_VALUES or depth > MAX_LEVELS:
+            problem = f"expands to more than {MAX_VALUES:,} values or {MAX_LEVELS} levels; use fewer aliases"
             raise InputError(problem, file=file, line=node.start_mark.line + 1)
         for name, marked, value in children:
             if isinstance(node, MappingNode) and marked.id != "scalar":

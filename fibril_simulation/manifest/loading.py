@@ -8,8 +8,8 @@ from typing import Any
 
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.examples import resolve_manifest
-from fibril_simulation.manifest.document import Places, merge, read_document
-from fibril_simulation.manifest.inferring import infer_document
+from fibril_simulation.manifest.document import SourceLocations, merge, read_document
+from fibril_simulation.manifest.drafting.inferring import infer_document
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.sections import ManifestSettings, Robot
@@ -17,7 +17,7 @@ from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.reading import is_model_file, read_model
 from fibril_simulation.record import Record, freeze
 
-MOST_ROBOTS = 200
+MAX_ROBOTS = 200
 _USED_UP = ("packages", "xacro_args", "profiles", "manifest", "profile")
 _COMPONENTS = ("actuators", "devices", "controllers", "domains", "ros")
 _OF_THE_RUN = ("world", "physics", "seed", "trace", "lockstep")
@@ -40,11 +40,11 @@ class _Loader:
         self.models: dict[str, ModelFiles] = {}
         self._robots = 0
 
-    def load(self, path: Path, profile: str | None, chain: tuple[Path, ...]) -> tuple[dict[str, Any], Places]:
+    def load(self, path: Path, profile: str | None, chain: tuple[Path, ...]) -> tuple[dict[str, Any], SourceLocations]:
         if is_model_file(path):
             files = read_model(path)
-            _with_profile(Record(), Places({"": (str(path), None)}), profile)
-            return {"model": self._keep(files), **infer_document(files)}, Places({"": (str(path), None)})
+            _with_profile(Record(), SourceLocations({"": (str(path), None)}), profile)
+            return {"model": self._keep(files), **infer_document(files)}, SourceLocations({"": (str(path), None)})
         data, places = _with_profile(*read_document(path, "Manifest"), profile)
         with places.blaming():
             settings = ManifestSettings.parse(_without_fragments(data))
@@ -56,15 +56,15 @@ class _Loader:
         return document, places
 
     def _resolve(
-        self, data: Mapping[str, Any], settings: Robot, places: Places, folder: Path, chain: tuple[Path, ...]
-    ) -> tuple[dict[str, Any], Places]:
+        self, data: Mapping[str, Any], settings: Robot, places: SourceLocations, folder: Path, chain: tuple[Path, ...]
+    ) -> tuple[dict[str, Any], SourceLocations]:
         document = {key: value for key, value in data.items() if key not in _USED_UP}
         if settings.model:
             document["model"] = self._read(folder / settings.model, "model", places, settings, folder)
         robots = {}
         for name, robot in settings.robots.items():
             key = f"robots.{name}"
-            own_places = Places({"": places.find(key) or ("", None)}) | places.under(key)
+            own_places = SourceLocations({"": places.find(key) or ("", None)}) | places.under(key)
             own, own_places = self._resolve(data["robots"][name], robot, own_places, folder, chain)
             with places.blaming(key):
                 placed, placed_places = self._placed(robot.manifest, robot.profile, folder, chain)
@@ -81,12 +81,12 @@ class _Loader:
 
     def _placed(
         self, name: str | None, profile: str | None, folder: Path, chain: tuple[Path, ...]
-    ) -> tuple[dict[str, Any], Places]:
+    ) -> tuple[dict[str, Any], SourceLocations]:
         self._robots += 1
-        if self._robots > MOST_ROBOTS:
-            raise InputError(f"a run may hold {MOST_ROBOTS} robots at most")
+        if self._robots > MAX_ROBOTS:
+            raise InputError(f"a run may hold {MAX_ROBOTS} robots at most")
         if name is None:
-            return {}, Places()
+            return {}, SourceLocations()
         path = folder / resolve_manifest(name)
         if path.resolve() in chain:
             names = " -> ".join(each.name for each in (*chain[chain.index(path.resolve()) :], path))
@@ -94,7 +94,7 @@ class _Loader:
         _require_file(path, "manifest")
         return self.load(path, profile, chain)
 
-    def _read(self, path: Path, key: str, places: Places, settings: Robot, folder: Path) -> str:
+    def _read(self, path: Path, key: str, places: SourceLocations, settings: Robot, folder: Path) -> str:
         with places.blaming():
             _require_file(path, key)
         packages = {name: folder / each for name, each in settings.packages.items()}
@@ -128,7 +128,7 @@ def _require_file(path: Path, key: str) -> None:
         raise InputError(no_such("file", path.name, beside, where=str(path.parent)), key=key)
 
 
-def _with_profile(data: Record, places: Places, profile: str | None) -> tuple[Record, Places]:
+def _with_profile(data: Record, places: SourceLocations, profile: str | None) -> tuple[Record, SourceLocations]:
     if not profile:
         return data, places
     profiles = data.get("profiles")

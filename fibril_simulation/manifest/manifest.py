@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from fibril_simulation.manifest.document import Places
+from fibril_simulation.manifest.document import SourceLocations
 from fibril_simulation.manifest.parameters import ParameterSet, apply_parameter, is_model_property
 from fibril_simulation.manifest.sections import ManifestSettings, Robot
 from fibril_simulation.model.files import ModelFiles
@@ -37,7 +37,7 @@ class Manifest:
     models: Mapping[str, ModelFiles]
     profile: str = ""
     parameters: ParameterSet = field(default_factory=ParameterSet)
-    origins: Places = field(default_factory=Places)
+    origins: SourceLocations = field(default_factory=SourceLocations)
 
     def with_parameters(self, parameters: ParameterSet | Mapping[str, Any]) -> Manifest:
         """The same Manifest with further parameters over its own."""
@@ -45,7 +45,7 @@ class Manifest:
         return replace(self, parameters=self.parameters | more)
 
     @cached_property
-    def places(self) -> Places:
+    def places(self) -> SourceLocations:
         return self.origins | self.parameters.places
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any
 
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.examples import resolve_manifest
-from fibril_simulation.manifest.document import Places, parse_yaml, read_document
+from fibril_simulation.manifest.document import SourceLocations, parse_yaml, read_document
 from fibril_simulation.record import Record, flatten, freeze
 
 _NAMED_SECTIONS = ("actuators", "devices", "controllers", "domains", "robots")
@@ -20,12 +20,12 @@ _READ_ONCE = ("model", "world", "packages", "xacro_args", "profiles", "manifest"
 @dataclass(frozen=True)
 class ParameterSet:
     values: Record = field(default_factory=Record)
-    places: Places = field(default_factory=Places)
+    places: SourceLocations = field(default_factory=SourceLocations)
 
     @classmethod
     def of(cls, values: Mapping[str, Any], origin: str = "parameters") -> ParameterSet:
         flat = Record(flatten(freeze(values)))
-        return cls(flat, Places(dict.fromkeys(flat, (origin, None))))
+        return cls(flat, SourceLocations(dict.fromkeys(flat, (origin, None))))
 
     def __or__(self, later: ParameterSet) -> ParameterSet:
         return ParameterSet(Record(self.values | later.values), self.places | later.places)
@@ -37,7 +37,7 @@ def read_parameters(path: str | Path | None = None, assignments: Iterable[str] =
     if path:
         data, places = read_document(resolve_manifest(path), "parameter set")
         flat = Record(flatten(data))
-        parameters = ParameterSet(flat, Places({key: at for key in flat if (at := places.find(key))}))
+        parameters = ParameterSet(flat, SourceLocations({key: at for key in flat if (at := places.find(key))}))
     for assignment in assignments:
         key, _, text = (part.strip() for part in assignment.partition("="))
         if not key or not text:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from fibril_simulation.examples import resolve_manifest
-from fibril_simulation.manifest.document import Places, read_document
+from fibril_simulation.manifest.document import SourceLocations, read_document
 from fibril_simulation.manifest.expectations import Expectation
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.settings import NonNegative, Rate, Settings
@@ -44,7 +44,7 @@ class ScenarioSettings(Settings):
 @dataclass(frozen=True)
 class Scenario:
     settings: ScenarioSettings
-    places: Places
+    places: SourceLocations
 
     @property
     def parameters(self) -> ParameterSet:

@@ -52,7 +52,7 @@ def set_contact_property(model: mujoco.MjModel, geoms: list[int], name: str, num
 def _outrank_others(model: mujoco.MjModel, geoms: list[int]) -> None:
     """Of two geoms, the one of higher priority decides; at equal priority MuJoCo mixes them or takes the larger.
 
-    The levels are fixed so that the order of keys does not matter. A caster's setting beats the floor's.
+    The levels are fixed so that the order of keys does not matter. A caster's setting due_ticks the floor's.
     """
     moves = model.body_weldid[model.geom_bodyid[geoms]] != 0
     model.geom_priority[geoms] = _PRIORITY + moves

@@ -16,11 +16,11 @@ from xml.sax.saxutils import escape
 
 from fibril_simulation.errors import InputError, import_extra, no_such
 from fibril_simulation.model.files import read_file
-from fibril_simulation.model.mjcf import MOST_INCLUDE_DEPTH
+from fibril_simulation.model.mjcf import MAX_INCLUDE_DEPTH
 from fibril_simulation.model.packages import Packages, as_installed, missing_package
 from fibril_simulation.model.xml_tree import parse_xml, without_comments
 
-MOST_EXPANSIONS = 20_000
+MAX_EXPANSIONS = 20_000
 
 # `$(find)` of an absent package is a fault only if a file is then read from it: many name Gazebo's settings alone.
 _ABSENT = "/absent-package/"
@@ -121,20 +121,20 @@ class _Expansion:
 
     def _spend(self) -> None:
         self._count += 1
-        if self._count > MOST_EXPANSIONS:
-            problem = f"more than {MOST_EXPANSIONS} macro calls and includes; look for a macro that calls itself"
+        if self._count > MAX_EXPANSIONS:
+            problem = f"more than {MAX_EXPANSIONS} macro calls and includes; look for a macro that calls itself"
             raise InputError(problem, file=self._xacro.filestack[0])
 
     def _refuse_cycle(self) -> None:
         # A file may include itself behind a condition, so only a chain that goes on repeating is a cycle.
-        if len(self._xacro.filestack) <= MOST_INCLUDE_DEPTH:
+        if len(self._xacro.filestack) <= MAX_INCLUDE_DEPTH:
             return
         chain = [os.path.realpath(each) for each in self._xacro.filestack]
         for end, file in enumerate(chain):
             if file in chain[:end]:
                 names = " -> ".join(map(os.path.basename, chain[chain.index(file) : end + 1]))
                 raise InputError(f"a cycle of includes: {names}; remove one", file=chain[end - 1])
-        raise InputError(f"includes may be nested up to {MOST_INCLUDE_DEPTH} deep", file=chain[0])
+        raise InputError(f"includes may be nested up to {MAX_INCLUDE_DEPTH} deep", file=chain[0])
 
 
 def _explain(error: Exception, unset: set[str]) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from fibril_simulation.errors import InputError
 
-MOST_FILES = 10_000
-MOST_BYTES = 1 << 30
+MAX_FILES = 10_000
+MAX_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ class ModelFiles:
 
 def check_size(files: int, size: int, file: str | Path) -> None:
     """Refuse a model of more files or bytes than the limits."""
-    if files > MOST_FILES or size > MOST_BYTES:
+    if files > MAX_FILES or size > MAX_BYTES:
         raise InputError(
-            f"a model may have up to {MOST_FILES} files and {MOST_BYTES >> 20} MiB in all; simplify its meshes",
+            f"a model may have up to {MAX_FILES} files and {MAX_BYTES >> 20} MiB in all; simplify its meshes",
             file=file,
         )
 

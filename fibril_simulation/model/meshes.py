@@ -16,8 +16,8 @@ from fibril_simulation.model.files import read_file
 from fibril_simulation.model.mesh_cache import Piece, cached_pieces, store_pieces
 
 _FORMATS = ("stl", "obj", "dae", "glb", "gltf", "ply", "off")
-_MOST_STL_FACES = 200_000
-_MOST_COLOURS = 32
+_MAX_STL_FACES = 200_000
+_MAX_COLOURS = 32
 _STL_HEADER = 80
 _STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
@@ -39,7 +39,7 @@ def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
     if content.startswith(b"version https://git-lfs"):
         raise InputError("this is a Git LFS pointer, not the mesh; run git lfs pull", file=path)
     faces = int.from_bytes(content[_STL_HEADER : _STL_HEADER + 4], "little")
-    if kind == "stl" and 1 < faces <= _MOST_STL_FACES and len(content) == _STL_HEADER + 4 + faces * _STL_FACE.itemsize:
+    if kind == "stl" and 1 < faces <= _MAX_STL_FACES and len(content) == _STL_HEADER + 4 + faces * _STL_FACE.itemsize:
         triangles = np.frombuffer(content, _STL_FACE, offset=_STL_HEADER + 4)["corners"].astype(float)
         if not np.isfinite(triangles).all():
             raise InputError("it has corners that are not numbers; export it again", file=path)
@@ -61,7 +61,7 @@ def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
     groups: dict[Colour, list[NDArray[np.float64]]] = {}
     for surface in surfaces:
         colour = surface.colour if coloured else None
-        crowded = colour not in groups and len(groups) == _MOST_COLOURS
+        crowded = colour not in groups and len(groups) == _MAX_COLOURS
         groups.setdefault(None if crowded else colour, []).append(surface.triangles)
     joined = {colour: np.concatenate(group) for colour, group in groups.items()}
     pieces = [_encode(each if coloured else _with_volume(each), colour) for colour, each in joined.items()]
@@ -139,7 +139,7 @@ def _encode(triangles: NDArray[np.float64], colour: Colour) -> Piece:
         # MuJoCo wants four vertices.
         a, b, c = triangles[0]
         triangles = np.concatenate([[[a, b, (b + c) / 2], [a, (b + c) / 2, c]], triangles[1:]])
-    if len(triangles) <= _MOST_STL_FACES:
+    if len(triangles) <= _MAX_STL_FACES:
         faces = np.zeros(len(triangles), _STL_FACE)
         faces["corners"] = triangles
         return Piece(bytes(_STL_HEADER) + len(faces).to_bytes(4, "little") + faces.tobytes(), ".stl", colour)

@@ -15,9 +15,9 @@ from xml.etree.ElementTree import tostring
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.files import check_size
-from fibril_simulation.model.xml_tree import MOST_DEPTH, Node, parse_xml
+from fibril_simulation.model.xml_tree import MAX_DEPTH, Node, parse_xml
 
-MOST_INCLUDE_DEPTH = 50
+MAX_INCLUDE_DEPTH = 50
 
 Fetch = Callable[[str], bytes | None]
 """Gives the bytes of a path, which is absolute or relative to the main file's folder, or None if there is none."""
@@ -74,8 +74,8 @@ class _Assembler:
                     self.asset(node, attribute, folder, settings)
 
     def include(self, parent: Node, folder: str, chain: tuple[str, ...], seen: set[str], depth: int) -> None:
-        if depth > MOST_DEPTH:
-            raise parent.error(f"elements may be nested up to {MOST_DEPTH} deep")
+        if depth > MAX_DEPTH:
+            raise parent.error(f"elements may be nested up to {MAX_DEPTH} deep")
         children: list[Node] = []
         for child in parent.select("*"):
             if child.tag != "include":
@@ -96,8 +96,8 @@ class _Assembler:
         path, content = self.find(node, node.attrib["file"], [folder, posixpath.dirname(node.file)])
         if path in chain:
             raise node.error(f"a cycle of includes: {' -> '.join([*chain[chain.index(path) :], path])}; remove one")
-        if len(chain) > MOST_INCLUDE_DEPTH:
-            raise node.error(f"includes may be nested up to {MOST_INCLUDE_DEPTH} deep")
+        if len(chain) > MAX_INCLUDE_DEPTH:
+            raise node.error(f"includes may be nested up to {MAX_INCLUDE_DEPTH} deep")
         self.documents, self.size = self.documents + 1, self.size + len(content)
         check_size(self.documents, self.size, chain[0])
         return parse_xml(content, path)

@@ -13,7 +13,7 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.model.mjcf import stored_name
 from fibril_simulation.model.xml_tree import without_comments
 
-MOST_FOLDERS_SEARCHED = 5000
+MAX_FOLDERS_SEARCHED = 5000
 
 _BUILD_FOLDERS = ("build", "install", "log", "node_modules")
 _PACKAGE_URI = re.compile(r"(?:(?:package|model)://+|(?:file://)?\$\(find\s+)([^/)\s]+)\)?/+(.*)", re.IGNORECASE)
@@ -98,7 +98,7 @@ def _package_name(folder: Path) -> str | None:
 def _packages_below(tree: Path) -> Iterator[Path]:
     """Nearest first. As for colcon, packages do not nest."""
     queue = deque([tree])
-    for _ in range(MOST_FOLDERS_SEARCHED):
+    for _ in range(MAX_FOLDERS_SEARCHED):
         if not queue:
             return
         folder = queue.popleft()

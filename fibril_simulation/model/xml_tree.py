@@ -9,8 +9,8 @@ from xml.parsers import expat
 
 from fibril_simulation.errors import InputError
 
-MOST_DEPTH = 400
-MOST_ELEMENTS = 1_000_000
+MAX_DEPTH = 400
+MAX_ELEMENTS = 1_000_000
 
 _COMMENT_OR_DECLARATION = re.compile(rb"<!--.*?(?:-->|\Z)|<\?xml\s.*?(?:\?>|\Z)", re.DOTALL)
 
@@ -62,8 +62,8 @@ def parse_xml(content: bytes, file: str, *, numbered: bool = True) -> Node:
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal depth, count
         depth, count = depth + 1, count + 1
-        if depth > MOST_DEPTH or count > MOST_ELEMENTS:
-            raise refuse(f"a file may have up to {MOST_ELEMENTS} elements, nested up to {MOST_DEPTH} deep")
+        if depth > MAX_DEPTH or count > MAX_ELEMENTS:
+            raise refuse(f"a file may have up to {MAX_ELEMENTS} elements, nested up to {MAX_DEPTH} deep")
         node = builder.start(tag, attributes)
         assert isinstance(node, Node)
         node.file, node.line = file, parser.CurrentLineNumber if numbered else None

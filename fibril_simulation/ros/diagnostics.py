@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
+from fibril_simulation.host.host import HostStatus, SimulationHost
 from fibril_simulation.ros.listening import Listening
 from fibril_simulation.ros.publishing import Publishing
-from fibril_simulation.runtime.host import HostStatus, SimulationHost
-from fibril_simulation.runtime.recorder import Recorder
+from fibril_simulation.run.recorder import Recorder
 
 _SECONDS_OF_WARNING = 5.0
 _TOO_SLOW = 0.95

@@ -11,16 +11,16 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import ExternalInput
+from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.ros.context import interface, qos_profile
-from fibril_simulation.runtime.host import SimulationHost
-from fibril_simulation.wire.channels import Channel, Subscription
-from fibril_simulation.wire.topics import Wire
+from fibril_simulation.ros_messages.channels import Channel, Subscription
+from fibril_simulation.ros_messages.topics import TopicMap
 
 _SECONDS_BETWEEN_WARNINGS = 5.0
 
 
 class Listening:
-    def __init__(self, node: Any, host: SimulationHost, wire: Wire) -> None:
+    def __init__(self, node: Any, host: SimulationHost, wire: TopicMap) -> None:
         self._node, self._submit = node, host.submit
         self.rejected: Counter[str] = Counter()
         """Commands that were dropped, by topic."""

@@ -6,7 +6,7 @@ import signal
 import sys
 
 from fibril_simulation.errors import FibrilError, InputError
-from fibril_simulation.runtime.stopping import stop_on_signals
+from fibril_simulation.run.stopping import stop_on_signals
 
 
 def main() -> None:

@@ -12,7 +12,11 @@ import time
 from contextlib import ExitStack
 from typing import Any
 
+from fibril_simulation.engine.plan import compile_plan
 from fibril_simulation.errors import RunError
+from fibril_simulation.host.host import SimulationHost
+from fibril_simulation.host.pacing import tune_process
+from fibril_simulation.host.schedule import scenario_inputs
 from fibril_simulation.manifest.loading import load_manifest
 from fibril_simulation.manifest.parameters import ParameterSet, read_parameters
 from fibril_simulation.manifest.scenario import Scenario, load_scenario
@@ -23,14 +27,10 @@ from fibril_simulation.ros.parameters import NodeParameters, read_node_parameter
 from fibril_simulation.ros.publishing import Publishing
 from fibril_simulation.ros.services import Services, offer_triggers
 from fibril_simulation.ros.spinning import Spinner
-from fibril_simulation.runtime.host import SimulationHost
-from fibril_simulation.runtime.pacing import tune_process
-from fibril_simulation.runtime.plan import compile_plan
-from fibril_simulation.runtime.recorder import Recorder
-from fibril_simulation.runtime.schedule import scenario_inputs
-from fibril_simulation.studies import expectations
-from fibril_simulation.studies.running import steps_in, trace_path
-from fibril_simulation.wire.topics import Wire
+from fibril_simulation.ros_messages.topics import TopicMap
+from fibril_simulation.run import expectations
+from fibril_simulation.run.recorder import Recorder
+from fibril_simulation.run.running import steps_in, trace_path
 
 _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 1.0
@@ -47,7 +47,7 @@ def serve(node: Any, stop: threading.Event) -> int:
     plan, lockstep = host.plan, host.plan.manifest.settings.lockstep
     for warning in plan.warnings:
         log.warning(warning)
-    wire, expected = Wire(plan, clock=parameters.use_sim_time), expectations.Expectations(scenario, plan.layout)
+    wire, expected = TopicMap(plan, clock=parameters.use_sim_time), expectations.Expectations(scenario, plan.layout)
 
     with ExitStack() as stack:
         publishing = Publishing(node, host, wire, lossless=bool(lockstep) or not parameters.real_time_factor)

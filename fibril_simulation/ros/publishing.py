@@ -9,10 +9,10 @@ from typing import Any
 
 from fibril_simulation.errors import RunError
 from fibril_simulation.frame import Frame
+from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.ros.context import interface, qos_profile
-from fibril_simulation.runtime.host import SimulationHost
-from fibril_simulation.wire.clock import SimulatedClock
-from fibril_simulation.wire.topics import CLOCK, TF_STATIC, Wire
+from fibril_simulation.ros_messages.clock import SimulatedClock
+from fibril_simulation.ros_messages.topics import CLOCK, TF_STATIC, TopicMap
 
 
 class Publishing:
@@ -21,7 +21,7 @@ class Publishing:
     With `lossless`, the run waits for it instead of dropping messages.
     """
 
-    def __init__(self, node: Any, host: SimulationHost, wire: Wire, *, lossless: bool) -> None:
+    def __init__(self, node: Any, host: SimulationHost, wire: TopicMap, *, lossless: bool) -> None:
         self._host, self._wire, self._clock = host, wire, SimulatedClock(host.plan.timestep)
         self.publishers = {
             channel: node.create_publisher(interface(channel.type), channel.topic, qos_profile(channel.qos))

@@ -12,9 +12,9 @@ from rclpy.task import Future as RosFuture
 from std_srvs.srv import Trigger
 
 from fibril_simulation.errors import FibrilError
-from fibril_simulation.runtime.host import SimulationHost
+from fibril_simulation.host.host import SimulationHost
 
-_MOST_AT_ONCE = 8
+_MAX_AT_ONCE = 8
 
 
 class Services:
@@ -22,7 +22,7 @@ class Services:
 
     def __init__(self, node: Any, executor: Any) -> None:
         self._node, self._executor, self._group = node, executor, ReentrantCallbackGroup()
-        self._threads = ThreadPoolExecutor(_MOST_AT_ONCE, "service")
+        self._threads = ThreadPoolExecutor(_MAX_AT_ONCE, "service")
 
     def offer(self, type: Any, name: str, handle: Callable[[Any, Any], object]) -> None:
         """`handle` takes the request, and fills in the response."""

@@ -15,17 +15,17 @@ from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
 
 from fibril_simulation.errors import FibrilError, InputError, no_such
 from fibril_simulation.frame import ExternalInput
+from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.ros.services import Services
-from fibril_simulation.runtime.host import SimulationHost
-from fibril_simulation.wire.clock import REWIND
-from fibril_simulation.wire.transforms import WORLD
+from fibril_simulation.ros_messages.clock import REWIND
+from fibril_simulation.ros_messages.transforms import WORLD
 
 _FEATURES = (
     "ENTITY_STATE_GETTING ENTITY_STATE_SETTING SIMULATION_RESET SIMULATION_RESET_TIME SIMULATION_RESET_STATE "
     "SIMULATION_STATE_GETTING SIMULATION_STATE_SETTING SIMULATION_STATE_PAUSE STEP_SIMULATION_SINGLE "
     "STEP_SIMULATION_MULTIPLE"
 )
-_MOST_PATTERN_CHARACTERS = 200
+_MAX_PATTERN_CHARACTERS = 200
 
 
 class _Refusal(Exception):
@@ -96,8 +96,8 @@ class StandardServices:
         filters = request.filters
         if filters.categories or filters.tags.tags or filters.bounds.type:
             raise _Refusal(Result.RESULT_FEATURE_UNSUPPORTED, "entities can only be filtered by name")
-        if len(filters.filter) > _MOST_PATTERN_CHARACTERS:
-            raise InputError(f"a filter may have {_MOST_PATTERN_CHARACTERS} characters at most")
+        if len(filters.filter) > _MAX_PATTERN_CHARACTERS:
+            raise InputError(f"a filter may have {_MAX_PATTERN_CHARACTERS} characters at most")
         try:
             response.entities = list(filter(re.compile(filters.filter).search, self._entities))
         except re.error as error:

@@ -10,13 +10,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from fibril_simulation.components import pitch
+from fibril_simulation.components.domains.support import pitch
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import Frame
-from fibril_simulation.runtime.host import SimulationHost
-from fibril_simulation.runtime.pacing import tune_process
-from fibril_simulation.runtime.plan import Plan
-from fibril_simulation.runtime.recorder import Recorder
+from fibril_simulation.host.host import SimulationHost
+from fibril_simulation.host.pacing import tune_process
+from fibril_simulation.run.recorder import Recorder
 from fibril_simulation.soccer.protocol import vision_line
 from fibril_simulation.soccer.radio import Radio
 
@@ -89,7 +89,7 @@ def _tells(frame: Frame) -> bool:
 
 
 def _only(plan: Plan, section: str, type: str) -> str:
-    found: list[str] = [each.id for each in getattr(plan.roster, section) if each.settings.type == type]
+    found: list[str] = [each.id for each in getattr(plan.component_specs, section) if each.settings.type == type]
     if len(found) != 1 or any(f"{name}/command" not in plan.inputs for name in pitch.ROBOTS):
         with plan.manifest.places.blaming(section):
             raise InputError(

@@ -12,11 +12,11 @@ from importlib import resources
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from fibril_simulation.components import pitch
+from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.errors import FibrilError, InputError, import_extra
 from fibril_simulation.frame import ExternalInput, Frame
+from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.layout import ticks_of
-from fibril_simulation.runtime.host import SimulationHost
 
 _LOOPBACK = ("127.0.0.1", "localhost")
 _ACTIONS = ("command", "place", "robot")

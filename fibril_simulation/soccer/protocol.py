@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fibril_simulation.components import pitch
+from fibril_simulation.components.domains.support import pitch
 
 _NUMBER = rb"([+-]?(?:\d{1,40}(?:\.\d{0,400})?|\.\d{1,400})(?:[eE][+-]?\d{1,4})?)"
 _COMMAND = re.compile(rb"\+?0{0,9}([1-5])[ \t]+" + _NUMBER + rb"[ \t]+" + _NUMBER)

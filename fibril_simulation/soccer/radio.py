@@ -9,11 +9,11 @@ from typing import Self
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import ExternalInput
-from fibril_simulation.runtime.host import SimulationHost
+from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.soccer.protocol import lines_of, parse_command
 
 # A flood gets this much work, and then a rest, so that it cannot starve the simulation.
-_MOST_DATAGRAMS, _MOST_LINES, _REST_SECONDS = 256, 256, 0.003
+_MAX_DATAGRAMS, _MAX_LINES, _REST_SECONDS = 256, 256, 0.003
 _LONGEST_DATAGRAM = 8192
 
 
@@ -68,7 +68,7 @@ class Radio:
     def _listen(self) -> None:
         while not self._closing.wait(_REST_SECONDS):
             newest: dict[int, tuple[float, float]] = {}
-            budget = _MOST_LINES
+            budget = _MAX_LINES
             for datagram in reversed(self._waiting()):
                 lines = lines_of(datagram) if budget else [datagram]
                 self.unread += max(len(lines) - budget, 0)
@@ -85,7 +85,7 @@ class Radio:
     def _waiting(self) -> list[bytes]:
         datagrams: list[bytes] = []
         with contextlib.suppress(OSError):
-            while len(datagrams) < _MOST_DATAGRAMS:
+            while len(datagrams) < _MAX_DATAGRAMS:
                 datagram = self._inbound.recv(_LONGEST_DATAGRAM, socket.MSG_DONTWAIT)
                 # One that was cut off may end within a number.
                 datagrams.append(datagram if len(datagram) < _LONGEST_DATAGRAM else datagram.rpartition(b"\n")[0])

@@ -1,1 +1,1 @@
-"""What is done with whole runs: running, replay, expectations, experiments and calibration."""
+"""Work that takes many runs."""

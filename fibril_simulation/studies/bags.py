@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fibril_simulation.errors import FibrilError, InputError, import_extra
-from fibril_simulation.wire.channels import Channel
+from fibril_simulation.ros_messages.channels import Channel
 
 # Past this many seconds between a message's stamp and its arrival, the two are taken to be on different clocks.
 SAME_CLOCK_SECONDS = 1.0

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
-from fibril_simulation.runtime.plan import Plan
+from fibril_simulation.ros_messages.channels import Channel
+from fibril_simulation.ros_messages.readings import facts_of
+from fibril_simulation.ros_messages.topics import TopicMap
 from fibril_simulation.studies.bags import Bag, stamp_of
-from fibril_simulation.wire.channels import Channel
-from fibril_simulation.wire.readings import facts_of
-from fibril_simulation.wire.topics import Wire
 
 RATE_TOLERANCE = 0.1
 _MESSAGES_READ = 200
@@ -54,7 +54,7 @@ class Conformance:
 
 
 def conform(plan: Plan, bag: Bag, ignored: Collection[str] = ()) -> Conformance:
-    wire, skipped = Wire(plan), {"/" + each.lstrip("/") for each in ignored}
+    wire, skipped = TopicMap(plan), {"/" + each.lstrip("/") for each in ignored}
     published = [each for each in wire.publications if "source" in each.facts and each.absolute_topic not in skipped]
     commands = [
         each.channel for each in wire.subscriptions if each.channel.key and each.channel.absolute_topic not in skipped
@@ -115,7 +115,9 @@ def _differences(plan: Plan, bag: Bag, channel: Channel, topic: str, is_command:
     messages = list(itertools.islice(bag.messages([topic]), _MESSAGES_READ))
     source = channel.facts["source"]
     owner = next(
-        each for each in (*plan.roster.devices, *plan.roster.controllers) if source in (each.id, f"{each.id}/odom")
+        each
+        for each in (*plan.component_specs.devices, *plan.component_specs.controllers)
+        if source in (each.id, f"{each.id}/odom")
     )
     # A camera's four topics take their frame from the Device's own entry.
     topic_key = channel.key.removesuffix(channel.id.removeprefix(source))

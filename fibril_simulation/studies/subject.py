@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fibril_simulation.examples import resolve_manifest
-from fibril_simulation.manifest.document import Places, read_document
+from fibril_simulation.manifest.document import SourceLocations, read_document
 from fibril_simulation.manifest.parameters import ParameterSet, read_parameters
 from fibril_simulation.manifest.settings import Settings
 
@@ -32,7 +32,7 @@ class Overrides:
 @dataclass(frozen=True)
 class StudyFile:
     path: Path
-    places: Places
+    places: SourceLocations
     profile: str | None
     parameters: ParameterSet
 

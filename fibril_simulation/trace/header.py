@@ -19,13 +19,13 @@ from fibril_simulation.record import freeze
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import to_json
 from fibril_simulation.trace.declared_types import check_types
-from fibril_simulation.trace.mcap_input import MOST_RECORD_BYTES, UNREADABLE, DamagedTraceError, McapInput
+from fibril_simulation.trace.mcap_input import MAX_RECORD_BYTES, UNREADABLE, DamagedTraceError, McapInput
 
 if TYPE_CHECKING:
     from fibril_simulation.trace.index import Index
     from fibril_simulation.trace.mcap_output import McapOutput
 
-MOST_MODEL_BYTES = 64 * 2**20
+MAX_MODEL_BYTES = 64 * 2**20
 """Model files that together pass this size are left out of a trace."""
 
 _TEXT_FIELDS = frozenset(each.name for each in dataclasses.fields(Provenance) if each.type == "str")
@@ -80,7 +80,7 @@ def write_header(output: McapOutput, header: TraceHeader) -> None:
     size = sum(len(data) for model in models.values() for data in model.files.values())
     if isinstance(header.models, EmbeddedModels):
         size = header.models.size
-    if size > MOST_MODEL_BYTES:
+    if size > MAX_MODEL_BYTES:
         models = {}
     listed = {key: {"main": m.main, "files": list(m.files), "warnings": m.warnings} for key, m in models.items()}
     document = {"layout": header.layout.to_json(), "manifest": header.manifest, "models": listed, "model_bytes": size}
@@ -149,11 +149,11 @@ def _checked_layout(document: Mapping[str, Any]) -> Layout:
         if column.start != start or column.size < 0 or column.stage not in STAGES:
             raise ValueError(f"{column.selector} is out of place")
         start += column.size
-    if start * 8 > MOST_RECORD_BYTES:
+    if start * 8 > MAX_RECORD_BYTES:
         raise ValueError(f"a frame cannot have {start} values")
     for name, source in (*layout.devices.items(), *layout.outputs.items()):
         numeric = all(np.dtype(each.dtype).kind in "biuf" and min(each.shape, default=0) >= 0 for each in source.fields)
-        if name != source.id or not numeric or source.size * source.dtype.itemsize > MOST_RECORD_BYTES:
+        if name != source.id or not numeric or source.size * source.dtype.itemsize > MAX_RECORD_BYTES:
             raise ValueError(f"{source.id} has impossible fields")
     return layout
 

@@ -17,7 +17,7 @@ from fibril_simulation.trace.mcap_input import MAGIC, RECORD_HEAD, UNREADABLE, M
 _FOOTER = struct.Struct("<BQQQI8s")
 _CHUNK_ENTRY = struct.Struct("<BQQQQ")
 _CHUNK_START = struct.Struct("<QQQII")
-_MOST_SUMMARY_OFFSET_BYTES = 4096
+_MAX_SUMMARY_OFFSET_BYTES = 4096
 _LONGEST_NAME = 4096
 _BLOCK_BYTES = 2**16
 _OPCODES = frozenset(Opcode)
@@ -86,7 +86,7 @@ def read_index(file: McapInput) -> Index:
 def _from_summary(file: McapInput) -> Index:
     footer_start = file.size - _FOOTER.size
     opcode, _, start, offsets_start, crc, magic = _FOOTER.unpack(file.read(footer_start, _FOOTER.size))
-    if (opcode, magic) != (Opcode.FOOTER, MAGIC) or not 0 < footer_start - offsets_start < _MOST_SUMMARY_OFFSET_BYTES:
+    if (opcode, magic) != (Opcode.FOOTER, MAGIC) or not 0 < footer_start - offsets_start < _MAX_SUMMARY_OFFSET_BYTES:
         raise ValueError("no summary")
     stop, found = file.size - len(MAGIC) - 4, 0
     for at in range(start, stop, _BLOCK_BYTES):

@@ -23,7 +23,7 @@ RECORD_HEAD = struct.Struct("<BQ")
 MESSAGE_HEAD = struct.Struct("<BQHIQQ4s")
 """Opcode, length, channel, sequence, log time, publish time and CDR encapsulation."""
 
-MOST_RECORD_BYTES = 512 * 2**20
+MAX_RECORD_BYTES = 512 * 2**20
 CHECKSUM_KEY = "crc32"
 
 UNREADABLE = (*MALFORMED, EndOfFile, zstandard.ZstdError)
@@ -65,7 +65,7 @@ class McapInput:
         self._file.close()
 
     def read(self, offset: int, length: int) -> bytes:
-        if offset < 0 or offset + length > self.size or length > MOST_RECORD_BYTES:
+        if offset < 0 or offset + length > self.size or length > MAX_RECORD_BYTES:
             raise ValueError("a record claims an impossible size")
         if self.closed:
             raise RuntimeError(f"{self.path} is closed; read a trace inside its `with` block")
@@ -103,7 +103,7 @@ class McapInput:
         chunk = records.Chunk.read(stream_of(self.content(offset, Opcode.CHUNK)))
         plain, size = chunk.data, chunk.uncompressed_size
         if chunk.compression == "zstd":
-            if size > MOST_RECORD_BYTES or zstandard.frame_content_size(plain) not in (size, -1):
+            if size > MAX_RECORD_BYTES or zstandard.frame_content_size(plain) not in (size, -1):
                 raise ValueError("a chunk claims an impossible size")
             plain = zstandard.decompress(plain, size)
         elif chunk.compression:

@@ -14,7 +14,7 @@ from fibril_simulation.trace.contacts import ContactFilter, ContactPairs, descri
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.schema import PHASES
 
-_MOST_COMPLETIONS = 8
+_MAX_COMPLETIONS = 8
 
 
 @dataclass(frozen=True)
@@ -113,8 +113,8 @@ def _check_signal(layout: Layout, selector: str) -> None:
 def _completions(kind: str, name: str, known: Iterable[str]) -> str:
     """A name such as `arm_joint` is more often part of the right one than a misspelling of it."""
     found = [each for each in known if name and name in each]
-    more = ", ..." if len(found) > _MOST_COMPLETIONS else ""
-    return f"no {kind} {name!r}; did you mean {', '.join(map(repr, found[:_MOST_COMPLETIONS]))}{more}?" if found else ""
+    more = ", ..." if len(found) > _MAX_COMPLETIONS else ""
+    return f"no {kind} {name!r}; did you mean {', '.join(map(repr, found[:_MAX_COMPLETIONS]))}{more}?" if found else ""
 
 
 class Changes:

@@ -16,7 +16,7 @@ from fibril_simulation.frame import Frame
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import FrameCodec, to_json
 from fibril_simulation.trace.header import TraceHeader, write_header
-from fibril_simulation.trace.mcap_input import MOST_RECORD_BYTES
+from fibril_simulation.trace.mcap_input import MAX_RECORD_BYTES
 from fibril_simulation.trace.mcap_output import McapOutput
 
 FLUSH_SECONDS = 0.25
@@ -27,7 +27,7 @@ _CHUNK_BYTES = 2**20
 _CHUNK_FRAMES = 250
 # Simulated time. A copy that is cut off loses the chunk in which it ends, however fast the run went.
 _CHUNK_SECONDS = 0.25
-_MOST_FRAME_BYTES = MOST_RECORD_BYTES // 2
+_MAX_FRAME_BYTES = MAX_RECORD_BYTES // 2
 
 
 def dated_trace_path() -> Path:
@@ -72,8 +72,8 @@ class TraceWriter:
         elif frame.tick != self._first_tick + self.frames:
             raise RunError(f"{self.path}: frame {frame.tick} came instead of {self._first_tick + self.frames}")
         body = self._codec.encode(frame)
-        if len(body) > _MOST_FRAME_BYTES:
-            raise RunError(f"{self.path}: frame {frame.tick} is over {_MOST_FRAME_BYTES >> 20} MiB; use smaller images")
+        if len(body) > _MAX_FRAME_BYTES:
+            raise RunError(f"{self.path}: frame {frame.tick} is over {_MAX_FRAME_BYTES >> 20} MiB; use smaller images")
         output = self._output
         output.add_message(frame.tick, schema.log_time(frame.tick, self._timestep), body)
         self.frames += 1

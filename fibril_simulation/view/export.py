@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError, import_extra
 from fibril_simulation.manifest.ros import Qos
-from fibril_simulation.runtime.plan import Plan
+from fibril_simulation.ros_messages.clock import SimulatedClock
+from fibril_simulation.ros_messages.topics import TF_STATIC, TopicMap
 from fibril_simulation.trace.reader import Trace
-from fibril_simulation.wire.clock import SimulatedClock
-from fibril_simulation.wire.topics import TF_STATIC, Wire
 
 
 def export_bag(
@@ -23,7 +23,7 @@ def export_bag(
     if folder.exists():
         raise InputError("this exists already, and a bag is a new folder; choose another name", file=folder)
     wire, clock, store = (
-        Wire(plan, clock=True),
+        TopicMap(plan, clock=True),
         SimulatedClock(plan.timestep),
         types.get_typestore(types.Stores.ROS2_JAZZY),
     )

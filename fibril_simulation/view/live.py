@@ -6,10 +6,10 @@ import threading
 import time
 from typing import Self
 
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.frame import Frame
-from fibril_simulation.runtime.host import SimulationHost
-from fibril_simulation.runtime.pacing import Pacer
-from fibril_simulation.runtime.plan import Plan
+from fibril_simulation.host.host import SimulationHost
+from fibril_simulation.host.pacing import Pacer
 from fibril_simulation.view.stage import REFRESH_SECONDS, Stage
 
 

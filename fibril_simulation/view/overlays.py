@@ -7,15 +7,15 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from fibril_simulation.components.rays import scan_directions
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.devices.support.rays import scan_directions
 from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Layout
 
 SECONDS_BEHIND = 0.25
 """After a jump in a trace, this much is read before the new time, to find each lidar's last scan."""
 
-_MOST_POINTS = 20_000
+_MAX_POINTS = 20_000
 
 
 class Returns:
@@ -46,7 +46,7 @@ class Returns:
         for id, (frame, ranges) in self._newest.items():
             body, origin, rays = self._lidars[id]
             hit = np.flatnonzero(np.isfinite(ranges))
-            hit = hit[:: len(hit) // _MOST_POINTS + 1]
+            hit = hit[:: len(hit) // _MAX_POINTS + 1]
             rotation = _matrix(frame.block("xquat").reshape(-1, 4)[body])
             clouds.append(
                 (origin + rays[hit] * ranges[hit, None]) @ rotation.T + frame.block("xpos").reshape(-1, 3)[body]

@@ -7,8 +7,8 @@ import time
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
-from fibril_simulation.runtime.plan import Plan
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.view.overlays import SECONDS_BEHIND
 from fibril_simulation.view.stage import REFRESH_SECONDS, Stage

@@ -10,13 +10,13 @@ from typing import IO, Any
 import numpy as np
 
 from fibril_simulation.errors import InputError
-from fibril_simulation.studies.figures import new_figure
+from fibril_simulation.figures import new_figure
 from fibril_simulation.trace.compare import Divergence
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.view.series import Gathered, Panel, gather, panels_of
 
-_MOST_MARKED_ROWS = 16
-_MOST_EVENT_LINES = 30
+_MAX_MARKED_ROWS = 16
+_MAX_EVENT_LINES = 30
 _STYLES: dict[str, dict[str, Any]] = {
     "raw": {"alpha": 0.35, "linewidth": 3},
     "command": {"alpha": 0.35, "linewidth": 3},
@@ -59,7 +59,7 @@ def plot_traces(
         gather(trace.frames(start, end), own, last - first, lambda count, before=before: progress(before + count))  # type: ignore[misc]
         for trace, own, before in zip(traces, panels, done, strict=False)
     ]
-    rows = list(dict.fromkeys(name for run in runs for name in run.marks))[:_MOST_MARKED_ROWS]
+    rows = list(dict.fromkeys(name for run in runs for name in run.marks))[:_MAX_MARKED_ROWS]
     heights = [0.25 + 0.2 * len(rows)] * bool(rows) + [1.9] * len(panels[0])
     with new_figure(output, 11, sum(heights) + 1) as figure:
         axes = list(figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0])
@@ -102,7 +102,7 @@ def _draw_marks(axes: Sequence[Any], rows: Sequence[str], runs: Sequence[Gathere
         for row, name in enumerate(rows):
             times, event = run.marks.get(name, []), name.startswith("event ")
             axes[0].plot(times, [row] * len(times), marker, color="C4" if event else "0.2", markersize=7)
-            for axis, time in itertools.product(axes[1:], times if event and len(times) <= _MOST_EVENT_LINES else ()):
+            for axis, time in itertools.product(axes[1:], times if event and len(times) <= _MAX_EVENT_LINES else ()):
                 axis.axvline(time, color="C4", linewidth=0.7, linestyle=":")
     axes[0].set_yticks(range(len(rows)), rows, fontsize="small")
     axes[0].set_ylim(len(rows) - 0.4, -0.6)

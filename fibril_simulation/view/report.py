@@ -15,18 +15,18 @@ from typing import Any
 from fibril_simulation.errors import InputError, import_extra
 from fibril_simulation.plain import strict
 from fibril_simulation.record import flatten
-from fibril_simulation.studies.expectations import NOTE
-from fibril_simulation.studies.replay import inspected_plan
+from fibril_simulation.run.expectations import NOTE
+from fibril_simulation.run.replay import inspected_plan
 from fibril_simulation.trace.compare import Divergence, compare_frames, provenance_differences
 from fibril_simulation.trace.query import Changes
 from fibril_simulation.trace.reader import Trace
-from fibril_simulation.view.film import Studio, write_png
 from fibril_simulation.view.plots import default_selectors, plot_traces
 from fibril_simulation.view.series import panels_of
+from fibril_simulation.view.video import Studio, write_png
 
-_MOST_OF_A_KIND = 50
-_MOST_STILLS = 6
-_MOST_CHARACTERS = 300
+_MAX_OF_A_KIND = 50
+_MAX_STILLS = 6
+_MAX_CHARACTERS = 300
 
 
 def report_html(
@@ -59,7 +59,7 @@ def report_html(
         f"failed: {each['name']}": each["time"] for each in failed if each["time"] is not None
     }
     moments |= {"the first divergence": divergence.time} if divergence else {}
-    moments = dict(list(moments.items())[: _MOST_STILLS - 2]) | {
+    moments = dict(list(moments.items())[: _MAX_STILLS - 2]) | {
         "halfway": trace.duration / 2,
         "the end": trace.duration,
     }
@@ -133,16 +133,16 @@ def _timeline(
             ("event", each.type, {"domain": each.domain, **each.data}) for each in frame.events
         ]:
             counts[name] = counts.get(name, 0) + 1
-            if counts[name] <= _MOST_OF_A_KIND:
+            if counts[name] <= _MAX_OF_A_KIND:
                 rows.append((frame.time, kind, name, value))
         if not frame.tick % 1000:
             progress(frame.tick)
-    return rows, {name: count - _MOST_OF_A_KIND for name, count in counts.items() if count > _MOST_OF_A_KIND}
+    return rows, {name: count - _MAX_OF_A_KIND for name, count in counts.items() if count > _MAX_OF_A_KIND}
 
 
 def _text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(strict(value), ensure_ascii=False)
-    return text[:_MOST_CHARACTERS] + " ..." * (len(text) > _MOST_CHARACTERS)
+    return text[:_MAX_CHARACTERS] + " ..." * (len(text) > _MAX_CHARACTERS)
 
 
 def _encoded(picture: io.BytesIO) -> str:

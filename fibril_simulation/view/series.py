@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Layout
 from fibril_simulation.signals import Signal, find_signal
 from fibril_simulation.trace.query import Changes
 
-MOST_PANELS = 24
-_MOST_ELEMENTS = 12
+MAX_PANELS = 24
+_MAX_ELEMENTS = 12
 _BINS = 1500
 _PHASES = ("raw", "acquired", "delivered")
 
@@ -33,7 +33,7 @@ class Line:
     def elements(self) -> tuple[str, ...]:
         """The names of its columns. A scan or an image is drawn as its least and greatest finite value."""
         signal = self.signal
-        if signal.size > _MOST_ELEMENTS:
+        if signal.size > _MAX_ELEMENTS:
             return "least", "greatest"
         return ("",) if signal.scalar else signal.labels or tuple(map(str, range(signal.size)))
 
@@ -55,8 +55,8 @@ class Panel:
 def panels_of(layout: Layout, selectors: Iterable[str]) -> list[Panel]:
     """Besides signals, `actuator:ID` and `device:ID` stand for all of an endpoint's or a Device's."""
     panels = [panel for selector in dict.fromkeys(selectors) for panel in _panels(layout, selector)]
-    if len(panels) > MOST_PANELS:
-        raise InputError(f"that makes {len(panels)} panels, and a plot holds {MOST_PANELS}; choose fewer")
+    if len(panels) > MAX_PANELS:
+        raise InputError(f"that makes {len(panels)} panels, and a plot holds {MAX_PANELS}; choose fewer")
     return panels
 
 
@@ -92,7 +92,7 @@ class Envelope:
         self._rows: list[Any] = []
 
     def add(self, time: float, value: Any) -> None:
-        if np.size(value) > _MOST_ELEMENTS:
+        if np.size(value) > _MAX_ELEMENTS:
             finite = value[np.isfinite(value)]
             value = (finite.min(), finite.max()) if finite.size else (np.nan, np.nan)
         self._times.append(time)

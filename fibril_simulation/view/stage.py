@@ -9,9 +9,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import import_extra
 from fibril_simulation.frame import Frame
-from fibril_simulation.runtime.plan import Plan
 from fibril_simulation.view.overlays import Returns, contact_lines
 from fibril_simulation.view.shapes import shapes
 

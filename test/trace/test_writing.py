@@ -96,7 +96,7 @@ def test_version_provenance_and_names_are_on_disk_before_any_frame(tmp_path):
 
 
 def test_a_model_over_the_limit_is_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(header, "MOST_MODEL_BYTES", 100)
+    monkeypatch.setattr(header, "MAX_MODEL_BYTES", 100)
     with Trace(record(tmp_path / "run.mcap", 2)) as trace:
         assert (len(trace.header.models), trace.frame_count) == (0, 2)
 

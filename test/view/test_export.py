@@ -8,13 +8,13 @@ from runs import cli, example, write_manifest
 
 from fibril_simulation.examples import resolve_manifest
 from fibril_simulation.ros.context import interface
-from fibril_simulation.wire.topics import Wire
+from fibril_simulation.ros_messages.topics import TopicMap
 
 DRIVE = {"until": 60, "input": "base/command", "value": {"vx": 0.2, "wz": 0.8}}
 
 
 def test_the_bag_holds_the_messages_that_the_node_published(tmp_path):
-    channels = {each.topic.lstrip("/"): each.type for each in Wire(example("rover"), clock=True).publications}
+    channels = {each.topic.lstrip("/"): each.type for each in TopicMap(example("rover"), clock=True).publications}
     # Deep queues, and no hurry, so that no message is dropped on a busy machine.
     deep = {f"ros.topics.{id}.qos.depth": 5000 for id in ("imu", "joint_states", "base/odom")}
     keys = {
@@ -46,6 +46,6 @@ def test_the_bag_holds_the_messages_that_the_node_published(tmp_path):
 
 def test_the_rviz_configuration_shows_topics_that_the_rover_has():
     displays = YAML(typ="safe").load(resolve_manifest("example:rover/rover.rviz"))["Visualization Manager"]["Displays"]
-    published = {each.absolute_topic: each.type for each in Wire(example("rover", profile="sensors")).publications}
+    published = {each.absolute_topic: each.type for each in TopicMap(example("rover", profile="sensors")).publications}
     shown = {each["Topic"]["Value"]: each["Class"] for each in displays if "Topic" in each}
     assert len(shown) == 4 and all(published[topic].endswith(kind.rpartition("/")[2]) for topic, kind in shown.items())

@@ -9,9 +9,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fibril_simulation.components.context import ControllerContext
-from fibril_simulation.components.mobile_base import Kinematics, MobileBase, Planar, drive_in_mode
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.context import ControllerContext
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.controllers.support.mobile_base import Kinematics, MobileBase, Planar, drive_in_mode
 from fibril_simulation.manifest.settings import Positive
 
 Axle = Annotated[tuple[str, ...], Field(min_length=1, max_length=2)]

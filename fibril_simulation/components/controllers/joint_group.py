@@ -9,13 +9,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from fibril_simulation.components.context import ControllerContext
-from fibril_simulation.components.controller import Controller, ControllerKernel
-from fibril_simulation.components.wiring import parse_number
+from fibril_simulation.components.api.context import ControllerContext
+from fibril_simulation.components.api.controller import Controller, ControllerKernel
+from fibril_simulation.components.api.episode_state import parse_number
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.manifest.settings import NonNegative, Number, Settings
 
-MOST_POINTS = 20_000
+MAX_POINTS = 20_000
 
 
 class JointGroup(Controller):
@@ -43,7 +43,7 @@ class Point(Settings):
 
 class Trajectory(Settings):
     joints: tuple[str, ...]
-    points: Annotated[tuple[Point, ...], Field(max_length=MOST_POINTS)]
+    points: Annotated[tuple[Point, ...], Field(max_length=MAX_POINTS)]
 
 
 class _Curve:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from fibril_simulation.components.context import ControllerContext
+from fibril_simulation.components.api.context import ControllerContext
 from fibril_simulation.components.controllers.omni import FixedWheels
-from fibril_simulation.components.mobile_base import Kinematics, MobileBase, drive_in_mode
+from fibril_simulation.components.controllers.support.mobile_base import Kinematics, MobileBase, drive_in_mode
 from fibril_simulation.manifest.settings import Positive
 
 # The signs of each wheel's speed for a move to the left, and for a turn to the left.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from fibril_simulation.components.context import ControllerContext
+from fibril_simulation.components.api.context import ControllerContext
 from fibril_simulation.components.controllers.diff_drive import Side, TwoSides
-from fibril_simulation.components.mobile_base import Kinematics, MobileBase
+from fibril_simulation.components.controllers.support.mobile_base import Kinematics, MobileBase
 from fibril_simulation.manifest.settings import Positive
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from fibril_simulation.components.context import ControllerContext
-from fibril_simulation.components.controller import Controller, ControllerKernel
-from fibril_simulation.components.mobile_base import drive_in_mode
-from fibril_simulation.components.wiring import parse_number
+from fibril_simulation.components.api.context import ControllerContext
+from fibril_simulation.components.api.controller import Controller, ControllerKernel
+from fibril_simulation.components.api.episode_state import parse_number
+from fibril_simulation.components.controllers.support.mobile_base import drive_in_mode
 from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.settings import Positive
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import Device, DeviceKernel
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import Device, DeviceKernel
 from fibril_simulation.errors import InputError
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import NonNegative

@@ -11,10 +11,10 @@ import numpy as np
 import pydantic
 from numpy.typing import NDArray
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import DeferredKernel, DeviceKernel
-from fibril_simulation.components.editor import ModelEditor, own_site
-from fibril_simulation.components.mount import MountedDevice
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import DeferredKernel, DeviceKernel
+from fibril_simulation.components.api.editor import ModelEditor, own_site
+from fibril_simulation.components.devices.support.mount import MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Number, Positive
 from fibril_simulation.model.rendering import Lens, RenderThread

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from fibril_simulation.components.context import PlantContext, is_scalar_joint, joint_units
-from fibril_simulation.components.device import Device, DeviceKernel
+from fibril_simulation.components.api.context import PlantContext, is_scalar_joint, joint_units
+from fibril_simulation.components.api.device import Device, DeviceKernel
+from fibril_simulation.components.api.episode_state import Array, reader
 from fibril_simulation.components.drivers.track import belt_state
-from fibril_simulation.components.wiring import Array, reader
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field
 

@@ -8,10 +8,10 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 import pydantic
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import DeviceKernel
-from fibril_simulation.components.rays import RayDevice, RayKernel, directions
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import DeviceKernel
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.devices.support.rays import RayDevice, RayKernel, directions
 from fibril_simulation.layout import Field
 
 Angle = Annotated[float, pydantic.Field(ge=-6.3, le=6.3)]

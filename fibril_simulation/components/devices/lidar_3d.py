@@ -8,13 +8,13 @@ from typing import Annotated, Self
 import numpy as np
 import pydantic
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import DeviceKernel
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import DeviceKernel
 from fibril_simulation.components.devices.lidar import Lidar
-from fibril_simulation.components.rays import RayKernel, directions
+from fibril_simulation.components.devices.support.rays import RayKernel, directions
 from fibril_simulation.layout import Field
 
-MOST_RAYS = 500_000
+MAX_RAYS = 500_000
 Elevation = Annotated[float, pydantic.Field(ge=-1.571, le=1.571)]
 
 
@@ -28,8 +28,8 @@ class Lidar3d(Lidar):
 
     @pydantic.model_validator(mode="after")
     def _fits(self) -> Self:
-        if self.channels * self.beams > MOST_RAYS:
-            raise ValueError(f"channels times beams may be {MOST_RAYS:,} at most")
+        if self.channels * self.beams > MAX_RAYS:
+            raise ValueError(f"channels times beams may be {MAX_RAYS:,} at most")
         if self.elevation_max < self.elevation_min:
             raise ValueError("elevation_max must not be less than elevation_min")
         return self

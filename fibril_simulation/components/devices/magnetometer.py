@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import DeviceKernel
-from fibril_simulation.components.mount import XYZ, Mount, MountedDevice
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import DeviceKernel
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.devices.support.mount import XYZ, Mount, MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Vector
 

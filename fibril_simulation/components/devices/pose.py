@@ -7,10 +7,10 @@ from typing import ClassVar
 import mujoco
 import numpy as np
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import DeviceKernel
-from fibril_simulation.components.mount import WXYZ, XYZ, Mount, MountedDevice
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import DeviceKernel
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.devices.support.mount import WXYZ, XYZ, Mount, MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.record import Record
 

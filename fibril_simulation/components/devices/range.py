@@ -9,9 +9,9 @@ import numpy as np
 import pydantic
 from numpy.typing import NDArray
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import DeviceKernel
-from fibril_simulation.components.rays import RayDevice, RayKernel
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import DeviceKernel
+from fibril_simulation.components.devices.support.rays import RayDevice, RayKernel
 from fibril_simulation.layout import Field
 from fibril_simulation.record import Record
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import mujoco
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import Device, DeviceKernel
-from fibril_simulation.components.flaws import Flaws, Noise, Quantity
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import Device, DeviceKernel
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.sensor_errors import Noise, Quantity, SensorErrors
 from fibril_simulation.layout import Field
 
 _QUANTITIES: dict[int, Quantity] = {
@@ -39,7 +39,7 @@ class _Kernel(DeviceKernel):
         noise, cutoff = float(model.sensor_noise[sensor]), float(model.sensor_cutoff[sensor])
         # MuJoCo has applied the cutoff to the raw value; noise must not carry the value past it again.
         saturates = noise and kind not in ("geomfromto", "geomnormal")
-        self.default_flaws = Flaws(noise=Noise(stddev=noise), cutoff=cutoff if saturates else 0)
+        self.default_flaws = SensorErrors(noise=Noise(stddev=noise), cutoff=cutoff if saturates else 0)
 
     def read(self) -> Array:
         value: Array = self._value.copy()

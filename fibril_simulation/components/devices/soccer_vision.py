@@ -8,9 +8,9 @@ import numpy as np
 import pydantic
 from numpy.typing import NDArray
 
-from fibril_simulation.components import pitch
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.device import Device, DeviceKernel
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import Device, DeviceKernel
+from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Probability
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import Field
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.domain import Domain, DomainKernel
-from fibril_simulation.components.wiring import parse_switch
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.domain import Domain, DomainKernel
+from fibril_simulation.components.api.episode_state import parse_switch
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import Event
 from fibril_simulation.manifest.settings import Positive, Settings

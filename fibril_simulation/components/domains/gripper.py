@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.domain import DomainKernel
-from fibril_simulation.components.holding import Holder, HolderKernel
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.domain import DomainKernel
+from fibril_simulation.components.domains.support.attachment import Holder, HolderKernel
 
 
 class Gripper(Holder):

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from fibril_simulation.components import pitch
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.domain import Domain, DomainKernel
-from fibril_simulation.components.wiring import parse_switch
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.domain import Domain, DomainKernel
+from fibril_simulation.components.api.episode_state import parse_switch
+from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.errors import no_such
 from fibril_simulation.frame import Event
 from fibril_simulation.manifest.settings import NonNegative, Number, Settings

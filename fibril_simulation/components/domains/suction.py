@@ -5,10 +5,10 @@ from __future__ import annotations
 import mujoco
 import numpy as np
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.domain import DomainKernel
-from fibril_simulation.components.holding import Holder, HolderKernel
-from fibril_simulation.components.wiring import parse_switch
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.domain import DomainKernel
+from fibril_simulation.components.api.episode_state import parse_switch
+from fibril_simulation.components.domains.support.attachment import Holder, HolderKernel
 from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.settings import Positive
 

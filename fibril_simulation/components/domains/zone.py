@@ -10,9 +10,9 @@ import mujoco
 import numpy as np
 from pydantic import model_validator
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.domain import Domain, DomainKernel
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.domain import Domain, DomainKernel
+from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.frame import Event
 from fibril_simulation.manifest.settings import Vector
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy import multiply, subtract
 
-from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint, Fault, setting
-from fibril_simulation.components.feedback import Feedback
-from fibril_simulation.components.motors import Motors
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.drivers.support.feedback import Feedback
+from fibril_simulation.components.drivers.support.motors import Motors
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive
 
 _MODES = ("position", "velocity", "effort")

@@ -10,10 +10,10 @@ import mujoco
 import numpy as np
 from pydantic import field_validator
 
-from fibril_simulation.components.context import PlantContext
-from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint, Fault, setting
-from fibril_simulation.components.editor import ModelEditor
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.api.editor import ModelEditor
+from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.manifest.settings import Positive, Vector
 
 # Where the normal is nearer than this (as a sine) to the axis, the contact is on the link's side, and the drive fades.

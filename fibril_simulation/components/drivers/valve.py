@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fibril_simulation.components.driver import Driver, DriverKernel, Endpoint, Fault, setting
-from fibril_simulation.components.motors import Motors
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.drivers.support.motors import Motors
 from fibril_simulation.manifest.settings import NonNegative, Number
 
 

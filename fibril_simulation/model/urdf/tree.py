@@ -8,7 +8,7 @@ from fibril_simulation.errors import no_such
 from fibril_simulation.model.urdf.values import required
 from fibril_simulation.model.xml_tree import Node
 
-MOST_LINKS_IN_A_CHAIN = 300
+MAX_LINKS_IN_A_CHAIN = 300
 
 _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar", "spherical")
 
@@ -73,10 +73,10 @@ def _by_name(robot: Node, tag: str) -> dict[str, Node]:
 
 def _check_reach(robot: Node, level: list[Link], links: dict[str, Link]) -> None:
     unreached = dict(links)
-    for _ in range(MOST_LINKS_IN_A_CHAIN):
+    for _ in range(MAX_LINKS_IN_A_CHAIN):
         level = [child for link in level for child in unreached.pop(link.name).children]
     if level:
-        raise robot.error(f"a chain may have up to {MOST_LINKS_IN_A_CHAIN} links")
+        raise robot.error(f"a chain may have up to {MAX_LINKS_IN_A_CHAIN} links")
     if unreached:
         names = ", ".join(map(repr, list(unreached)[:8]))
         raise next(iter(unreached.values())).node.error(f"the joints form a loop through the links {names}; remove one")

@@ -10,12 +10,12 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.engine.plan import Plan, compile_to_inspect
 from fibril_simulation.errors import RunError
 from fibril_simulation.manifest.loading import load_manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.settings import Number, Settings
-from fibril_simulation.runtime.plan import Plan, compile_to_inspect
 from fibril_simulation.studies.calibration.prediction import Predictor, measured_joints
 from fibril_simulation.studies.calibration.problem import Mask, Problem, Unknowns
 from fibril_simulation.studies.calibration.recording import Recording
@@ -24,7 +24,7 @@ from fibril_simulation.studies.calibration.uncertainty import Estimate, estimate
 from fibril_simulation.studies.subject import Overrides, StudyFile, StudySettings, read_study
 from fibril_simulation.studies.workers import local_workers
 
-MOST_PARAMETERS = 50
+MAX_PARAMETERS = 50
 _SYSTEMATIC = 0.5
 _HORIZONS = (0.05, 0.15, 0.4)
 
@@ -51,7 +51,7 @@ class Fitted(Settings):
 class CalibrationSettings(StudySettings):
     manifest: str
     recordings: Annotated[tuple[str, ...], Field(min_length=1, max_length=100)]
-    fit: Annotated[dict[str, Fitted], Field(min_length=1, max_length=MOST_PARAMETERS)]
+    fit: Annotated[dict[str, Fitted], Field(min_length=1, max_length=MAX_PARAMETERS)]
     signals: tuple[str, ...] | None = None
     """What to fit to. By default every signal of a CSV, and the usual ones of a bag or a trace."""
     validation: tuple[str, ...] = ()
@@ -105,8 +105,8 @@ def calibrate(
             [
                 plan.timestep,
                 *unknowns.high[unknowns.tick > 0],
-                *(each.settings.delay for each in plan.roster.devices),
-                *(each.endpoint.transport.delay for each in plan.roster.actuators),
+                *(each.settings.delay for each in plan.component_specs.devices),
+                *(each.endpoint.transport.delay for each in plan.component_specs.actuators),
             ]
         )
         usable = (problem.times >= longest) | (shares > 0.1)
@@ -135,7 +135,7 @@ def _recordings(
         signals = settings.signals and [
             each for selector in settings.signals for each in elements(plan.layout, selector)
         ]
-    late = [each.id for each in plan.roster.devices if f"{each.key}.delay" in settings.fit]
+    late = [each.id for each in plan.component_specs.devices if f"{each.key}.delay" in settings.fit]
     with file.places.blaming("recordings"):
         return [
             read_recording(file.beside(each), plan, signals or None, late, warn)

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.engine.instance import SimulationInstance
+from fibril_simulation.engine.plan import Plan, compile_plan
 from fibril_simulation.errors import RunError
 from fibril_simulation.frame import ExternalInput
+from fibril_simulation.host.schedule import Schedule
 from fibril_simulation.layout import ticks_of
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.record import freeze
-from fibril_simulation.runtime.instance import SimulationInstance
-from fibril_simulation.runtime.plan import Plan, compile_plan
-from fibril_simulation.runtime.schedule import Schedule
 from fibril_simulation.signals import find_signal
 from fibril_simulation.studies.calibration.recording import Recording
 

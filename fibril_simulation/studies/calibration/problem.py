@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.errors import import_extra
 from fibril_simulation.studies.calibration.prediction import Predictor, Trial
 from fibril_simulation.studies.workers import Workers
@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 # In standard deviations of the noise. A residual beyond this counts by its size, not by its square.
 _ROBUST_SCALE = 3.0
 _DIVERGED = 1e6
-_MOST_EVALUATIONS = 60
+_MAX_EVALUATIONS = 60
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Problem:
             ftol=1e-5,
             xtol=1e-7,
             gtol=None,
-            max_nfev=_MOST_EVALUATIONS,
+            max_nfev=_MAX_EVALUATIONS,
         )
         return whole(result.x)
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.engine.instance import frozen_input
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import ExternalInput
-from fibril_simulation.runtime.instance import frozen_input
-from fibril_simulation.runtime.plan import Plan
 
-MOST_SECONDS = 3600
+MAX_SECONDS = 3600
 _LEAST_SAMPLES = 5
 # A command that is first heard this soon after the first measurement was probably in force before it.
 _OVERLAP_SECONDS = 0.25
@@ -72,8 +72,8 @@ def make_recording(
     if not series:
         raise InputError(f"this has no signal with {_LEAST_SAMPLES} or more measurements", file=path)
     recording = Recording(path.name, [(max(time - start, 0), each) for time, each in timed], series)
-    if not 10 * plan.timestep < recording.duration <= MOST_SECONDS:
-        problem = f"this lasts {recording.duration:.6g} s, and a recording takes from ten ticks to {MOST_SECONDS} s"
+    if not 10 * plan.timestep < recording.duration <= MAX_SECONDS:
+        problem = f"this lasts {recording.duration:.6g} s, and a recording takes from ten ticks to {MAX_SECONDS} s"
         raise InputError(
             f"{problem}; if its times are not seconds, head the column `time (ms)` or `time (ns)`", file=path
         )

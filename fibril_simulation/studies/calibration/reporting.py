@@ -9,12 +9,12 @@ import numpy as np
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
+from fibril_simulation.figures import new_figure
 from fibril_simulation.plain import strict
 from fibril_simulation.studies.calibration.fitting import Calibration
-from fibril_simulation.studies.figures import new_figure
 
-_MOST_PANELS = 12
-_MOST_POINTS = 3000
+_MAX_PANELS = 12
+_MAX_POINTS = 3000
 
 
 def write_parameter_set(calibration: Calibration, path: Path) -> None:
@@ -43,12 +43,12 @@ def errors_of(calibration: Calibration) -> list[dict[str, Any]]:
 
 def plot_fit(calibration: Calibration, path: Path) -> None:
     problem = calibration.problem
-    names = problem.names[:_MOST_PANELS]
+    names = problem.names[:_MAX_PANELS]
     with new_figure(path, 12, 0.8 + 2.1 * len(names)) as figure:
         axes = figure.subplots(len(names), 2, squeeze=False, width_ratios=(2, 1))
         for index, ((recording, signal), (left, right)) in enumerate(zip(names, axes, strict=True)):
             own = np.flatnonzero(problem.series == index)
-            own = own[:: len(own) // _MOST_POINTS + 1]
+            own = own[:: len(own) // _MAX_POINTS + 1]
             times, measured, used = (
                 problem.times[own],
                 problem.measured[own],

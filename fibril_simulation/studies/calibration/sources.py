@@ -10,19 +10,19 @@ from pathlib import Path
 
 import numpy as np
 
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import ExternalInput
 from fibril_simulation.layout import Layout
-from fibril_simulation.runtime.plan import Plan
+from fibril_simulation.ros_messages.readings import readings_of
+from fibril_simulation.ros_messages.topics import TopicMap
+from fibril_simulation.run.replay import recorded_inputs
 from fibril_simulation.signals import find_signal
 from fibril_simulation.studies.bags import SAME_CLOCK_SECONDS, Bag, open_bag, stamp_of
 from fibril_simulation.studies.calibration.recording import Recording, make_recording
 from fibril_simulation.studies.calibration.tables import read_table
-from fibril_simulation.studies.replay import recorded_inputs
 from fibril_simulation.trace.mcap_input import DamagedTraceError
 from fibril_simulation.trace.reader import Trace
-from fibril_simulation.wire.readings import readings_of
-from fibril_simulation.wire.topics import Wire
 
 # What is fitted to unless the file lists `signals`. Odometry only repeats the encoders, and efforts are guesses.
 _USUAL_FIELDS = {
@@ -106,7 +106,7 @@ def _from_trace(trace: Trace, plan: Plan, selectors: Sequence[str], late: Collec
 def _from_bag(
     bag: Bag, plan: Plan, selectors: Sequence[str], late: Collection[str], warn: Callable[[str], None]
 ) -> Recording:
-    wire = Wire(plan)
+    wire = TopicMap(plan)
     commands = {topic: each for each in wire.subscriptions if (topic := bag.topic_of(each.channel))}
     wanted = {signal.source.id for each in selectors if (signal := find_signal(plan.layout, each)).source}
     expected = [each for each in wire.publications if each.facts.get("source") in wanted]

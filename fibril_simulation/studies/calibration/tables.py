@@ -15,14 +15,14 @@ from typing import Any
 
 import numpy as np
 
+from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError, import_extra, no_such
 from fibril_simulation.frame import ExternalInput
-from fibril_simulation.runtime.plan import Plan
 from fibril_simulation.signals import find_signal, selectors
-from fibril_simulation.studies.calibration.recording import MOST_SECONDS, Recording, make_recording
+from fibril_simulation.studies.calibration.recording import MAX_SECONDS, Recording, make_recording
 
-MOST_BYTES = 256 * 2**20
-_MOST_TITLE_LINES = 100
+MAX_BYTES = 256 * 2**20
+_MAX_TITLE_LINES = 100
 _UNITS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _TIME = re.compile(r"[#%\s]*time(?:stamp)?[\s_]*[\[(]?(\w*)[\])]?", re.IGNORECASE)
 _MISSING = ("", "-", "na", "n/a", "#n/a", "null", "none")
@@ -69,14 +69,14 @@ def read_table(path: Path, plan: Plan, warn: Callable[[str], None]) -> Recording
 def _rows(path: Path) -> Rows:
     """The header, which is the first line with a `time` column, and each row after it that is not empty."""
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"a CSV may hold {MOST_BYTES >> 20} MiB at most; thin it, or split it", file=path)
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"a CSV may hold {MAX_BYTES >> 20} MiB at most; thin it, or split it", file=path)
         text = str(import_extra("charset_normalizer", "studies").from_path(path).best() or "")
     except OSError as error:
         raise InputError(f"cannot read this recording: {error.strerror}", file=path) from error
     lines = io.StringIO(text, newline=None).readlines()
     try:
-        for (start, line), delimiter in itertools.product(enumerate(lines[:_MOST_TITLE_LINES]), ",;\t| "):
+        for (start, line), delimiter in itertools.product(enumerate(lines[:_MAX_TITLE_LINES]), ",;\t| "):
             cells = [each.strip() for each in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), ())]
             if any(map(_TIME.fullmatch, cells)) and any(
                 re.search(r"[a-z_]:\S.*\.", each, re.IGNORECASE) for each in cells
@@ -176,7 +176,7 @@ def _held(
             plan.parse(external := ExternalInput(id, value))
         except InputError as error:
             raise InputError(f"at time {time:g}, {error}", file=path) from error
-        repeats = math.ceil((min(end - time, MOST_SECONDS) - plan.timestep) / _REPEAT_SECONDS) * (
-            end - changes[0][0] <= MOST_SECONDS
+        repeats = math.ceil((min(end - time, MAX_SECONDS) - plan.timestep) / _REPEAT_SECONDS) * (
+            end - changes[0][0] <= MAX_SECONDS
         )
         yield from ((time + count * _REPEAT_SECONDS, external) for count in range(max(repeats, 1)))

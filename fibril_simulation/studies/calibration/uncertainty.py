@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fibril_simulation.components.wiring import Array
+from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.studies.calibration.problem import Mask, Problem
 
 _DEVIATIONS_FOR_95 = 1.96

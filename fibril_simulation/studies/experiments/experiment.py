@@ -9,17 +9,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from fibril_simulation.engine.plan import Plan, compile_plan
 from fibril_simulation.errors import InputError, RunError
-from fibril_simulation.manifest.document import Places
+from fibril_simulation.host.schedule import Timed, scenario_inputs
+from fibril_simulation.manifest.document import SourceLocations
 from fibril_simulation.manifest.loading import load_manifest
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.scenario import Scenario, load_scenario
 from fibril_simulation.plain import strict
 from fibril_simulation.provenance import digest
-from fibril_simulation.runtime.plan import Plan, compile_plan
-from fibril_simulation.runtime.schedule import Timed, scenario_inputs
-from fibril_simulation.studies import expectations, replay, running
+from fibril_simulation.run import expectations, replay, running
 from fibril_simulation.studies.experiments.grid import ExperimentSettings, Grid
 from fibril_simulation.studies.experiments.metrics import Meter, Metric
 from fibril_simulation.studies.subject import Overrides, read_study
@@ -49,7 +49,7 @@ class Experiment:
     duration: float
     grid: Grid
     metrics: Mapping[str, Metric]
-    places: Places
+    places: SourceLocations
     fingerprint: str = ""
     """Of all that can change a row's result."""
 

@@ -17,8 +17,8 @@ from fibril_simulation.manifest.settings import NonNegative, Number, Settings
 from fibril_simulation.studies.experiments.metrics import Metric
 from fibril_simulation.studies.subject import StudySettings
 
-MOST_RUNS = 100_000
-Count = Annotated[int, Field(ge=1, le=MOST_RUNS)]
+MAX_RUNS = 100_000
+Count = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 
 class Span(Settings):
@@ -85,9 +85,9 @@ class Grid:
             )
         seeds = settings.seeds or (default_seed,)
         grid = cls(tuple(settings.parameters), listed, drawn, settings.samples or 1, settings.sample_seed, seeds)
-        if grid.size > MOST_RUNS:
+        if grid.size > MAX_RUNS:
             raise InputError(
-                f"these make {grid.size:,} runs, and the limit is {MOST_RUNS:,}; use `samples`", key="parameters"
+                f"these make {grid.size:,} runs, and the limit is {MAX_RUNS:,}; use `samples`", key="parameters"
             )
         return grid
 

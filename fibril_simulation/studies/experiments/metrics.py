@@ -14,8 +14,8 @@ from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.manifest.expectations import Numbers
 from fibril_simulation.manifest.settings import NonNegative, Settings
+from fibril_simulation.run.expectations import Outcome, check_event
 from fibril_simulation.signals import find_signal
-from fibril_simulation.studies.expectations import Outcome, check_event
 
 
 class Metric(Settings):

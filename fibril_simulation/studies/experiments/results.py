@@ -13,14 +13,14 @@ from typing import Any, Self
 import numpy as np
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.figures import new_figure
+from fibril_simulation.outputs import replacing
 from fibril_simulation.plain import spreadsheet_cell
 from fibril_simulation.studies.experiments.experiment import Experiment, RowResult
-from fibril_simulation.studies.figures import new_figure
-from fibril_simulation.studies.files import replacing
 
 FORMAT_VERSION = 1
 _JOURNAL = "journal.jsonl"
-_MOST_PLOTTED = 6
+_MAX_PLOTTED = 6
 
 
 class Results:
@@ -153,7 +153,7 @@ def _statistics(rows: list[int], values: Any) -> dict[str, Any]:
 
 
 def _plot(path: Path, across: dict[str, list[Any]], measured: dict[str, Any], passed: Any) -> None:
-    keys, names = list(across)[:_MOST_PLOTTED], list(measured)[:_MOST_PLOTTED]
+    keys, names = list(across)[:_MAX_PLOTTED], list(measured)[:_MAX_PLOTTED]
     with new_figure(path, 1.5 + 3.5 * len(keys), 0.8 + 2.4 * len(names)) as figure:
         axes = figure.subplots(len(names), len(keys), sharex="col", sharey="row", squeeze=False)
         for column, key in enumerate(keys):

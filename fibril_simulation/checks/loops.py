@@ -1,0 +1,76 @@
+"""Every force that feeds back on a joint: springs, dampers, MJCF actuators and servos, as linear laws."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import mujoco
+import numpy as np
+
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.drivers.servo import Servo
+from fibril_simulation.engine.plan import Plan
+
+Kind = Literal["joint", "actuator", "position", "velocity"]
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """A force along `moment` (one number for each degree of freedom), against the motion along it.
+
+    MuJoCo works out a "joint" or an "actuator" within the step, from two `gains`: stiffness, then damping. The other
+    kinds are a servo's modes, with `kp`, `kd` and `ki`. `key` is the Manifest's, if it has one, and else `name` tells.
+    """
+
+    name: str
+    key: str
+    kind: Kind
+    moment: Array
+    gains: Mapping[str, float]
+    rate: float | None = None
+    """Hertz; None is every tick."""
+    encoder: tuple[float | None, float] | None = None
+    """The rate and the delay in seconds of the Device that it measures with."""
+
+
+def feedback_loops(plan: Plan, data: mujoco.MjData) -> list[Loop]:
+    """`data` is the state to linearise about, after `mj_forward`."""
+    model = plan.model
+    moments = np.zeros((len(data.moment_rownnz), model.nv))
+    mujoco.mju_sparse2dense(moments, data.actuator_moment, data.moment_rownnz, data.moment_rowadr, data.moment_colind)
+    loops = [*_joints(model), *_actuators(model, moments), *_servos(plan, moments)]
+    return [loop for loop in loops if any(loop.gains.values()) and loop.moment.any()]
+
+
+def _joints(model: mujoco.MjModel) -> Iterator[Loop]:
+    for dof, joint in enumerate(model.dof_jntid):
+        gains = {"stiffness": float(model.jnt_stiffness[joint]), "damping": float(model.dof_damping[dof])}
+        yield Loop(f"joint {model.joint(joint).name or f'#{joint}'}", "", "joint", np.eye(1, model.nv, dof)[0], gains)
+
+
+def _actuators(model: mujoco.MjModel, moments: Array) -> Iterator[Loop]:
+    for index in np.flatnonzero(model.actuator_biastype == int(mujoco.mjtBias.mjBIAS_AFFINE)):
+        _, kp, kv = (-model.actuator_biasprm[index, :3]).tolist()
+        name = f"actuator {model.actuator(index).name or f'#{index}'}"
+        yield Loop(name, "", "actuator", moments[model.actuator_outadr[index]], {"kp": kp, "kv": kv})
+
+
+def _servos(plan: Plan, moments: Array) -> Iterator[Loop]:
+    model = plan.model
+    devices = {member.id: member.settings for member in plan.component_specs.devices}
+    for endpoint in plan.endpoints():
+        servo, context = endpoint.driver, endpoint.context
+        if not isinstance(servo, Servo) or servo.mode == "effort":
+            continue
+        if endpoint.joint >= 0:
+            dof = model.jnt_dofadr[endpoint.joint]
+            moment, inertia = np.eye(1, model.nv, dof)[0], 1 / model.dof_invweight0[dof]
+        else:
+            moment, inertia = moments[model.actuator_outadr[endpoint.actuator]], 1.0
+        kp, kd = servo.gains(float(inertia), context.rate)
+        device = devices[context.prefix + servo.encoder] if servo.encoder else None
+        encoder = (device.rate, device.delay + device.jitter / 2) if device else None
+        gains = {"kp": kp, "kd": kd, "ki": servo.ki}
+        yield Loop(context.id, f"{context.key}.driver", servo.mode, moment, gains, servo.rate, encoder)

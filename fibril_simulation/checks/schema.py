@@ -1,0 +1,66 @@
+"""The Manifest's JSON Schema, with every type of component that is installed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+
+from fibril_simulation.components.api.controller import Controller
+from fibril_simulation.components.api.device import Device
+from fibril_simulation.components.api.domain import Domain
+from fibril_simulation.components.api.driver import Driver
+from fibril_simulation.components.api.registry import component_class, type_names
+from fibril_simulation.manifest.sections import ManifestSettings
+from fibril_simulation.model.physics import options_schema
+from fibril_simulation.model.properties import property_names
+
+_BASES: tuple[Any, ...] = (Driver, Device, Controller, Domain)
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: Any) -> JsonSchemaValue:
+        """A default that is a whole section only repeats the defaults of its keys."""
+        result = super().default_schema(schema)
+        return {key: value for key, value in result.items() if key != "default" or not isinstance(value, dict | None)}
+
+
+def manifest_schema() -> dict[str, Any]:
+    """For editors. It knows keys, types and ranges; only `fibril_sim check` knows the model's names."""
+    classes = {base: {name: component_class(base, name) for name in type_names(base.section)} for base in _BASES}
+    every: list[Any] = [ManifestSettings, *(each for by_name in classes.values() for each in by_name.values())]
+    found, document = models_json_schema([(each, "validation") for each in every], schema_generator=_Generator)
+    definitions = document["$defs"]
+    for base, by_name in classes.items():
+        references = {name: found[each, "validation"] for name, each in by_name.items()}
+        definitions[base.section] = _by_type(references, default="direct" if base is Driver else None)
+    definitions["EndpointSettings"]["properties"]["driver"] = {"$ref": "#/$defs/drivers"}
+    root = definitions.pop(ManifestSettings.__name__)
+    root["properties"]["physics"] |= options_schema()
+    for section, kind in (("links", "body"), ("joints", "joint")):
+        known = {name: {"type": ["number", "array", "string"]} for name in property_names(kind)}
+        root["properties"][section]["additionalProperties"] = {"properties": known, "additionalProperties": False}
+    for base in _BASES[1:]:
+        # A placed robot's components, like a profile's, may be fragments to merge, so they stay free.
+        root["properties"][base.section] = {
+            "type": "object",
+            "additionalProperties": {"$ref": f"#/$defs/{base.section}"},
+        }
+    definitions["PlacedRobot"]["properties"]["actuators"] = {"type": "object"}
+    return {"$schema": _Generator.schema_dialect, **root, "title": "fibril_simulation Manifest", "$defs": definitions}
+
+
+def _by_type(references: dict[str, JsonSchemaValue], default: str | None) -> JsonSchemaValue:
+    cases = [
+        {"if": {"properties": {"type": {"const": name}}, "required": ["type"] * (name != default)}, "then": reference}
+        for name, reference in references.items()
+    ]
+    choice = {
+        "type": "object",
+        "properties": {"type": {"enum": list(references)}},
+        "required": ["type"] * (not default),
+    }
+    return choice | ({"allOf": cases} if cases else {})

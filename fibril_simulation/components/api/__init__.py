@@ -1,0 +1,1 @@
+"""What a component builds on, whether it is ours or an extension."""

@@ -1,0 +1,25 @@
+"""The base of every controller: a robot's firmware above its motors."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from fibril_simulation.components.api.component import Component
+from fibril_simulation.components.api.context import ControllerContext
+
+
+class ControllerKernel(ABC):
+    @abstractmethod
+    def run(self, tick: int) -> None:
+        """Send commands and outputs, from the inputs and the values that were delivered before this tick."""
+
+
+class Controller(Component):
+    """With `rate` left out it runs at 100 Hz, and also at once when an input comes. With it, only at that rate."""
+
+    section: ClassVar[str] = "controllers"
+    default_rate: ClassVar[float | None] = 100
+
+    @abstractmethod
+    def build(self, context: ControllerContext) -> ControllerKernel: ...

@@ -1,0 +1,37 @@
+"""The base of every Domain: a rule of the world or the game."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from fibril_simulation.components.api.component import Component
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.frame import Event
+
+
+class DomainKernel(ABC):
+    event_types: tuple[str, ...] = ()
+    """What it can emit, for `trace info`."""
+    needs_contacts = False
+
+    def check_events(self, known: Sequence[str]) -> None:  # noqa: B027
+        """Raise InputError if it waits for an event that no Domain of this run can emit."""
+
+    @abstractmethod
+    def run(self, tick: int, events: Sequence[Event]) -> Mapping[str, Any]:
+        """Read the post-physics state, emit events, act on the plant, and return the state to record.
+
+        `events` are those of all Domains since this one last ran.
+        """
+
+
+class Domain(Component):
+    """With `rate` left out it runs at 100 Hz, and also at once when an input comes. With it, only at that rate."""
+
+    section: ClassVar[str] = "domains"
+    default_rate: ClassVar[float | None] = 100
+
+    @abstractmethod
+    def build(self, context: PlantContext) -> DomainKernel: ...

@@ -1,0 +1,98 @@
+"""The base of every virtual driver. Transport, loop rate and the watchdog's timer are the runtime's work."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+import numpy as np
+
+from fibril_simulation.components.api.component import Component
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.errors import InputError
+from fibril_simulation.manifest.settings import NonNegative
+
+D = TypeVar("D", bound="Driver")
+Fault = Literal["none", "limp", "jam"]
+
+
+@dataclass(frozen=True)
+class Endpoint(Generic[D]):
+    """One endpoint, with its target resolved. An index is -1 where it does not apply."""
+
+    context: PlantContext
+    driver: D
+    joint: int
+    """Also set for an MJCF actuator on a hinge or a slide."""
+    actuator: int
+    control: int
+    """The index into `ctrl`."""
+    body: int
+
+    def refuse(self, problem: str, key: str = "") -> InputError:
+        """An error about this endpoint. `key` is relative to it, as in "driver.kp"."""
+        return InputError(problem, key=f"{self.context.key}.{key}".rstrip("."))
+
+
+class DriverKernel(ABC):
+    """Handles several endpoints as one array."""
+
+    target: Array
+    """The newest released commands. At first, what holds before any command."""
+    applied: Array
+    """What the drivers put on the plant in this step."""
+    continuous = True
+    """False if `apply` need only run after a command, a timeout or a fault."""
+
+    def receive(self, index: int, command: float) -> None:
+        """The transport released a command. This also ends a timeout."""
+        self.target[index] = command
+
+    def time_out(self, index: int) -> None:
+        """No command came for `timeout` seconds."""
+        self.target[index] = 0
+
+    @abstractmethod
+    def set_fault(self, index: int, fault: Fault) -> None: ...
+
+    @abstractmethod
+    def apply(self) -> None:
+        """Act on the plant. Runs between `mj_step1` and `mj_step2`."""
+
+    @abstractmethod
+    def force(self) -> Array:
+        """What acted in this step. Runs just after `mj_step2`, and only for a full Frame, so it must change nothing."""
+
+    def units(self, index: int) -> tuple[str, str, str]:
+        """Of the command, the application and the force."""
+        return "", "", ""
+
+
+class Driver(Component):
+    section: ClassVar[str] = "drivers"
+    targets: ClassVar[tuple[str, ...]] = ("joint", "actuator")
+    """What an endpoint with this driver may name."""
+
+    timeout: NonNegative = 0
+    """Seconds without a command before the watchdog acts; 0 holds the last command."""
+
+    def command_mode(self, endpoint: Endpoint[Any]) -> str:
+        """What a command means: "position", "velocity", "effort", or a word of the driver's own."""
+        return "effort"
+
+    def group(self) -> Hashable:
+        """Endpoints share a kernel if their type, rate, kind of target and this value are equal."""
+        return None
+
+    @classmethod
+    @abstractmethod
+    def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel: ...
+
+
+def setting(endpoints: Sequence[Endpoint[Any]], name: str, default: float = 0) -> Array:
+    """One setting of each endpoint's driver, with `default` where it is None."""
+    values = (getattr(endpoint.driver, name) for endpoint in endpoints)
+    return np.array([default if value is None else value for value in values], float)

@@ -1,0 +1,134 @@
+"""What the kernels of one episode share. An episode lasts from the start of a run, or a reset, to the next reset."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from fibril_simulation.errors import InputError
+from fibril_simulation.frame import CONTACT, Event, Sample
+from fibril_simulation.layout import Source
+from fibril_simulation.manifest.settings import LARGEST
+
+Array = NDArray[np.float64]
+
+
+class RandomStreams:
+    """One generator for each component and purpose, so that no component's draws move another's."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._streams: dict[str, np.random.Generator] = {}
+
+    def get(self, owner: str, purpose: str) -> np.random.Generator:
+        name = f"{owner}\n{purpose}"
+        if name not in self._streams:
+            words = np.frombuffer(hashlib.sha256(name.encode()).digest(), "<u4").tolist()
+            self._streams[name] = np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=words))
+        return self._streams[name]
+
+
+@dataclass(frozen=True)
+class InputPort:
+    """One ExternalInput ID."""
+
+    id: str
+    type: str
+    """The kind of value, such as "number", "twist" or "fault". Frontends choose a message type by it."""
+    parse: Callable[[Any], Any]
+    """Checks a value and raises InputError. It changes nothing, so any thread may call it."""
+    commit: Callable[[Any], None]
+    """Takes what `parse` returned."""
+    release: Any = None
+    """The value that ends this input's effect, if it has one: what a Scenario commits at `until`."""
+    properties: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Mailbox:
+    """The newest value that a Device has delivered; `data` is None before the first."""
+
+    source: Source
+    data: NDArray[Any] | None = None
+    acquired_tick: int = -1
+
+
+@dataclass(frozen=True)
+class EndpointPort:
+    """An actuator endpoint, as a controller knows it."""
+
+    id: str
+    joint: str | None
+    """The full name of the joint that it moves, if any."""
+    mode: str
+    """What its command means: "position", "velocity", "effort", or a driver's own word."""
+    initial: float
+    send: Callable[[float], None]
+
+
+@dataclass
+class EpisodeState:
+    model: mujoco.MjModel
+    data: mujoco.MjData
+    streams: RandomStreams
+    services: dict[str, Any]
+    """What the Instance was given and keeps across resets, such as "renderer"."""
+    tick: int
+    drivers: dict[str, str] = field(default_factory=dict)
+    """The type of each endpoint's driver, which is known before any kernel is built."""
+    inputs: dict[str, InputPort] = field(default_factory=dict)
+    mailboxes: dict[str, Mailbox] = field(default_factory=dict)
+    endpoints: dict[str, EndpointPort] = field(default_factory=dict)
+    driven: dict[str, str] = field(default_factory=dict)
+    """The controller of each endpoint that has one."""
+    output_sources: dict[str, Source] = field(default_factory=dict)
+    shared: dict[str, Array] = field(default_factory=dict)
+    skidding: set[int] = field(default_factory=set)
+    """Bodies."""
+    warnings: list[tuple[str, str]] = field(default_factory=list)
+    """A Manifest key and a problem."""
+    outputs: list[Sample] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    contacts: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, CONTACT))
+    state_changed: bool = False
+
+    def add_input(self, port: InputPort) -> None:
+        if port.id in self.inputs:
+            raise InputError(f"two components take the input {port.id!r}; rename one of them")
+        self.inputs[port.id] = port
+
+
+def as_run(indices: NDArray[np.intp]) -> slice | NDArray[np.intp]:
+    """A slice where the indices are consecutive, since that gives a live view for nothing; else the indices."""
+    first = int(indices[0]) if len(indices) else 0
+    return slice(first, first + len(indices)) if (indices == first + np.arange(len(indices))).all() else indices
+
+
+def reader(array: Array, indices: NDArray[np.intp]) -> Callable[[], Array]:
+    """A quick way to the present `array[indices]`. What it gives may be a view, and must not be kept or changed."""
+    if isinstance(run := as_run(indices), slice):
+        return itertools.repeat(array[run]).__next__
+    return partial(array.__getitem__, indices)
+
+
+def parse_number(value: Any) -> float:
+    """The `parse` of an input that is one finite number."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) <= LARGEST:
+        raise InputError(f"should be a finite number within ±{LARGEST:g}, not {repr(value)[:80]}")
+    return float(value)
+
+
+def parse_switch(value: Any) -> bool:
+    """The `parse` of an input that is on or off."""
+    word = value.lower() if isinstance(value, str) else value
+    if word not in (True, False, "on", "off"):
+        raise InputError(f"should be true or false, not {repr(value)[:80]}")
+    return word in (True, "on")

@@ -1,0 +1,90 @@
+"""Casting rays from a mount: what lidars and range sensors share."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from fibril_simulation.components.api.context import PlantContext
+from fibril_simulation.components.api.device import DeviceKernel
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.devices.support.mount import MountedDevice
+from fibril_simulation.layout import Source
+from fibril_simulation.manifest.settings import NonNegative, Positive
+from fibril_simulation.record import Record
+
+_HIDDEN_GROUP = mujoco.mjNGROUP - 1
+
+
+class RayDevice(MountedDevice):
+    range_min: NonNegative = 0.0
+    range_max: Positive = 30.0
+    exclude_self: bool = False
+    """Rays pass through the whole robot. They always pass through the body that carries the Device."""
+
+    @model_validator(mode="after")
+    def _ranges_in_order(self) -> Self:
+        if self.range_min >= self.range_max:
+            raise ValueError("range_min must be less than range_max")
+        return self
+
+
+def directions(angles: Array, elevations: Array) -> Array:
+    """Unit vectors, n × 3: every angle about z at the first elevation, then at the next."""
+    angle, elevation = np.meshgrid(angles, elevations)
+    level = np.cos(elevation)
+    rays: Array = np.stack((level * np.cos(angle), level * np.sin(angle), np.sin(elevation)), axis=-1)
+    return rays.reshape(-1, 3)
+
+
+def scan_directions(source: Source) -> Array:
+    """Those of a `lidar` or a `lidar_3d`, from its Layout alone."""
+    about = source.properties
+    angles = np.linspace(about["angle_min"], about["angle_max"], source.fields[0].shape[-1])
+    return directions(angles, np.array(about.get("elevations", [0.0])))
+
+
+class RayKernel(DeviceKernel):
+    """Ranges in metres along unit `directions` (n × 3, in the site's frame): +inf is no return, −inf too close."""
+
+    quantities = Record(ranges="range")
+
+    def __init__(self, settings: RayDevice, context: PlantContext, directions: Array) -> None:
+        self._model, self._data = context.model, context.data
+        self._mount = mount = settings.mount(context)
+        self._limits = settings.range_min, settings.range_max
+        self.properties = mount.properties | {"range_min": settings.range_min, "range_max": settings.range_max}
+        self._directions = directions
+        self._hits = np.empty(len(directions), np.int32)
+        self._groups = np.ones(mujoco.mjNGROUP, np.uint8)
+        self._groups[_HIDDEN_GROUP] = 0
+        # MuJoCo can leave out one body, or whole groups, so each cast lends the model these groups.
+        root = self._model.body_rootid
+        own = (root[self._model.geom_bodyid] == root[mount.body]) & settings.exclude_self & (mount.body > 0)
+        self._geom_group = np.where(own, _HIDDEN_GROUP, 0)
+
+    def read(self) -> NDArray[Any]:
+        model, mount = self._model, self._mount
+        ranges = np.empty(len(self._hits))
+        rays = (self._directions @ mount.rotation.T).reshape(-1)
+        groups = model.geom_group.copy()
+        model.geom_group[:] = self._geom_group
+        mujoco.mj_multiRay(
+            model, self._data, mount.position, rays, self._groups, True, mount.body or -1,
+            self._hits, ranges, None, len(ranges), mujoco.mjMAXVAL,
+        )  # fmt: skip
+        model.geom_group[:] = groups
+        ranges[ranges < 0] = np.inf
+        self._mark_limits(ranges)
+        return ranges
+
+    def finish(self, raw: NDArray[Any], acquired: NDArray[Any]) -> None:
+        self._mark_limits(acquired)
+
+    def _mark_limits(self, ranges: NDArray[Any]) -> None:
+        ranges[ranges < self._limits[0]] = -np.inf
+        ranges[ranges > self._limits[1]] = np.inf

@@ -1,0 +1,123 @@
+"""The plant's side of a group of endpoints on joints, or on MJCF actuators."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from fibril_simulation.components.api.context import joint_units
+from fibril_simulation.components.api.driver import Endpoint, Fault
+from fibril_simulation.components.api.episode_state import Array, as_run
+
+_JAMMED_ARMATURE = 1e8
+
+
+class Motors:
+    """Measures with `positions[position_index]`, and acts with `write`. A joint's effort goes to `qfrc_applied`.
+
+    With `as_effort`, what is written to an MJCF motor is the joint's effort, whatever the gear. Without, it is `ctrl`.
+    `low` and `high` bound what is written; a limp motor's bounds are zero.
+    """
+
+    def __init__(self, endpoints: Sequence[Endpoint[Any]], limit: Array | None = None, as_effort: bool = True) -> None:
+        self._endpoints = endpoints
+        self._model = model = endpoints[0].context.model
+        self._data = data = endpoints[0].context.data
+        joints = np.array([each.joint for each in endpoints])
+        self._outputs = np.array([model.actuator_outadr[each.actuator] for each in endpoints if each.actuator >= 0])
+        if joints[0] >= 0:
+            self.positions, self.position_index = data.qpos, model.jnt_qposadr[joints].astype(np.intp)
+            self.velocities, self.velocity_index = data.qvel, model.jnt_dofadr[joints].astype(np.intp)
+        else:
+            self.positions, self.position_index = data.actuator_length, self._outputs.astype(np.intp)
+            self.velocities, self.velocity_index = data.actuator_velocity, self.position_index
+
+        self.high = np.full(len(endpoints), np.inf) if limit is None else limit.copy()
+        self.low = -self.high
+        self._scale: Array | None = None
+        if self._outputs.size:
+            self._sink, self._sink_index = data.ctrl, np.array([each.control for each in endpoints], np.intp)
+            if as_effort:
+                self._scale = np.array([_ctrl_per_effort(each) for each in endpoints])
+        else:
+            self._sink, self._sink_index = data.qfrc_applied, self.velocity_index
+            ranges = np.where(model.jnt_actfrclimited[joints, None], model.jnt_actfrcrange[joints], (-np.inf, np.inf))
+            self.low, self.high = np.maximum(self.low, ranges[:, 0]), np.minimum(self.high, ranges[:, 1])
+        self._sink_run = as_run(self._sink_index)
+        self._bounds = self.low.copy(), self.high.copy()
+        self._bounded = bool(np.isfinite(self._bounds).any())
+        self._undo: dict[int, list[tuple[Any, int, Any]]] = {}
+
+    def write(self, effort: Array) -> None:
+        """Clamp `effort` in place, and put it on the plant until the next call."""
+        if self._bounded:
+            np.maximum(np.minimum(effort, self.high, out=effort), self.low, out=effort)
+        self._sink[self._sink_run] = effort if self._scale is None else effort * self._scale
+
+    def written(self) -> Array:
+        values: Array = self._sink[self._sink_index]
+        return values
+
+    def force(self) -> Array:
+        values: Array = self._data.actuator_force[self._outputs] if self._outputs.size else self.written()
+        return values
+
+    def inertia(self) -> Array:
+        """What each motor feels in the model's reference pose, with every other joint free."""
+        if self._endpoints[0].joint < 0:
+            return np.ones(len(self._endpoints))
+        inertia: Array = 1 / self._model.dof_invweight0[self.velocity_index]
+        return inertia
+
+    def units(self, index: int) -> tuple[str, str, str]:
+        """Of position, velocity and effort."""
+        joint = self._endpoints[index].joint
+        return joint_units(self._model, joint) if joint >= 0 else ("", "", "")
+
+    def set_limp(self, index: int, limp: bool) -> None:
+        self.low[index], self.high[index] = (0, 0) if limp else (self._bounds[0][index], self._bounds[1][index])
+        self._bounded = self._bounded or limp
+
+    def set_fault(self, index: int, fault: Fault) -> None:
+        """A limp motor gives no force. A jammed joint stops dead and takes on a vast inertia."""
+        model, endpoint = self._model, self._endpoints[index]
+        for array, at, value in self._undo.pop(index, ()):
+            array[at] = value
+        self.set_limp(index, fault == "limp")
+        edits: list[tuple[Any, int, Any]] = []
+        if fault == "limp" and endpoint.actuator >= 0:
+            edits = silencing(model, endpoint.actuator)
+        elif fault == "jam":
+            # For a lone body MuJoCo takes the inertia from dof_M0, and never adds the armature again.
+            edits = [
+                (each, self.velocity_index[index], _JAMMED_ARMATURE) for each in (model.dof_armature, model.dof_M0)
+            ]
+            self._data.qvel[self.velocity_index[index]] = 0
+        self._undo[index] = [(array, at, array[at].copy()) for array, at, _ in edits]
+        for array, at, value in edits:
+            array[at] = value
+        endpoint.context.state_changed()
+
+
+def silencing(model: mujoco.MjModel, actuator: int) -> list[tuple[Any, int, Any]]:
+    """The edits, as array, index and value, after which an MJCF actuator gives no force."""
+    return [
+        (model.actuator_gaintype, actuator, int(mujoco.mjtGain.mjGAIN_FIXED)),
+        (model.actuator_biastype, actuator, int(mujoco.mjtBias.mjBIAS_NONE)),
+        (model.actuator_gainprm, actuator, 0),
+        (model.actuator_biasprm, actuator, 0),
+    ]
+
+
+def _ctrl_per_effort(endpoint: Endpoint[Any]) -> float:
+    model, actuator = endpoint.context.model, endpoint.actuator
+    gear = model.actuator_gear[model.actuator_outadr[actuator], 0] if endpoint.joint >= 0 else 1
+    gain = float(model.actuator_gainprm[actuator, 0] * gear)
+    is_motor = int(model.actuator_gaintype[actuator]) == int(mujoco.mjtGain.mjGAIN_FIXED) and gain
+    if not is_motor or int(model.actuator_biastype[actuator]) != int(mujoco.mjtBias.mjBIAS_NONE):
+        problem = "this driver gives an effort, so it needs a <motor>; name the joint instead, or use the direct driver"
+        raise endpoint.refuse(problem, "actuator")
+    return 1 / gain

@@ -1,0 +1,1 @@
+"""The Plan, the Instance and the tick."""

@@ -1,0 +1,167 @@
+"""The Plan: all that is constant in a run."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+import mujoco
+
+from fibril_simulation.components.api.driver import Endpoint
+from fibril_simulation.components.api.episode_state import EpisodeState, InputPort, RandomStreams
+from fibril_simulation.components.api.registry import extension_of
+from fibril_simulation.engine.component_specs import ComponentSpecs, read_roster
+from fibril_simulation.engine.episode import Episode
+from fibril_simulation.engine.modelling import CompiledScene, compile_scene
+from fibril_simulation.engine.targets import resolve_endpoints
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.frame import ExternalInput
+from fibril_simulation.layout import Layout
+from fibril_simulation.manifest.document import within
+from fibril_simulation.manifest.manifest import Manifest
+from fibril_simulation.manifest.parameters import apply_parameter, changes_a_run
+from fibril_simulation.model.hashes import compiled_model_hash
+from fibril_simulation.model.messages import route_warnings
+from fibril_simulation.provenance import Provenance, digest
+from fibril_simulation.record import Record
+from fibril_simulation.trace.header import TraceHeader
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Any thread may read it, and any number of Instances may share it. Nothing may write to its model."""
+
+    manifest: Manifest
+    component_specs: ComponentSpecs
+    scene: CompiledScene
+    layout: Layout
+    provenance: Provenance
+    inputs: Mapping[str, InputPort]
+    """For their types and `parse`; only an Instance commits."""
+    driven: Mapping[str, str]
+    """The controller of each endpoint that has one."""
+    warnings: tuple[str, ...]
+
+    @property
+    def model(self) -> mujoco.MjModel:
+        return self.scene.model
+
+    @property
+    def timestep(self) -> float:
+        return self.layout.timestep
+
+    def with_seed(self, seed: int) -> Plan:
+        if isinstance(seed, bool) or not isinstance(seed, int) or not 0 <= seed < 2**63:
+            raise InputError(f"should be a whole number from 0 to 2**63 - 1, not {seed!r}", key="seed")
+        return replace(self, provenance=replace(self.provenance, episode_seed=seed))
+
+    def port(self, input_id: str) -> InputPort:
+        if port := self.inputs.get(input_id):
+            return port
+        if controller := self.driven.get(str(input_id).removesuffix("/command")):
+            raise InputError(f"no input {input_id!r}, since {controller} drives it; use {controller}/command")
+        raise InputError(no_such("input", str(input_id), self.layout.inputs))
+
+    def parse(self, external: ExternalInput) -> Any:
+        """The checked value of an input. An InputError means that it must not be given to an Instance."""
+        port = self.port(external.id)
+        try:
+            return port.parse(external.value)
+        except InputError:
+            with within(external.id):
+                raise
+
+    def endpoints(self) -> list[Endpoint[Any]]:
+        """What each actuator endpoint acts on."""
+        return resolve_endpoints(
+            self.component_specs.actuators, EpisodeState(self.model, self.scene.data, RandomStreams(0), {}, 0)
+        )
+
+    def trace_header(self) -> TraceHeader:
+        # A trace must not choose where a later run writes, so its `trace` section is left out.
+        document = self.manifest.document
+        for key, value in self.manifest.parameters.values.items():
+            if not changes_a_run(key):
+                document = apply_parameter(document, key, value)
+        embedded = {key: value for key, value in document.items() if key != "trace"}
+        return TraceHeader(self.layout, self.provenance, embedded, self.manifest.models)
+
+    def __repr__(self) -> str:
+        return f"Plan(manifest_hash={self.provenance.manifest_hash[:12]!r}, seed={self.provenance.episode_seed})"
+
+
+def compile_plan(manifest: Manifest, *, seed: int | None = None) -> Plan:
+    """Compile the model and resolve every name, or raise InputError. `seed` replaces the Manifest's."""
+    plan = _compile(manifest, names_renderer=True)
+    return plan if seed is None else plan.with_seed(seed)
+
+
+def compile_to_inspect(manifest: Manifest) -> Plan:
+    """A Plan that will not be run. Its provenance names no renderer, so it needs no GL even with a camera."""
+    return _compile(manifest, names_renderer=False)
+
+
+def _compile(manifest: Manifest, names_renderer: bool) -> Plan:
+    route_warnings()
+    component_specs = read_roster(manifest)
+    scene = compile_scene(manifest, component_specs)
+    # Components check their settings and name their fields as they are built, so one episode is built for that alone.
+    services: dict[str, Any] = {}
+    try:
+        with manifest.places.blaming():
+            trial = Episode(scene, component_specs, RandomStreams(0), services, 0)
+        renderer = services["renderer"].name if names_renderer and "renderer" in services else ""
+    finally:
+        close_services(services)
+    episode_state = trial.episode_state
+    warnings = (*scene.warnings, *(manifest.places.worded(key, problem) for key, problem in episode_state.warnings))
+    provenance = _provenance(manifest, component_specs, scene, renderer)
+    plan = Plan(
+        manifest,
+        component_specs,
+        scene,
+        trial.layout(),
+        provenance,
+        episode_state.inputs,
+        episode_state.driven,
+        warnings,
+    )
+    if lockstep := manifest.settings.lockstep:
+        with manifest.places.blaming("lockstep.input"):
+            plan.port(lockstep.input)
+    return plan
+
+
+def close_services(services: dict[str, Any]) -> None:
+    while services:
+        services.popitem()[1].close()
+
+
+def _provenance(manifest: Manifest, component_specs: ComponentSpecs, scene: CompiledScene, renderer: str) -> Provenance:
+    used = {part.prefix: part.settings.model for part in manifest.parts} | {"world:": manifest.settings.world}
+    models = {role: manifest.models[key] for role, key in used.items() if key}
+    parameters = Record({key: value for key, value in manifest.parameters.values.items() if changes_a_run(key)})
+    extensions = {
+        f"{each.settings.section}.{each.settings.type}": extension_of(each.settings) for each in component_specs
+    }
+    return Provenance(
+        model_hash=digest({role: model.digest() for role, model in models.items()}),
+        compiled_model_hash=compiled_model_hash(scene.model),
+        manifest_hash=digest(manifest.hashed_settings),
+        parameter_set_hash=digest(parameters),
+        asset_hashes=Record(
+            {role + name: each for role, model in models.items() for name, each in model.asset_hashes().items()}
+        ),
+        mujoco_version=mujoco.__version__,
+        extensions=Record({name: package for name, package in extensions.items() if package}),
+        episode_seed=manifest.settings.seed,
+        profile=manifest.profile,
+        settings=manifest.hashed_settings,
+        parameters=parameters,
+        package_version=version("fibril_simulation"),
+        platform=f"{platform.system()} {platform.machine()}",
+        renderer=renderer,
+    )

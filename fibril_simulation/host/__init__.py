@@ -1,0 +1,1 @@
+"""The worker thread that steps an Instance: its pacing, inputs and feeds."""

@@ -1,0 +1,1 @@
+"""One whole run: recording, expectations and replay."""

@@ -1,0 +1,106 @@
+"""Running a trace's inputs again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fibril_simulation.engine.plan import Plan, compile_plan, compile_to_inspect
+from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.frame import Frame
+from fibril_simulation.host.schedule import Timed
+from fibril_simulation.layout import Layout
+from fibril_simulation.manifest.document import SourceLocations
+from fibril_simulation.manifest.loading import load_manifest
+from fibril_simulation.manifest.manifest import Manifest
+from fibril_simulation.manifest.parameters import ParameterSet, changes_a_run
+from fibril_simulation.record import freeze
+from fibril_simulation.run.running import frames
+from fibril_simulation.trace.compare import Comparison, check_comparison, compare_frames
+from fibril_simulation.trace.header import MAX_MODEL_BYTES
+from fibril_simulation.trace.reader import Trace
+
+
+def recorded_manifest(trace: Trace, path: str | Path | None = None, *, profile: str | None = None) -> Manifest:
+    """The Manifest at `path`, or else the one in the trace, with the recorded parameter set and profile."""
+    recorded = trace.provenance
+    values = {key: value for key, value in recorded.parameters.items() if changes_a_run(key)}
+    parameters = ParameterSet.of(values, f"{trace.path} (its parameter set)")
+    if path is not None:
+        return replace(
+            load_manifest(path, profile=recorded.profile if profile is None else profile), parameters=parameters
+        )
+    if profile not in (None, recorded.profile):
+        raise InputError("a trace holds only the profile that it ran with; name the Manifest too", file=trace.path)
+    if not trace.header.models:
+        problem = f"its model files are not in it (the limit is {MAX_MODEL_BYTES >> 20} MiB); name the Manifest too"
+        raise InputError(problem, file=trace.path)
+    document = freeze({key: value for key, value in trace.header.manifest.items() if key != "trace"})
+    origins = SourceLocations({"": (f"{trace.path} (its Manifest)", None)})
+    return Manifest(document, dict(trace.header.models), recorded.profile, parameters, origins)
+
+
+def recorded_plan(trace: Trace) -> Plan:
+    """The Plan that a trace was recorded with, from the trace alone."""
+    return compile_plan(recorded_manifest(trace), seed=trace.provenance.episode_seed)
+
+
+def inspected_plan(trace: Trace, path: str | Path | None = None) -> Plan:
+    """The Plan that gives a trace's Frames their model and topics. `path` is for a model too large to be embedded."""
+    plan = compile_to_inspect(recorded_manifest(trace, path))
+    if _outline(plan.layout) != _outline(trace.layout):
+        raise InputError(
+            "this is not the model, or not the Devices, that the trace was recorded with", file=path or trace.path
+        )
+    return plan
+
+
+def _outline(layout: Layout) -> object:
+    start, stop = layout.blocks["qpos"]
+    return stop - start, tuple(layout.bodies), {id: each.size for id, each in layout.devices.items()}
+
+
+def recorded_steps(trace: Trace, plan: Plan) -> int:
+    """How many of the Plan's ticks the trace lasts."""
+    if not trace.frame_count:
+        raise InputError("this trace has no frame, so there is nothing to run again", file=trace.path)
+    return round((trace.ticks.stop - 1) * trace.layout.timestep / plan.timestep)
+
+
+def recorded_inputs(trace: Trace, plan: Plan) -> Iterator[Timed]:
+    """The trace's inputs. Under another timestep they keep their times."""
+    for tick, external in trace.inputs():
+        try:
+            plan.parse(external)
+        except InputError as error:
+            raise InputError(f"its input in frame {tick} does not fit this run: {error}", file=trace.path) from error
+        yield rescaled(tick, trace.layout.timestep, plan), external
+
+
+def rescaled(tick: int, timestep: float, plan: Plan) -> int:
+    """The Plan's Frame that shows an input which was recorded in `tick`, under `timestep`."""
+    return round((tick - 1) * timestep / plan.timestep) + 1
+
+
+class Replay:
+    """The Frames of a trace's inputs run again. If that run fails, they end early and `failure` says why."""
+
+    def __init__(self, trace: Trace, plan: Plan) -> None:
+        self.failure: RunError | None = None
+        self._frames = frames(plan, recorded_inputs(trace, plan), recorded_steps(trace, plan))
+
+    def __iter__(self) -> Iterator[Frame]:
+        try:
+            yield from self._frames
+        except RunError as error:
+            self.failure = error
+
+
+def replay(trace: Trace, plan: Plan | None = None, *, scope: str = "state", tolerance: float = 0.0) -> Comparison:
+    """Run the recorded inputs with the recorded seed, and compare. By default the Plan is the trace's own."""
+    check_comparison(scope, tolerance)
+    again: Iterable[Frame] = Replay(
+        trace, plan.with_seed(trace.provenance.episode_seed) if plan else recorded_plan(trace)
+    )
+    return compare_frames(trace.frames(), again, scope=scope, tolerance=tolerance)

@@ -1,1 +1,0 @@
-"""From a Manifest to Frames: the Plan, the Instance that steps it, and the Host that paces it."""
