@@ -17,6 +17,7 @@ from fibril_simulation.manifest.drafting.inferring import draft_manifest
 from fibril_simulation.manifest.drafting.writing import manifest_text
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.model.reading import is_model_file, read_model
+from fibril_simulation.outputs import output_file
 from fibril_simulation.record import freeze
 
 
@@ -49,12 +50,8 @@ def write_first_manifest(
         sources["xacro_args"] = dict(xacro_args)
     draft = replace(draft, document=sources | body)
     header = [f"{paths['model'].name} for fibril_simulation. Units are SI; `fibril_sim check` shows what this runs."]
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with output.open("x", encoding="utf-8") as stream:
-            stream.write(manifest_text(draft, header))
-    except OSError as error:
-        raise InputError(f"cannot write it: {error.strerror}", file=output) from error
+    with output_file(output, if_exists="refuse") as manifest:
+        manifest.partial.write_text(manifest_text(draft, header), encoding="utf-8")
     return draft, [*find_hazards(plan), *draft.omissions]
 
 

@@ -10,6 +10,7 @@ import typer
 
 from fibril_simulation.cli.output import say, warn
 from fibril_simulation.errors import InputError
+from fibril_simulation.outputs import user_path
 
 
 def init(
@@ -30,7 +31,7 @@ def init(
     """Write a Manifest that runs a model, with its actuators, sensors and drive base."""
     from fibril_simulation.checks.initializing import write_first_manifest
 
-    folders = {name: Path(folder).expanduser() for name, folder in _pairs(packages, "--package").items()}
+    folders = {name: user_path(folder) for name, folder in _pairs(packages, "--package").items()}
     arguments = _pairs(xacro_args, "--xacro-arg")
     draft, warnings = write_first_manifest(
         model, output, world=world, base=base, packages=folders, xacro_args=arguments

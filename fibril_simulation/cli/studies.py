@@ -16,6 +16,7 @@ from fibril_simulation.cli import options
 from fibril_simulation.cli.output import print_json, say, say_table, warn
 from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.outputs import output_file
 
 if TYPE_CHECKING:
     from fibril_simulation.studies.subject import Overrides
@@ -98,20 +99,22 @@ def calibrate(
     as_json: options.JsonOption = False,
 ) -> None:
     """Fit parameters and delays to a bag, a CSV or a trace. A plot of the fit is written beside the parameter set."""
-    from fibril_simulation.outputs import replacing
     from fibril_simulation.studies.calibration import fitting, reporting
     from fibril_simulation.studies.workers import cores
-    from fibril_simulation.trace.writer import move_aside
 
-    plot, runs = output.with_name(f"{output.stem}.png"), itertools.count(1)
-    with replacing(output, (".yaml", ".yml")) as partial, replacing(plot, [".png"]) as partial_plot:
+    runs = itertools.count(1)
+    with (
+        output_file(output, (".yaml", ".yml"), inputs=(file, parameters), if_exists="move_aside") as parameter_set,
+        output_file(output.with_suffix(".png"), if_exists="other_name") as picture,
+    ):
         with progress_bar("Fitting", None) as progress:
             overrides = _overrides(profile, parameters, assignments)
             found = fitting.calibrate(file, overrides, jobs or cores(), warn, lambda: progress(next(runs)))
-        reporting.write_parameter_set(found, partial)
-        reporting.plot_fit(found, partial_plot)
-        if output.exists():
-            warn(f"{output} existed, and is now {move_aside(output)}")
+        reporting.write_parameter_set(found, parameter_set.partial)
+        reporting.plot_fit(found, picture.partial)
+    if parameter_set.moved_aside:
+        warn(f"{output} existed, and is now {parameter_set.moved_aside}")
+    plot = picture.path
     errors = reporting.errors_of(found)
     if found.systematic:
         doubt = "the model lacks something, and the values may be further off than their intervals say"

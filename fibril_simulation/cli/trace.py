@@ -11,6 +11,7 @@ import typer
 from fibril_simulation.cli.options import ParametersOption, ProfileOption, SetOption, warn_if_manifest_differs
 from fibril_simulation.cli.output import print_json, say, warn
 from fibril_simulation.errors import InputError
+from fibril_simulation.outputs import refuse_input_as_output
 
 if TYPE_CHECKING:
     from fibril_simulation.trace.reader import Trace
@@ -169,6 +170,7 @@ def repair(
     """Write an indexed copy of a killed, cut-off or corrupt trace, up to its last good frame."""
     from fibril_simulation.trace.repair import repair_trace
 
+    refuse_input_as_output(output, [file])
     done = repair_trace(file, output)
     if done.moved_aside:
         warn(f"{output} existed, and is now {done.moved_aside}")

@@ -15,6 +15,7 @@ from fibril_simulation.cli.output import say
 from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.cli.trace import FromOption, ToOption, TraceArgument, read_trace
 from fibril_simulation.errors import InputError
+from fibril_simulation.outputs import output_file
 from fibril_simulation.run.stopping import stop_on_signals
 
 _Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write.")]
@@ -48,7 +49,6 @@ def plot(
     end: ToOption = None,
 ) -> None:
     """Draw signals on one time axis, as PNG, SVG or PDF. With two traces, mark where they first differ."""
-    from fibril_simulation.outputs import replacing
     from fibril_simulation.trace.compare import compare_frames
     from fibril_simulation.view.plots import default_selectors, plot_traces
 
@@ -59,11 +59,11 @@ def plot(
     ]
     with ExitStack() as stack:
         traces = [stack.enter_context(read_trace(each)) for each in (file, other) if each]
-        partial = stack.enter_context(replacing(output, (".png", ".svg", ".pdf")))
+        picture = stack.enter_context(output_file(output, (".png", ".svg", ".pdf"), inputs=(file, other)))
         progress = stack.enter_context(progress_bar("Plotting", sum(len(each.window(start, end)) for each in traces)))
         divergence = compare_frames(traces[0].frames(), traces[1].frames()).divergence if other else None
         chosen = selectors or default_selectors(traces[0])
-        plot_traces(traces, chosen, partial, start=start, end=end, divergence=divergence, progress=progress)
+        plot_traces(traces, chosen, picture.partial, start=start, end=end, divergence=divergence, progress=progress)
     say(f"Wrote {output}")
 
 
@@ -83,7 +83,6 @@ def render(
     manifest: _Manifest = None,
 ) -> None:
     """Write an MP4 or a GIF of a time window, or a PNG of the time --from (or else of --to, or the end)."""
-    from fibril_simulation.outputs import replacing
     from fibril_simulation.run.replay import inspected_plan
     from fibril_simulation.view import video
 
@@ -93,9 +92,8 @@ def render(
     if not math.isfinite(fps * speed * (distance or 1)):
         raise InputError("--fps, --speed and --distance must be finite")
     pixels, kind = (int(sides[1]), int(sides[2])), output.suffix.lower()
-    with read_trace(file) as trace, replacing(output, (".mp4", ".gif", ".png")) as partial:
-        if not (ticks := trace.window(start, end)):
-            raise InputError(f"there is no frame in that window; the trace lasts {trace.duration} s", file=file)
+    with read_trace(file) as trace, output_file(output, (".mp4", ".gif", ".png"), inputs=(file, manifest)) as rendering:
+        ticks = trace.require_window(start, end)
         first, last = trace.layout.time_of(ticks[0]), trace.layout.time_of(ticks[-1])
         count = 1 if kind == ".png" else int((last - first) * fps / speed + 1e-9) + 1
         if count > _MAX_PICTURES or (kind == ".gif" and count * math.prod(pixels) > video.MAX_GIF_PIXELS):
@@ -114,11 +112,11 @@ def render(
         with look as studio, progress_bar("Rendering", count) as progress:
             images = studio.images(times, progress)
             if kind == ".png":
-                video.write_png(next(images), partial)
+                video.write_png(next(images), rendering.partial)
             elif kind == ".gif":
-                video.write_gif(images, partial, fps)
+                video.write_gif(images, rendering.partial, fps)
             else:
-                video.write_mp4(images, partial, fps, pixels)
+                video.write_mp4(images, rendering.partial, fps, pixels)
     say(f"Wrote {output}")
 
 
@@ -130,7 +128,6 @@ def report(
     manifest: _Manifest = None,
 ) -> None:
     """Write one self-contained HTML file about a run, to attach to a bug."""
-    from fibril_simulation.outputs import replacing
     from fibril_simulation.view.report import report_html
 
     with ExitStack() as stack:
@@ -138,11 +135,11 @@ def report(
             stack.enter_context(read_trace(file)),
             stack.enter_context(read_trace(reference)) if reference else None,
         )
-        partial = stack.enter_context(replacing(output, (".html", ".htm")))
+        page = stack.enter_context(output_file(output, (".html", ".htm"), inputs=(file, reference, manifest)))
         progress = stack.enter_context(
             progress_bar("Reporting", 2 * trace.frame_count + (good.frame_count if good else 0))
         )
-        partial.write_text(report_html(trace, good, signal or (), manifest, progress), "utf-8", "replace")
+        page.partial.write_text(report_html(trace, good, signal or (), manifest, progress), "utf-8", "replace")
     say(f"Wrote {output}")
 
 
@@ -157,6 +154,6 @@ def export(
     from fibril_simulation.run.replay import inspected_plan
     from fibril_simulation.view.export import export_bag
 
-    with read_trace(file) as trace, progress_bar("Exporting", len(trace.window(start, end))) as progress:
+    with read_trace(file) as trace, progress_bar("Exporting", len(trace.require_window(start, end))) as progress:
         count = export_bag(trace, inspected_plan(trace, manifest), output, start, end, progress)
     say(f"Wrote {count} messages to {output}")

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import ExternalInput, Frame
+from fibril_simulation.outputs import user_path
 from fibril_simulation.record import Record, freeze
 from fibril_simulation.signals import Signal, SignalWatch, find_signal
 from fibril_simulation.trace import schema
@@ -51,7 +52,7 @@ class Trace:
     """
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self._file = file = McapInput(self.path)
         try:
             if file.read(0, min(len(MAGIC), file.size)) != MAGIC:
@@ -112,6 +113,14 @@ class Trace:
         return range(
             max(math.ceil(low - _SLACK), self.ticks.start), min(math.floor(high + _SLACK) + 1, self.ticks.stop)
         )
+
+    def require_window(self, start: float | None = None, end: float | None = None) -> range:
+        """Like `window`, but a window with no frame in it is an InputError."""
+        ticks = self.window(start, end)
+        if not ticks:
+            length = f"lasts {self.duration} s" if self.frame_count else "has no frame at all"
+            raise InputError(f"there is no frame in that window; the trace {length}", file=self.path)
+        return ticks
 
     def frames(self, start: float | None = None, end: float | None = None) -> Iterator[Frame]:
         """The Frames as they were written, holding one chunk in memory at a time."""

@@ -6,6 +6,7 @@ import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
+from fibril_simulation.outputs import output_file
 from fibril_simulation.trace.mcap_input import DamagedTraceError
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.writer import TraceWriter
@@ -25,14 +26,14 @@ class Repair:
 def repair_trace(source: Path, output: Path) -> Repair:
     """Copy the frames up to the first that is missing or corrupt. The copy is complete only if the source was whole."""
     losses: list[str] = []
-    with Trace(source) as trace:
+    with Trace(source) as trace, output_file(output, if_exists="move_aside") as copy:
         try:
             header = trace.header
             dict(header.models)
         except DamagedTraceError:
             header = dataclasses.replace(trace.header, models={})
             losses.append("the model files are corrupt, and were left out")
-        writer = TraceWriter(output, header)
+        writer = TraceWriter(copy.partial, header)
         complete = False
         try:
             duration = _copy_frames(trace, writer, losses)
@@ -49,7 +50,7 @@ def repair_trace(source: Path, output: Path) -> Repair:
             complete = whole
         finally:
             writer.close(complete=complete)
-    return Repair(writer.frames, duration, complete, tuple(losses), writer.moved_aside)
+    return Repair(writer.frames, duration, complete, tuple(losses), copy.moved_aside)
 
 
 def _copy_frames(trace: Trace, writer: TraceWriter, losses: list[str]) -> float:

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
-from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.errors import RunError
 from fibril_simulation.frame import Frame
+from fibril_simulation.outputs import numbered_names, open_growing_file, user_path
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import FrameCodec, to_json
 from fibril_simulation.trace.header import TraceHeader, write_header
@@ -33,7 +34,7 @@ _MAX_FRAME_BYTES = MAX_RECORD_BYTES // 2
 def dated_trace_path() -> Path:
     """An unused name in the working folder, such as `trace-20260314-092653.mcap`."""
     path = Path.cwd() / f"trace-{datetime.now():%Y%m%d-%H%M%S}.mcap"
-    return next(each for each in itertools.chain([path], _numbered(path)) if not os.path.lexists(each))
+    return next(each for each in itertools.chain([path], numbered_names(path)) if not os.path.lexists(each))
 
 
 class TraceWriter:
@@ -44,7 +45,7 @@ class TraceWriter:
     """
 
     def __init__(self, path: str | Path, header: TraceHeader) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self.frames = 0
         self._timestep = header.layout.timestep
         self._chunk_frames = min(_CHUNK_FRAMES, int(_CHUNK_SECONDS / self._timestep))
@@ -53,7 +54,7 @@ class TraceWriter:
         self._marks: list[tuple[int, int]] = []
         self._ended = ""
         self._flush_at = time.monotonic() + FLUSH_SECONDS
-        self._file, self.moved_aside = _create(self.path)
+        self._file, self.moved_aside = open_growing_file(self.path, "a trace")
         self._output = McapOutput(self._file)
         with self._writing():
             write_header(self._output, header)
@@ -131,37 +132,3 @@ class TraceWriter:
             if isinstance(error, OSError):
                 raise RunError(self._ended) from error
             raise
-
-
-def _create(path: Path) -> tuple[BinaryIO, Path | None]:
-    """Open a new file, and say where the one that was there went."""
-    try:
-        if path.exists() and not path.is_file():
-            return path.open("wb"), None  # a pipe or a device; a folder fails here
-        if not path.parent.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-        moved = move_aside(path) if os.path.lexists(path) else None
-        return path.open("xb"), moved
-    except OSError as error:
-        raise InputError(f"cannot write a trace here: {error.strerror}; choose another path", file=path) from error
-
-
-def move_aside(path: Path) -> Path:
-    """Give a file the first free name of `run.1.mcap`, `run.2.mcap` and so on."""
-    names = _numbered(path)
-    while True:
-        aside = next(names)
-        try:
-            # A rename replaces its target, so the name is claimed first.
-            aside.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        try:
-            return path.replace(aside)
-        except OSError:
-            aside.unlink()
-            raise
-
-
-def _numbered(path: Path) -> Iterator[Path]:
-    return (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in itertools.count(1))

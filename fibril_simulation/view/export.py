@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from fibril_simulation.engine.plan import Plan
-from fibril_simulation.errors import InputError, import_extra
+from fibril_simulation.errors import import_extra
 from fibril_simulation.manifest.ros import Qos
+from fibril_simulation.outputs import output_folder
 from fibril_simulation.ros_messages.clock import SimulatedClock
 from fibril_simulation.ros_messages.topics import TF_STATIC, TopicMap
 from fibril_simulation.trace.reader import Trace
@@ -20,8 +20,7 @@ def export_bag(
 ) -> int:
     """Returns how many messages it wrote. A message is logged at the simulated time of its delivery."""
     rosbag2, types = import_extra("rosbags.rosbag2", "bags"), import_extra("rosbags.typesys", "bags")
-    if folder.exists():
-        raise InputError("this exists already, and a bag is a new folder; choose another name", file=folder)
+    trace.require_window(start, end)
     wire, clock, store = (
         TopicMap(plan, clock=True),
         SimulatedClock(plan.timestep),
@@ -30,25 +29,22 @@ def export_bag(
     for tick, external in trace.inputs():
         clock.follow(tick, [external])
     count = 0
-    try:
-        with rosbag2.Writer(folder, version=9, storage_plugin=rosbag2.StoragePlugin.MCAP) as writer:
-            by_topic = {each.absolute_topic: each for each in wire.publications}
-            connections = {
-                topic: writer.add_connection(
-                    topic, each.type, typestore=store, offered_qos_profiles=[_profile(each.qos)]
-                )
-                for topic, each in by_topic.items()
-            }
-            for done, frame in enumerate(trace.frames(start, end)):
-                first = [] if done else [(TF_STATIC, wire.static_message(clock.stamp(frame.tick)))]
-                for channel, message in (*first, *wire.messages(frame, clock.stamp)):
-                    writer.write(connections[channel.absolute_topic], round(frame.time * 1e9), message)
-                    count += 1
-                if not done % 1000:
-                    progress(done)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
+    with (
+        output_folder(folder) as bag,
+        rosbag2.Writer(bag.partial, version=9, storage_plugin=rosbag2.StoragePlugin.MCAP) as writer,
+    ):
+        by_topic = {each.absolute_topic: each for each in wire.publications}
+        connections = {
+            topic: writer.add_connection(topic, each.type, typestore=store, offered_qos_profiles=[_profile(each.qos)])
+            for topic, each in by_topic.items()
+        }
+        for done, frame in enumerate(trace.frames(start, end)):
+            first = [] if done else [(TF_STATIC, wire.static_message(clock.stamp(frame.tick)))]
+            for channel, message in (*first, *wire.messages(frame, clock.stamp)):
+                writer.write(connections[channel.absolute_topic], round(frame.time * 1e9), message)
+                count += 1
+            if not done % 1000:
+                progress(done)
     return count
 
 

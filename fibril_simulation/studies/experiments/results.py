@@ -5,8 +5,10 @@ from __future__ import annotations
 import csv
 import fcntl
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,12 +16,13 @@ import numpy as np
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.figures import new_figure
-from fibril_simulation.outputs import replacing
+from fibril_simulation.outputs import output_file, user_path
 from fibril_simulation.plain import spreadsheet_cell
 from fibril_simulation.studies.experiments.experiment import Experiment, RowResult
 
 FORMAT_VERSION = 1
 _JOURNAL = "journal.jsonl"
+_JOURNAL_START = b'{"format_version": '
 _MAX_PLOTTED = 6
 
 
@@ -27,10 +30,10 @@ class Results:
     """The journal's first line says which study it is. Each line after it is one finished row, in any order."""
 
     def __init__(self, folder: Path, experiment: Experiment) -> None:
+        folder = user_path(folder)
         self.folder, self._experiment = folder, experiment
         self._offsets: dict[int, int] = {}
-        if (folder / "results.csv").exists() and not (folder / _JOURNAL).exists():
-            raise InputError("this holds another results.csv; choose a new --output", file=folder)
+        _refuse_foreign_files(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._journal = (folder / _JOURNAL).open("a+b")
@@ -66,15 +69,15 @@ class Results:
         self._offsets[row] = self._append(entry)
 
     def keep_trace(self, row: int, trace: bytes) -> Path:
-        with replacing(path := self.folder / "traces" / f"row-{row}.mcap", [".mcap"]) as partial:
-            partial.write_bytes(trace)
-        return path
+        with output_file(self.folder / "traces" / f"row-{row}.mcap") as output:
+            output.partial.write_bytes(trace)
+        return output.path
 
     def write_table(self) -> None:
         columns = ["row", *self._experiment.grid.keys, "seed", *self._experiment.metrics, "status", "reason", "trace"]
         with (
-            replacing(self.folder / "results.csv", [".csv"]) as partial,
-            partial.open("w", encoding="utf-8", newline="") as file,
+            output_file(self.folder / "results.csv") as output,
+            output.partial.open("w", encoding="utf-8", newline="") as file,
         ):
             table = csv.writer(file)
             table.writerow(map(spreadsheet_cell, columns))
@@ -94,12 +97,12 @@ class Results:
         measured = {name: np.array(columns[name], float) for name in names}
         statistics = {name: _statistics(columns["row"], values) for name, values in measured.items()}
         summary = {"runs": len(self), "statuses": Counter(columns["status"]), "metrics": statistics}
-        with replacing(self.folder / "summary.json", [".json"]) as partial:
-            partial.write_text(json.dumps(summary, indent=2))
+        with output_file(self.folder / "summary.json") as output:
+            output.partial.write_text(json.dumps(summary, indent=2))
         passed = np.array(columns["status"]) == "passed"
         across = {key: columns[key] for key in grid.keys or ["seed"]}
-        with replacing(self.folder / "summary.png", [".png"]) as partial:
-            _plot(partial, across, measured or {"passed": passed * 1.0}, passed)
+        with output_file(self.folder / "summary.png") as output:
+            _plot(output.partial, across, measured or {"passed": passed * 1.0}, passed)
         return summary
 
     def _resume(self) -> None:
@@ -141,6 +144,20 @@ class Results:
             self._journal.seek(self._offsets[row])
             entry, (values, seed) = json.loads(self._journal.readline()), self._experiment.grid.row(row)
             yield {**entry.pop("metrics"), **values, "seed": seed, **entry}
+
+
+def _refuse_foreign_files(folder: Path) -> None:
+    """A folder is ours if it has our journal. In any other, the names that we write must be free."""
+    real_folder = Path(os.path.realpath(folder))
+    with suppress(OSError), (real_folder / _JOURNAL).open("rb") as journal:
+        start = journal.read(len(_JOURNAL_START))
+        if start == _JOURNAL_START:
+            return
+        if not _JOURNAL_START.startswith(start):
+            raise InputError(f"this holds another {_JOURNAL}; choose a new --output", file=folder)
+    for pattern in ("results.csv", "summary.json", "summary.png", "traces/row-*.mcap"):
+        for path in real_folder.glob(pattern):
+            raise InputError(f"this holds another {path.relative_to(real_folder)}; choose a new --output", file=folder)
 
 
 def _statistics(rows: list[int], values: Any) -> dict[str, Any]:
