@@ -8,6 +8,9 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+OUT_OF_MEMORY = "out of memory; close other programs, or use a smaller model, fewer jobs or a shorter window"
 
 _MAX_NAMES_LISTED = 12
 
@@ -30,27 +33,41 @@ class InputError(FibrilError):
         self.key = key
 
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}" if self.file and self.line else str(self.file or "")
+        place = str(self.file or "")
+        if place and self.line:
+            place += f":{self.line}"
         return ": ".join(part for part in (place, self.key, self.problem) if part)
 
 
 class RunError(FibrilError):
     """A run could not go on: diverged physics, a failed component, a full disk. The command line exits 1."""
 
+    tick: int | None = None
+    """The tick that `SimulationInstance.step` could not finish, if that is what failed."""
+    inputs: tuple[Any, ...] = ()
+    """The ExternalInputs of that tick. No Frame shows them, so a trace keeps them with the failure."""
+
     @classmethod
     def caused_by(cls, error: BaseException, what: str) -> RunError:
-        """Word an exception that nobody foresaw, with the line that raised it."""
+        """Describe an unexpected exception, with the line that raised it."""
+        if isinstance(error, MemoryError):
+            return cls(f"{what}: {OUT_OF_MEMORY}")
         last = traceback.extract_tb(error.__traceback__)[-1:]
         place = "".join(f" ({each.filename}:{each.lineno})" for each in last)
         return cls(f"{what}: {type(error).__name__}: {error}{place}")
 
 
+class DivergedError(RunError):
+    """The physics became unstable, and its numbers are no longer finite or believable."""
+
+
 def no_such(kind: str, name: str, known: Iterable[str], *, where: str = "") -> str:
-    """Word a failed look-up, with the nearest known name or else the names that exist."""
+    """The message for a name that was not found. It gives the nearest known name or else the names that exist."""
     names = sorted({each for each in known if each})
     missing = f"no {kind} {name!r}" + (f" in {where}" if where else "")
     by_lower_case = {each.lower(): each for each in names}
-    if nearest := difflib.get_close_matches(name[:200].lower(), by_lower_case, n=1):
+    nearest = difflib.get_close_matches(name[:200].lower(), by_lower_case, n=1)
+    if nearest:
         return f"{missing}; did you mean {by_lower_case[nearest[0]]!r}?"
     if not names:
         return f"{missing}; there are none"

@@ -1,14 +1,17 @@
-"""Values as other programs can safely read them: in strict JSON, and in spreadsheets."""
+"""Values as other programs can safely read them: in strict JSON, in spreadsheets and on a terminal."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
+import re
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+# Control characters but the line feed, marks that reverse the direction of text, and bytes that were not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def strict(value: Any) -> Any:
@@ -28,6 +31,11 @@ def strict(value: Any) -> Any:
     if isinstance(value, PurePath):
         return str(value)
     raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that a name in a file cannot drive the terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def spreadsheet_cell(value: Any) -> Any:

@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from fibril_simulation.plain import printable as printable
 from fibril_simulation.plain import strict
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
 
 def print_json(document: Any) -> None:
     print(json.dumps(strict(document), indent=2, allow_nan=False))
-
-
-def printable(text: str) -> str:
-    """Text with its control characters spelled out, so that a name in a file cannot drive the terminal."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:

@@ -50,7 +50,13 @@ class SimulationInstance:
 
     def step(self, inputs: Iterable[ExternalInput] = (), *, detail: bool = True) -> Frame:
         """Commit `inputs` and run one tick. With `detail` false the Frame is a light one; the run is the same."""
-        committed = self._run(1, inputs, True, detail)
+        tick, inputs = self.tick + 1, tuple(inputs)
+        try:
+            committed = self._run(1, inputs, True, detail)
+        except RunError as error:
+            if error.tick is None:
+                error.tick, error.inputs = tick, tuple(map(frozen_input, inputs))
+            raise
         return self._episode.frame(self.plan.layout, committed)
 
     def advance(self, steps: int, inputs: Iterable[ExternalInput] = ()) -> None:

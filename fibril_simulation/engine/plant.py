@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from fibril_simulation.errors import RunError
+from fibril_simulation.errors import DivergedError, RunError
 from fibril_simulation.frame import CONTACT
 
 _WARNING = mujoco.mjtWarning
@@ -79,7 +79,7 @@ class Plant:
         remedy = (
             "try lower gains, a smaller physics.timestep or an implicit integrator; `fibril_sim check` may say which"
         )
-        raise RunError(f"the physics diverged at joint {name}; {remedy}")
+        raise DivergedError(f"the physics diverged at joint {name}; {remedy}")
 
     def _whole_step(self) -> None:
         mujoco.mj_step(self._model, self._data)

@@ -75,13 +75,28 @@ class EmbeddedModels(Mapping[str, ModelFiles]):
                 raise DamagedTraceError(problem, file=file.path) from error
 
 
-def write_header(output: McapOutput, header: TraceHeader) -> None:
-    models = dict(header.models)
-    size = sum(len(data) for model in models.values() for data in model.files.values())
+def model_bytes(header: TraceHeader) -> int:
+    """The size of the run's model files, whether or not a trace holds them."""
     if isinstance(header.models, EmbeddedModels):
-        size = header.models.size
-    if size > MAX_MODEL_BYTES:
-        models = {}
+        return header.models.size
+    return sum(len(data) for model in header.models.values() for data in model.files.values())
+
+
+def header_warnings(header: TraceHeader) -> list[str]:
+    """What a trace with this header will lack."""
+    size = model_bytes(header)
+    if size <= MAX_MODEL_BYTES:
+        return []
+    warning = (
+        f"the model's files take {size / 2**20:.1f} MiB, over the limit of {MAX_MODEL_BYTES >> 20} MiB, so they are "
+        "left out of the trace; keep the Manifest and the model, and name the Manifest to replay or view it"
+    )
+    return [warning]
+
+
+def write_header(output: McapOutput, header: TraceHeader) -> None:
+    size = model_bytes(header)
+    models = dict(header.models) if size <= MAX_MODEL_BYTES else {}
     listed = {key: {"main": m.main, "files": list(m.files), "warnings": m.warnings} for key, m in models.items()}
     document = {"layout": header.layout.to_json(), "manifest": header.manifest, "models": listed, "model_bytes": size}
     provenance = {

@@ -21,6 +21,7 @@ from fibril_simulation.signals import Signal, SignalWatch, find_signal
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.chunks import Batch, Chunks
 from fibril_simulation.trace.codec import VALUES_OFFSET
+from fibril_simulation.trace.failure import FAILURE_NOTE, Failure, read_failure
 from fibril_simulation.trace.header import read_header
 from fibril_simulation.trace.index import read_index
 from fibril_simulation.trace.mcap_input import MAGIC, UNREADABLE, DamagedTraceError, McapInput
@@ -96,6 +97,17 @@ class Trace:
             raise DamagedTraceError(f"a note in the trace is corrupt ({error})", file=self.path) from error
 
     @cached_property
+    def failure(self) -> Failure | None:
+        """Why the run ended early, if it did."""
+        for note in self.notes:
+            if note.kind == FAILURE_NOTE:
+                try:
+                    return read_failure(note.data, self.ticks.stop)
+                except UNREADABLE as error:
+                    raise DamagedTraceError(f"a note in the trace is corrupt ({error})", file=self.path) from error
+        return None
+
+    @cached_property
     def stamps(self) -> StampMap:
         """Between simulated time and the node's stamps. It has no marks unless the run was live."""
         try:
@@ -128,12 +140,17 @@ class Trace:
             yield from self._decode(batch)
 
     def inputs(self) -> Iterator[tuple[int, ExternalInput]]:
-        """Each input with the tick of the Frame that shows it. It was committed in the step that led there."""
+        """Each input with the tick of the Frame that shows it. It was committed in the step that led there.
+
+        If the simulation failed, the inputs of the tick that it could not finish come last.
+        """
         decode = self._chunks.codec.decode_inputs
         for batch in self._batches(None, None):
             with self._chunks.reporting(batch.ticks):
                 found = [decode(batch.buffer[start:stop]) for start, stop in batch.spans]
             yield from ((tick, each) for tick, inputs in zip(batch.ticks, found, strict=True) for each in inputs)
+        if self.failure and self.failure.tick is not None:
+            yield from ((self.failure.tick, each) for each in self.failure.inputs)
 
     def watch(self, selectors: Iterable[str], start: float | None = None) -> SignalWatch:
         """A watch for `frames(start)`, in which each Device already holds what it delivered before `start`."""

@@ -16,7 +16,8 @@ from fibril_simulation.frame import Frame
 from fibril_simulation.outputs import numbered_names, open_growing_file, user_path
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import FrameCodec, to_json
-from fibril_simulation.trace.header import TraceHeader, write_header
+from fibril_simulation.trace.failure import FAILURE_NOTE, failure_note
+from fibril_simulation.trace.header import TraceHeader, header_warnings, write_header
 from fibril_simulation.trace.mcap_input import MAX_RECORD_BYTES
 from fibril_simulation.trace.mcap_output import McapOutput
 
@@ -55,6 +56,10 @@ class TraceWriter:
         self._ended = ""
         self._flush_at = time.monotonic() + FLUSH_SECONDS
         self._file, self.moved_aside = open_growing_file(self.path, "a trace")
+        self.warnings = header_warnings(header)
+        """What the user should be told: a file that was moved aside, or a model that is left out."""
+        if self.moved_aside:
+            self.warnings.append(f"{self.path} existed, and is now {self.moved_aside}")
         self._output = McapOutput(self._file)
         with self._writing():
             write_header(self._output, header)
@@ -62,7 +67,9 @@ class TraceWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_exception: object) -> None:
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, RunError):
+            self.note_failure(error)
         self.close()
 
     def write(self, frame: Frame) -> None:
@@ -94,6 +101,10 @@ class TraceWriter:
             self.flush()
             with self._writing():
                 self._output.add_metadata(schema.NOTE, values)
+
+    def note_failure(self, error: BaseException) -> None:
+        """Record why the run ended early. A RunError that leaves the `with` block is recorded without this call."""
+        self.note(FAILURE_NOTE, failure_note(error))
 
     def flush(self) -> None:
         """Hand all that is pending to the operating system, so that it survives `kill -9`."""
