@@ -1,4 +1,4 @@
-"""Hand documents to MuJoCo, and turn what it refuses into messages about the user's own files."""
+"""Compile MJCF documents with MuJoCo, and report its errors at the file and line that the user wrote."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from fibril_simulation.model.messages import route_warnings
 from fibril_simulation.model.mjcf import Document
 from fibril_simulation.model.xml_tree import Node
 
-_REFUSALS = (ValueError, mujoco.FatalError, mujoco.UnexpectedError)
+_MUJOCO_ERRORS = (ValueError, mujoco.FatalError, mujoco.UnexpectedError)
 
 
 class Compiler:
@@ -30,9 +30,9 @@ class Compiler:
         self._origins: list[Node] = []
 
     def parse(self, document: Document) -> mujoco.MjSpec:
-        """The document as a spec."""
+        """Parse a document into a spec."""
         self._buffers.update(document.buffers)
-        # Each element of the scene gets a line number of its own, which leads from MuJoCo's messages back to it.
+        # Each element of the scene is written on its own line, so the line in a message of MuJoCo identifies it.
         pieces = ["\n" * len(self._origins)]
         self._write(document.root, pieces)
         with self.explained(), _file_system(document.buffers) as vfs:
@@ -45,16 +45,16 @@ class Compiler:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Turn MuJoCo's refusals into InputError, and keep its warnings."""
+        """Raise MuJoCo's errors as InputError, and collect its warnings."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
                 yield
-            except _REFUSALS as error:
+            except _MUJOCO_ERRORS as error:
                 raise self._explain(str(error)) from error
         for each in caught:
             text = str(self._explain(str(each.message)))
-            # An empty prefix troubles only saving a spec as XML.
+            # An empty prefix matters only when a spec is saved as XML.
             if text not in self.warnings and "empty prefix" not in text:
                 self.warnings.append(text)
 
@@ -69,11 +69,11 @@ class Compiler:
         pieces.append(f"</{node.tag}>")
 
     def _explain(self, message: str) -> InputError:
-        place = re.search(r",? line (\d+)", message)
+        numbered = re.search(r",? line (\d+)", message)
         text = re.sub(r",? line \d+|\b[0-9a-f]{24}-|^((XML )?Error: )+|, id \d+", "", message)
         problem = "; ".join(line.strip().rstrip(".") for line in text.splitlines() if line.strip())
-        if place and 0 < int(place[1]) <= len(self._origins):
-            return self._origins[int(place[1]) - 1].error(problem)
+        if numbered and 0 < int(numbered[1]) <= len(self._origins):
+            return self._origins[int(numbered[1]) - 1].error(problem)
         return InputError(problem, file=self._main)
 
 
@@ -82,7 +82,7 @@ def load_binary(files: ModelFiles) -> mujoco.MjModel:
     try:
         with _file_system({"model.mjb": files.files[files.main]}) as vfs:
             model = mujoco.MjModel.from_binary_path("model.mjb", vfs=vfs)
-    except _REFUSALS as error:
+    except _MUJOCO_ERRORS as error:
         raise InputError(
             f"not an MJB of MuJoCo {mujoco.__version__}: only the version that saved an MJB reads it; use its MJCF",
             file=files.main,

@@ -1,4 +1,8 @@
-"""Expand xacro, with packages found our way and faults told in terms of the user's files."""
+"""Expand a xacro file, with or without ROS installed, and report its errors at the user's files.
+
+xacro has no hooks, so some of its functions are replaced for the time of one expansion. They are internal, which is
+why `pyproject.toml` bounds the version of xacro.
+"""
 
 from __future__ import annotations
 
@@ -18,11 +22,11 @@ from fibril_simulation.errors import InputError, import_extra, no_such
 from fibril_simulation.model.files import read_file
 from fibril_simulation.model.mjcf import MAX_INCLUDE_DEPTH
 from fibril_simulation.model.packages import Packages, as_installed, missing_package
-from fibril_simulation.model.xml_tree import parse_xml, without_comments
+from fibril_simulation.model.xml_tree import parse_xml, well_formed
 
 MAX_EXPANSIONS = 20_000
 
-# `$(find)` of an absent package is a fault only if a file is then read from it: many name Gazebo's settings alone.
+# `$(find)` of a missing package is an error only if a file is read from it. Often it only names a Gazebo setting.
 _ABSENT = "/absent-package/"
 _HOW_TO_SET = "xacro_args in the Manifest, or init's --xacro-arg NAME=VALUE"
 # xacro keeps its state in globals.
@@ -30,7 +34,7 @@ _LOCK = threading.Lock()
 
 
 def expand_xacro(path: Path, packages: Packages, arguments: Mapping[str, str]) -> tuple[bytes, list[str]]:
-    """The expanded text, with `package://` in place of the folders of packages, and warnings."""
+    """Return the expanded text and the warnings. In the text, `package://NAME` replaces each package's folder."""
     xacro = import_extra("xacro", "urdf")
     substitutions = import_extra("xacro.substitution_args", "urdf")
     given = _Arguments(
@@ -59,7 +63,7 @@ def expand_xacro(path: Path, packages: Packages, arguments: Mapping[str, str]) -
 
 
 class _Arguments(dict[str, str]):
-    """Notes which arguments the files declare or use."""
+    """The xacro arguments. `asked` collects the names that the files declare or use."""
 
     def __init__(self, given: Mapping[str, str]) -> None:
         super().__init__(given)
@@ -75,7 +79,7 @@ class _Arguments(dict[str, str]):
 
 
 class _Expansion:
-    """What stands in for xacro's own functions during one expansion."""
+    """The replacements for xacro's own functions during one expansion."""
 
     def __init__(self, xacro: ModuleType, packages: Packages, given: Mapping[str, str]) -> None:
         self.folders: dict[str, str] = {}
@@ -91,11 +95,11 @@ class _Expansion:
         self.warnings.append("xacro: " + " ".join(map(str, words)))
 
     def call(self, *arguments: Any) -> Any:
-        self._spend()
+        self._count_expansion()
         return self._call(*arguments)
 
     def parse(self, _: None, filename: str) -> Any:
-        self._spend()
+        self._count_expansion()
         self._refuse_cycle()
         for folder in self.folders.values():
             if filename.startswith(f"{folder}/"):
@@ -105,21 +109,21 @@ class _Expansion:
         content = read_file(Path(filename))
         parse_xml(content, filename)
         try:
-            document = minidom.parseString(without_comments(content))
+            document = minidom.parseString(well_formed(content))
         except expat.ExpatError as error:
             remedy = 'declare it on the first element, as in xmlns:xacro="http://www.ros.org/wiki/xacro"'
             raise InputError(f"{expat.ErrorString(error.code)}; {remedy}", file=filename, line=error.lineno) from error
-        self._name_by_default(document.documentElement)
+        self._apply_default_name(document.documentElement)
         return document
 
-    def _name_by_default(self, root: Any) -> None:
-        """xacro reads the root's name before any default, so it would demand an argument that has one."""
+    def _apply_default_name(self, root: Any) -> None:
+        """Fill in `name="$(arg X)"` on the root. xacro reads it before X's default, and would refuse it."""
         for declared in root.getElementsByTagName("xacro:arg"):
             name = declared.getAttribute("name")
             if root.getAttribute("name") == f"$(arg {name})" and declared.hasAttribute("default"):
                 root.setAttribute("name", self._given.get(name, declared.getAttribute("default")))
 
-    def _spend(self) -> None:
+    def _count_expansion(self) -> None:
         self._count += 1
         if self._count > MAX_EXPANSIONS:
             problem = f"more than {MAX_EXPANSIONS} macro calls and includes; look for a macro that calls itself"
@@ -145,8 +149,10 @@ def _explain(error: Exception, unset: set[str]) -> str:
         return "xacro never ends: a macro calls itself with nothing to stop it"
     if undefined := re.search(r"Undefined substitution argument (\S+)", text):
         return f"the xacro argument {undefined[1]!r} has no default; set it with {_HOW_TO_SET}"
-    hint = f"; with {_HOW_TO_SET} you can set {', '.join(sorted(unset))}" * (bool(unset) and "No such file" in text)
-    return f"xacro: {text or type(error).__name__}{hint}"
+    problem = f"xacro: {text or type(error).__name__}"
+    if unset and "No such file" in text:
+        return f"{problem}; with {_HOW_TO_SET} you can set {', '.join(sorted(unset))}"
+    return problem
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A model made self-contained, so that it compiles from memory anywhere."""
+"""ModelFiles: all the files of one model, held in memory so that it compiles on any machine."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ MAX_BYTES = 1 << 30
 class ModelFiles:
     """A model's main file (MJCF, MJB or expanded URDF) and all that it refers to, by relative POSIX name.
 
-    The names are only keys: nothing is ever opened by them, so one that came from a stranger's trace is safe to load.
+    The names are only keys. No file is opened by them, so a model from somebody else's trace is safe to load.
     """
 
     main: str
@@ -46,7 +46,7 @@ class ModelFiles:
         return {name: hashlib.sha256(content).hexdigest() for name, content in self.files.items()}
 
     def digest(self) -> str:
-        """One SHA-256 for the whole model. What the main file is called does not count."""
+        """One SHA-256 for the whole model. It does not depend on the main file's name."""
         hashes = self.asset_hashes()
         return hashlib.sha256(json.dumps([hashes.pop(self.main), hashes]).encode()).hexdigest()
 
@@ -61,7 +61,7 @@ def check_size(files: int, size: int, file: str | Path) -> None:
 
 
 def read_file(path: Path) -> bytes:
-    """The bytes of one of a model's files."""
+    """Read one file of a model, within the size limit."""
     try:
         if not path.is_file():
             raise InputError("this is not a file" if path.exists() else "no such file", file=path)

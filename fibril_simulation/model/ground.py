@@ -1,4 +1,4 @@
-"""The one floor and the lights of a scene, and how high its robots stand."""
+"""The floor and the default light of a scene, and the height at which robots stand on the floor."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from fibril_simulation.model.part import Part
+from fibril_simulation.model.placed_model import PlacedModel
+from fibril_simulation.model.vectors import dot
 
 _GEOM = mujoco.mjtGeom
 _CLEARANCE = 0.001
@@ -19,36 +20,47 @@ _PLANE_SETTINGS = (
 )
 
 
-def ground_planes(part: Part) -> list[mujoco.MjsGeom]:
-    """The part's planes that are fixed and face up. Call it before the part is attached."""
-    planes = [geom for geom in part.spec.geoms if geom.type == _GEOM.mjGEOM_PLANE]
-    fixed = [geom for geom in planes if not part.alone.body_weldid[part.alone.geom_bodyid[geom.id]]]
-    return [geom for geom in fixed if part.start.geom_xmat[geom.id, 8] > 0.999]
+def ground_planes(placed: PlacedModel) -> list[mujoco.MjsGeom]:
+    """The model's planes that are fixed and face up. Call this before the model is attached."""
+    planes = [geom for geom in placed.spec.geoms if geom.type == _GEOM.mjGEOM_PLANE]
+    fixed = [geom for geom in planes if not placed.alone.body_weldid[placed.alone.geom_bodyid[geom.id]]]
+    return [geom for geom in fixed if placed.start.geom_xmat[geom.id, 8] > 0.999]
 
 
-def stand(parts: Sequence[Part], floor: float | None, warnings: list[str]) -> float:
-    """Rest free URDFs on the floor. Returns its height: if None, 0 or as low as the fixed robots need."""
+def plane_pose(placed: PlacedModel, plane: mujoco.MjsGeom) -> NDArray[np.float64]:
+    """The position and wxyz quaternion of one of the model's planes, as seven numbers."""
+    pose = np.append(placed.start.geom_xpos[plane.id], np.zeros(4))
+    mujoco.mju_mat2Quat(pose[3:], placed.start.geom_xmat[plane.id])
+    return pose
+
+
+def stand(robots: Sequence[PlacedModel], floor: float | None, warnings: list[str]) -> float:
+    """Put the free URDFs on the floor, and return its height.
+
+    If `floor` is None, the height is 0, or lower where a fixed robot reaches below 0.
+    """
     if floor is None:
-        fixed = [part for part in parts if part.source.is_urdf and not part.source.rests]
-        lowest = min((part.position[2] + _lowest_point(part) for part in fixed), default=0.0)
+        fixed = [placed for placed in robots if placed.origin.is_urdf and not placed.origin.rests]
+        lowest = min((placed.position[2] + _lowest_point(placed) for placed in fixed), default=0.0)
         floor = float(lowest - _CLEARANCE) if lowest < -_CLEARANCE else 0.0
         if floor:
             warnings.append(f"a fixed robot reaches below z = 0, so the floor lies at {floor:.3f} m; give it a pose")
-    for part in parts:
-        if not part.source.rests:
+    for placed in robots:
+        if not placed.origin.rests:
             continue
-        name, resting = part.prefix or part.source.placement.model.main, floor - _lowest_point(part)
+        name = placed.prefix or placed.origin.placement.model.main
+        resting = floor - _lowest_point(placed)
         if math.isinf(resting):
             warnings.append(f"{name} has no <collision>, so it falls through the floor; add some, or set base: fixed")
-        elif not part.has_height:
-            part.position[2] = resting
-        elif part.position[2] < resting - _CLEARANCE:
+        elif not placed.has_height:
+            placed.position[2] = resting
+        elif placed.position[2] < resting - _CLEARANCE:
             warnings.append(f"{name} starts inside the floor; it would rest on it at z = {resting:.4f} m")
     return floor
 
 
 def add_floor(spec: mujoco.MjSpec, height: float) -> None:
-    """An endless floor with squares of half a metre, under a plain sky."""
+    """Add an endless floor with squares of half a metre, and a plain sky."""
     kinds, patterns = mujoco.mjtTexture, mujoco.mjtBuiltin
     spec.add_texture(
         name="default_floor", type=kinds.mjTEXTURE_2D, builtin=patterns.mjBUILTIN_CHECKER, width=64, height=64,
@@ -66,14 +78,14 @@ def add_floor(spec: mujoco.MjSpec, height: float) -> None:
 
 
 def add_light(spec: mujoco.MjSpec) -> None:
-    """Daylight from nearly overhead."""
+    """Add daylight from nearly overhead."""
     spec.worldbody.add_light(
         type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, pos=[0, 0, 3], dir=[-0.3, 0.2, -1], ambient=[0.15] * 3
     )
 
 
 def copy_plane(spec: mujoco.MjSpec, plane: mujoco.MjsGeom, pose: NDArray[np.float64]) -> mujoco.MjsGeom:
-    """Put a robot's plane into the world, at a position and quaternion that the robot's own pose does not move."""
+    """Copy a robot's plane into the world at `pose`, so that the robot's own pose does not move it."""
     copy = spec.worldbody.add_geom(type=plane.type, pos=pose[:3], quat=pose[3:])
     for setting in _PLANE_SETTINGS:
         setattr(copy, setting, getattr(plane, setting))
@@ -97,25 +109,25 @@ def drop_plane(spec: mujoco.MjSpec, plane: mujoco.MjsGeom, floor: str) -> None:
 
 
 def lowest_point(model: mujoco.MjModel, data: mujoco.MjData, geom: int, up: NDArray[np.float64]) -> float:
-    """How far along the unit vector `up` the geom begins."""
+    """The height of the geom's lowest point, measured along the unit vector `up`."""
     kind, size = int(model.geom_type[geom]), model.geom_size[geom]
-    local = up @ data.geom_xmat[geom].reshape(3, 3)
+    local = dot(data.geom_xmat[geom].reshape(3, 3).T, up)
     if kind == int(_GEOM.mjGEOM_MESH):
         mesh = model.geom_dataid[geom]
-        depth = -np.min(model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]] @ local)
+        depth = -float(np.min(dot(model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]], local)))
     elif kind == int(_GEOM.mjGEOM_BOX):
-        depth = np.abs(local) @ size
+        depth = float(dot(np.abs(local), size))
     elif kind == int(_GEOM.mjGEOM_CYLINDER):
         depth = size[0] * math.hypot(local[0], local[1]) + size[1] * abs(local[2])
     elif kind == int(_GEOM.mjGEOM_ELLIPSOID):
-        depth = np.linalg.norm(local * size)
+        depth = math.hypot(*(local * size))
     else:
         depth = size[0] + (size[1] * abs(local[2]) if kind == int(_GEOM.mjGEOM_CAPSULE) else 0)
-    return float(up @ data.geom_xpos[geom] - depth)
+    return float(dot(up, data.geom_xpos[geom]) - depth)
 
 
-def _lowest_point(part: Part) -> float:
-    """The height above the part's origin, once turned, of the lowest point of its moving collision shapes."""
-    model, up = part.alone, part.rotation()[2]
+def _lowest_point(placed: PlacedModel) -> float:
+    """The height of the lowest moving collision shape above the model's origin, with its rotation applied."""
+    model, up = placed.alone, placed.rotation()[2]
     moving = np.flatnonzero((model.geom_contype != 0) & (model.body_weldid[model.geom_bodyid] != 0))
-    return min((lowest_point(model, part.start, geom, up) for geom in moving), default=math.inf)
+    return min((lowest_point(model, placed.start, geom, up) for geom in moving), default=math.inf)

@@ -7,13 +7,13 @@ import hashlib
 import mujoco
 import numpy as np
 
-# These tell where the files lay or how the model was made, not what it is.
+# These fields depend on where the files were or on how the model was made, and do not affect a run.
 _INCIDENTAL = frozenset({"paths", "npaths", "nbuffer", "signature"})
 _STRUCTS = frozenset({"opt", "vis", "stat", "global_", "quality", "headlight", "map", "scale", "rgba"})
 
 
 def compiled_model_hash(model: mujoco.MjModel) -> str:
-    """SHA-256 of every size, option and array of the model, but for the paths of its files."""
+    """SHA-256 of every size, option and array of the model, except the paths of its files."""
     digest = hashlib.sha256()
     structs = [model]
     for struct in structs:

@@ -25,10 +25,10 @@ class Piece:
     colour: tuple[float, ...] | None
 
 
-def cached_pieces(source: bytes, purpose: str, folder: Path) -> list[Piece]:
-    """What was stored for these bytes, if the files that they name in `folder` are as they were. Else nothing."""
+def cached_pieces(mesh: bytes, purpose: str, folder: Path) -> list[Piece]:
+    """The cached conversion of a mesh. Empty if there is none, or if a file that the mesh names has changed."""
     try:
-        with zipfile.ZipFile(_entry(source, purpose)) as archive:
+        with zipfile.ZipFile(_entry(mesh, purpose)) as archive:
             index = json.loads(archive.read("index"))
             if index["companions"] != _hashes(folder, index["companions"]):
                 return []
@@ -40,9 +40,9 @@ def cached_pieces(source: bytes, purpose: str, folder: Path) -> list[Piece]:
         return []
 
 
-def store_pieces(source: bytes, purpose: str, folder: Path, companions: Iterable[str], pieces: list[Piece]) -> None:
-    """Keep a conversion. A cache that cannot be written costs only time."""
-    entry = _entry(source, purpose)
+def store_pieces(mesh: bytes, purpose: str, folder: Path, companions: Iterable[str], pieces: list[Piece]) -> None:
+    """Store a conversion. If the cache cannot be written, the mesh is converted again next time."""
+    entry = _entry(mesh, purpose)
     draft = entry.with_suffix(f".{uuid.uuid4().hex}")
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True)
@@ -57,9 +57,9 @@ def store_pieces(source: bytes, purpose: str, folder: Path, companions: Iterable
             draft.unlink(missing_ok=True)
 
 
-def _entry(source: bytes, purpose: str) -> Path:
+def _entry(mesh: bytes, purpose: str) -> Path:
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    key = hashlib.sha256(f"{_VERSION} {purpose} ".encode() + source).hexdigest()
+    key = hashlib.sha256(f"{_VERSION} {purpose} ".encode() + mesh).hexdigest()
     return Path(cache, "fibril_simulation", "meshes", f"{key}.zip")
 
 

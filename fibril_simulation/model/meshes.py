@@ -31,7 +31,7 @@ class _Surface:
 
 
 def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
-    """The mesh in metres and its own axes: in one piece, or if `coloured` in one for each of its colours."""
+    """Convert a mesh, in metres and in its own axes. It is one piece, or with `coloured` one for each colour."""
     content = read_file(path)
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _FORMATS:
@@ -87,7 +87,7 @@ class _Companions:
 
 
 def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: _Companions) -> list[_Surface]:
-    # A texture that is absent costs only its colour, and is not worth trimesh's traceback.
+    # trimesh logs a traceback for a missing texture, although the mesh only loses its colour.
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     scene = trimesh.load_scene(io.BytesIO(content), file_type=kind, resolver=companions, process=False)
     surfaces = []
@@ -125,7 +125,7 @@ def _colour(visual: Any) -> Colour:
 
 
 def _with_volume(triangles: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The same triangles, or if they are flat, and so have no convex hull, a sheet a thousandth of their size thick."""
+    """Thicken a flat mesh by a thousandth of its size, so that it has a convex hull. Return any other as it is."""
     corners = triangles.reshape(-1, 3)
     variances, axes = np.linalg.eigh(np.cov(corners.T))
     if variances[0] > 1e-12 * variances[2]:

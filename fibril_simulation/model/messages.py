@@ -1,4 +1,4 @@
-"""Where MuJoCo's own warnings go."""
+"""Route MuJoCo's own warnings to Python's logging."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""Follow an MJCF's includes and assets, by MuJoCo's rules, into one document that refers to nothing on disk.
+"""Resolve an MJCF's includes and assets, by MuJoCo's rules, into one document that refers to nothing on disk.
 
-The same walk gathers a model from disk and later loads it from its ModelFiles. Since it replaces every file name
-with that of a buffer, MuJoCo is never given a path.
+The same code gathers a model from disk and later loads it from its ModelFiles. It replaces every file name with the
+name of a buffer, so MuJoCo is never given a path.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from fibril_simulation.model.xml_tree import MAX_DEPTH, Node, parse_xml
 MAX_INCLUDE_DEPTH = 50
 
 Fetch = Callable[[str], bytes | None]
-"""Gives the bytes of a path, which is absolute or relative to the main file's folder, or None if there is none."""
+"""Returns the bytes of a file, or None if it is missing. The path is absolute or relative to the main file's folder."""
 
 _FOLDER_SETTINGS = ("assetdir", "meshdir", "texturedir", "strippath", "passthrough")
 _NOT_ASSETS = (".xml", ".urdf", ".mjz", ".zip", ".usd", ".usda", ".usdc", ".usdz")
@@ -28,14 +28,18 @@ _NOT_ASSETS = (".xml", ".urdf", ".mjz", ".zip", ".usd", ".usda", ".usdc", ".usdz
 
 @dataclass(frozen=True)
 class Document:
-    """An MJCF with no includes, and the buffers that its `file` attributes name."""
+    """An MJCF with no includes, and the buffers that its `file` attributes name.
+
+    `doubtful` holds the paths of the files that MuJoCo may never read, each with its buffer's name.
+    """
 
     root: Node
     buffers: dict[str, bytes] = field(default_factory=dict)
+    doubtful: dict[str, str] = field(default_factory=dict)
 
 
 def stored_name(path: str) -> str:
-    """The name that a path has in ModelFiles, where none may lead outside."""
+    """The name of a path in ModelFiles, where names are relative and have no `..`."""
     parts = ("_root" + path if path.startswith("/") else path).split("/")
     return "/".join("_up" if part == ".." else part for part in parts if part)
 
@@ -44,13 +48,14 @@ def assemble(root: Node, fetch: Fetch) -> Document:
     """Resolve all that `root` refers to, in place. Its `file` must be the main file's bare name."""
     assembler = _Assembler(fetch)
     assembler.model(root, (root.file,))
-    return Document(root, assembler.buffers)
+    return Document(root, assembler.buffers, assembler.doubtful)
 
 
 class _Assembler:
     def __init__(self, fetch: Fetch) -> None:
         self.fetch = fetch
         self.buffers: dict[str, bytes] = {}
+        self.doubtful: dict[str, str] = {}
         self.documents = self.size = 0
 
     def model(self, root: Node, chain: tuple[str, ...]) -> None:
@@ -64,14 +69,20 @@ class _Assembler:
             if "assetdir" in given:
                 settings.update(meshdir=given["assetdir"], texturedir=given["assetdir"])
             settings.update(given)
+        discards_visuals = root.first(".//compiler[@discardvisual='true']") is not None
+        attached = {node.get("model") for node in root.select(".//attach")}
         for node in root.select(".//*"):
             if node.tag == "texture":
                 node.attrib.pop("embed", None)
             for attribute in [name for name in node.attrib if name.startswith("file") and node.get(name)]:
                 if node.tag == "model":
-                    self.submodel(node, folder, chain)
+                    path = self.submodel(node, folder, chain)
+                    is_read = node.get("name") in attached
                 else:
-                    self.asset(node, attribute, folder, settings)
+                    path = self.asset(node, attribute, folder, settings)
+                    is_read = _is_always_read(node, attribute) and not discards_visuals
+                if not is_read:
+                    self.doubtful[path] = node.attrib[attribute]
 
     def include(self, parent: Node, folder: str, chain: tuple[str, ...], seen: set[str], depth: int) -> None:
         if depth > MAX_DEPTH:
@@ -102,13 +113,16 @@ class _Assembler:
         check_size(self.documents, self.size, chain[0])
         return parse_xml(content, path)
 
-    def submodel(self, node: Node, folder: str, chain: tuple[str, ...]) -> None:
+    def submodel(self, node: Node, folder: str, chain: tuple[str, ...]) -> str:
+        """Assemble the file of a `<model>` asset into a buffer, and return its path."""
         root = self.document(node, folder, chain)
         self.model(root, (*chain, root.file))
         node.attrib.pop("content_type", None)
-        node.set("file", self.keep("model.xml", tostring(root, encoding="utf-8")))
+        node.set("file", self.add_buffer("model.xml", tostring(root, encoding="utf-8")))
+        return root.file
 
-    def asset(self, node: Node, attribute: str, folder: str, settings: dict[str, str]) -> None:
+    def asset(self, node: Node, attribute: str, folder: str, settings: dict[str, str]) -> str:
+        """Read the file that an attribute names into a buffer, and return its path."""
         written = node.attrib[attribute].replace("\\", "/")
         name = posixpath.basename(written)
         if name.lower().endswith(_NOT_ASSETS) or re.search("xml|zip|usd", node.get("content_type", "")):
@@ -116,10 +130,11 @@ class _Assembler:
         below = settings.get("texturedir" if node.tag == "texture" else "meshdir", "").replace("\\", "/")
         beside = posixpath.dirname(node.file)
         folders = [posixpath.join(folder, below), beside, posixpath.join(beside, below)]
-        _, content = self.find(node, name if settings.get("strippath") == "true" else written, folders)
+        path, content = self.find(node, name if settings.get("strippath") == "true" else written, folders)
         if attribute == "file" and node.tag in ("mesh", "texture", "hfield", "skin") and not node.get("name"):
             node.set("name", posixpath.splitext(name)[0])
-        node.set(attribute, self.keep(name, content))
+        node.set(attribute, self.add_buffer(name, content))
+        return path
 
     def find(self, node: Node, written: str, folders: Sequence[str]) -> tuple[str, bytes]:
         paths = [posixpath.normpath(posixpath.join(each, written.replace("\\", "/"))) for each in folders]
@@ -129,8 +144,16 @@ class _Assembler:
         tried = ", ".join(dict.fromkeys(paths))
         raise InputError(f"no file {written!r} for <{node.tag}>; looked for {tried}", file=node.file, line=node.line)
 
-    def keep(self, name: str, content: bytes) -> str:
+    def add_buffer(self, name: str, content: bytes) -> str:
         # MuJoCo matches buffers and caches meshes by bare file name, so the name has to tell contents apart.
         buffer = f"{hashlib.sha256(content).hexdigest()[:24]}-{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}".lower()
         self.buffers[buffer] = content
         return buffer
+
+
+def _is_always_read(node: Node, attribute: str) -> bool:
+    """Whether MuJoCo is sure to read the file that this attribute names."""
+    if node.tag == "texture":
+        # `builtin` wins over `file`, and `file` wins over the six faces of a cube.
+        return node.get("builtin", "none") == "none" and (attribute == "file" or not node.get("file"))
+    return node.tag in ("mesh", "hfield", "skin")

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.mjcf import stored_name
-from fibril_simulation.model.xml_tree import without_comments
+from fibril_simulation.model.xml_tree import parse_xml
 
 MAX_FOLDERS_SEARCHED = 5000
 
@@ -20,7 +20,7 @@ _PACKAGE_URI = re.compile(r"(?:(?:package|model)://+|(?:file://)?\$\(find\s+)([^
 
 
 class Packages:
-    """The packages that one model can see."""
+    """Finds the ROS packages that one model refers to."""
 
     def __init__(self, model: Path, given: Mapping[str, Path]) -> None:
         self._folder = Path(os.path.abspath(model)).parent
@@ -31,13 +31,13 @@ class Packages:
             self._found[name] = Path(os.path.abspath(folder))
 
     def find(self, name: str) -> Path | None:
-        """The package's folder: as given, or around the model, or in the ament index, or in the source tree."""
+        """The package's folder. The order is: as given, around the model, the ament index, the source tree."""
         if name not in self._found:
             self._found[name] = next(self._candidates(name), None)
         return self._found[name]
 
     def locate(self, reference: str, mesh_folder: str = "") -> tuple[Path, str]:
-        """The file that a URDF's `filename` means, and a name for it that does not depend on where it lies."""
+        """Return the file that a URDF's `filename` means, and a name for it that is the same on every machine."""
         written = reference.strip().replace("\\", "/")
         if match := _PACKAGE_URI.fullmatch(written):
             root = self.find(match[1])
@@ -48,9 +48,10 @@ class Packages:
             raise InputError("it is not on this machine; download it, and name it by package:// or a path")
         else:
             root, label, written = self._folder, ".", written.removeprefix("file://")
-            # A relative name is meant from the URDF's folder, or often from its package's, one level up.
-            paths = [root / mesh_folder / written, root / mesh_folder / Path(written).name, root.parent / written]
-            paths = paths if mesh_folder else paths[::2]
+            # A relative name starts at the URDF's folder, or often at its package's folder, one level up.
+            paths = [root / mesh_folder / written, root.parent / written]
+            if mesh_folder:
+                paths.insert(1, root / mesh_folder / Path(written).name)
         for path in (*paths, Path(unquote(str(paths[0])))):
             if os.path.isfile(path):
                 return path, stored_name(os.path.normpath(os.path.join(label, os.path.relpath(path, root))))
@@ -72,14 +73,16 @@ class Packages:
 
 
 def as_installed(package: Path, name: str) -> Path:
-    """A package's file. Many install the contents of a folder such as `description/` at their root."""
+    """Find a file of a source package by its installed name. Many install `description/x` as `x`."""
     path = package / name
-    moved = [] if os.path.exists(path) else [each / name for each in package.glob("*/") if os.path.isfile(each / name)]
+    if os.path.exists(path):
+        return path
+    moved = [each / name for each in package.glob("*/") if os.path.isfile(each / name)]
     return moved[0] if len(moved) == 1 else path
 
 
 def missing_package(name: str) -> str:
-    """Word a package that was not found."""
+    """The error message for a package that was not found."""
     return (
         f"no package {name!r} in the ament index or the model's source tree; "
         f"source its workspace, or give its folder in the Manifest: packages: {{{name}: FOLDER}} "
@@ -89,14 +92,14 @@ def missing_package(name: str) -> str:
 
 def _package_name(folder: Path) -> str | None:
     try:
-        match = re.search(rb"<name>\s*([\w.-]+)\s*</name>", without_comments((folder / "package.xml").read_bytes()))
-    except OSError:
+        root = parse_xml((folder / "package.xml").read_bytes(), "package.xml")
+    except (OSError, InputError):
         return None
-    return match[1].decode() if match else None
+    return root.findtext("name", "").strip() or None
 
 
 def _packages_below(tree: Path) -> Iterator[Path]:
-    """Nearest first. As for colcon, packages do not nest."""
+    """The package folders below `tree`, nearest first. As in colcon, packages do not nest."""
     queue = deque([tree])
     for _ in range(MAX_FOLDERS_SEARCHED):
         if not queue:

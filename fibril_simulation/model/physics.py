@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import mujoco
 
 from fibril_simulation.errors import InputError, no_such
-from fibril_simulation.model.quantities import NOT_NEGATIVE, POSITIVE, SOLIMP, SOLREF, VECTOR, Quantity
+from fibril_simulation.model.number_rules import NOT_NEGATIVE, POSITIVE, SOLIMP, SOLREF, VECTOR, NumberRule
 
-_COUNT = Quantity(least=0, whole=True)
+_COUNT = NumberRule(minimum=0, whole=True)
 _NUMBERS = {
     **dict.fromkeys(("timestep", "impratio"), POSITIVE),
     **dict.fromkeys(("tolerance", "ls_tolerance", "noslip_tolerance", "ccd_tolerance"), NOT_NEGATIVE),
@@ -19,7 +19,7 @@ _NUMBERS = {
     **dict.fromkeys(("sdf_iterations", "sdf_initpoints"), _COUNT),
     "o_solref": SOLREF,
     "o_solimp": SOLIMP,
-    "o_friction": Quantity(1, 5, least=0),
+    "o_friction": NumberRule(1, 5, minimum=0),
 }
 # In the order of MuJoCo's enums.
 _CHOICES = {
@@ -39,19 +39,19 @@ def set_physics(model: mujoco.MjModel, options: Mapping[str, object]) -> None:
     for name, value in options.items():
         key = f"physics.{name}"
         if name in _NUMBERS:
-            quantity = _NUMBERS[name]
-            numbers = quantity.read(value, key)
-            if quantity.most > 1:
+            rule = _NUMBERS[name]
+            numbers = rule.read(value, key)
+            if rule.max_count > 1:
                 getattr(model.opt, name)[: len(numbers)] = numbers
             else:
-                setattr(model.opt, name, int(numbers[0]) if quantity.whole else numbers[0])
+                setattr(model.opt, name, int(numbers[0]) if rule.whole else numbers[0])
         elif name in _CHOICES:
             choices = [each.lower() for each in _CHOICES[name]]
             if str(value).lower() not in choices:
                 raise InputError(no_such(name, str(value), _CHOICES[name]), key=key)
             setattr(model.opt, name, choices.index(str(value).lower()))
         elif name == "actuatorgroupdisable":
-            groups = Quantity(0, _LAST_ACTUATOR_GROUP + 1, least=0, whole=True).read(value, key)
+            groups = NumberRule(0, _LAST_ACTUATOR_GROUP + 1, minimum=0, whole=True).read(value, key)
             if max(groups, default=0) > _LAST_ACTUATOR_GROUP:
                 raise InputError(f"actuator groups go from 0 to {_LAST_ACTUATOR_GROUP}", key=key)
             model.opt.disableactuator = sum(1 << int(group) for group in set(groups))
@@ -72,10 +72,10 @@ def chosen_option(model: mujoco.MjModel, name: str) -> str:
 
 
 def options_schema() -> dict[str, object]:
-    """What `set_physics` takes, in JSON Schema."""
+    """The JSON Schema of the options that `set_physics` takes."""
     switches = {name: {"enum": ["enable", "disable", True, False]} for name in _flags()}
     known = {
-        **{name: {"type": "number" if each.most == 1 else ["array", "string"]} for name, each in _NUMBERS.items()},
+        **{name: {"type": "number" if each.max_count == 1 else ["array", "string"]} for name, each in _NUMBERS.items()},
         **{name: {"enum": sorted({*each, *map(str.lower, each)})} for name, each in _CHOICES.items()},
         "actuatorgroupdisable": {"type": ["integer", "array", "string"]},
         "flag": {"properties": switches, "additionalProperties": False},
@@ -93,8 +93,10 @@ def _set_flag(option: mujoco.MjOption, name: str, state: object) -> None:
     key, flags = f"physics.flag.{name}", _flags()
     if name not in flags:
         raise InputError(no_such("flag", name, flags), key=key)
-    if (enabled := _SWITCH.get(str(state).lower())) is None:
+    enabled = _SWITCH.get(str(state).lower())
+    if enabled is None:
         raise InputError(f"expected enable, disable, true or false, not {state!r}", key=key)
     field, bit = flags[name]
+    is_set = enabled if field == "enableflags" else not enabled
     others = getattr(option, field) & ~bit
-    setattr(option, field, others | bit if enabled == (field == "enableflags") else others)
+    setattr(option, field, others | bit if is_set else others)

@@ -1,4 +1,4 @@
-"""One model of a scene: where it goes, and its document."""
+"""Placement: where one model goes in a scene. PlacedDocument: the same with its MJCF assembled."""
 
 from __future__ import annotations
 
@@ -34,8 +34,8 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Source:
-    """A placement with its MJCF. `rests` is true of a URDF on a free base."""
+class PlacedDocument:
+    """A placement with its MJCF. `rests` is true for a URDF with a free base, which is put on the floor."""
 
     placement: Placement
     document: Document
@@ -48,7 +48,7 @@ def is_binary(files: ModelFiles) -> bool:
     return files.main.lower().endswith(".mjb")
 
 
-def open_source(placement: Placement) -> Source:
+def open_document(placement: Placement) -> PlacedDocument:
     """Assemble the placement's MJCF from memory."""
     files = placement.model
     if is_binary(files):
@@ -62,4 +62,4 @@ def open_source(placement: Placement) -> Source:
             node.line = None
         translation = translate(root, placement.base, prefixed=bool(placement.prefix))
         root, rests = translation.mjcf, translation.free
-    return Source(placement, assemble(root, lambda path: files.files.get(stored_name(path))), is_urdf, rests)
+    return PlacedDocument(placement, assemble(root, lambda path: files.files.get(stored_name(path))), is_urdf, rests)

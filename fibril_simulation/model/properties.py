@@ -10,11 +10,11 @@ import numpy as np
 
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.model.contact_properties import CONTACT_PROPERTIES, colliding_geoms, set_contact_property
-from fibril_simulation.model.quantities import NOT_NEGATIVE, NUMBER, POSITIVE, VECTOR, Quantity
+from fibril_simulation.model.number_rules import NOT_NEGATIVE, NUMBER, POSITIVE, VECTOR, NumberRule
 
 _BODY = {
     "mass": ("body_mass", POSITIVE),
-    "inertia": ("body_inertia", Quantity(3, 3, least=0, strict=True)),
+    "inertia": ("body_inertia", NumberRule(3, 3, minimum=0, strict=True)),
     "center_of_mass": ("body_ipos", VECTOR),
     "gravcomp": ("body_gravcomp", NUMBER),
 }
@@ -24,7 +24,7 @@ _JOINT = {
     "armature": ("dof_armature", NOT_NEGATIVE),
     "stiffness": ("jnt_stiffness", NOT_NEGATIVE),
     "springref": ("qpos_spring", NUMBER),
-    "range": ("jnt_range", Quantity(2, 2)),
+    "range": ("jnt_range", NumberRule(2, 2)),
 }
 _KINDS = {"body": {**_BODY, **CONTACT_PROPERTIES}, "joint": _JOINT, "geom": CONTACT_PROPERTIES}
 _FREE, _BALL = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_BALL)
@@ -38,7 +38,7 @@ class _Target:
     name: str
     field: str
     rows: list[int]
-    quantity: Quantity
+    rule: NumberRule
 
 
 def is_property(key: str) -> bool:
@@ -53,7 +53,7 @@ def property_names(kind: str) -> list[str]:
 
 
 def get_property(model: mujoco.MjModel, key: str) -> float | tuple[float, ...]:
-    """The present value, in SI units. Of a body's geoms or a joint's axes, the first speaks for all."""
+    """The current value, in SI units. For a body with several geoms or a joint with several axes, the first one's."""
     target = _resolve(model, key)
     numbers = np.atleast_1d(getattr(model, target.field)[target.rows[0]]).astype(float).tolist()
     return float(numbers[0]) if len(numbers) == 1 or target.name == "friction" else tuple(numbers)
@@ -62,9 +62,10 @@ def get_property(model: mujoco.MjModel, key: str) -> float | tuple[float, ...]:
 def set_properties(model: mujoco.MjModel, values: Mapping[str, float | Sequence[float]]) -> None:
     """Set properties and refresh what MuJoCo derives from them. Make data for the model afterwards."""
     targets = [_resolve(model, key) for key in values]
-    # What a key implies (inertia by mass, condim by friction, a geom's value by its body's) yields to what is stated.
+    # Stated values are set last, so they replace implied ones: mass scales inertia, friction raises condim, and a
+    # body's value is given to its geoms.
     targets.sort(key=lambda target: (target.name != "mass", target.name == "condim", target.key.startswith("geom:")))
-    changes = [(target, target.quantity.read(values[target.key], target.key)) for target in targets]
+    changes = [(target, target.rule.read(values[target.key], target.key)) for target in targets]
     for target, numbers in changes:
         if target.name in CONTACT_PROPERTIES:
             set_contact_property(model, target.rows, target.name, numbers, target.key)
@@ -76,7 +77,8 @@ def set_properties(model: mujoco.MjModel, values: Mapping[str, float | Sequence[
 
 
 def _refresh(model: mujoco.MjModel) -> None:
-    # The solver scales its tolerance by the mean inertia, which mj_setConst leaves alone, and a model may state.
+    # The solver scales its tolerance by the mean inertia. mj_setConst does not update that, so do it here, unless
+    # the model states its own value.
     derived = model.nv and np.isclose(model.stat.meaninertia, np.mean(model.dof_M0), rtol=1e-9, atol=0)
     mujoco.mj_setConst(model, mujoco.MjData(model))
     if derived:
@@ -97,7 +99,7 @@ def _resolve(model: mujoco.MjModel, key: str) -> _Target:
     if index < 0:
         count = {"body": model.nbody, "joint": model.njnt, "geom": model.ngeom}[kind]
         raise InputError(no_such(kind, element, [getattr(model, kind)(each).name for each in range(count)]), key=key)
-    field, quantity = _KINDS[kind][name]
+    field, rule = _KINDS[kind][name]
     rows = [index]
     if name in CONTACT_PROPERTIES:
         rows = colliding_geoms(model, rows if kind == "geom" else np.flatnonzero(model.geom_bodyid == index).tolist())
@@ -111,11 +113,11 @@ def _resolve(model: mujoco.MjModel, key: str) -> _Target:
         rows = [int(model.jnt_qposadr[index])] if name == "springref" else rows
     elif kind == "body" and index == 0:
         raise InputError(f"the world has no {name}", key=key)
-    return _Target(key, name, field, rows, quantity)
+    return _Target(key, name, field, rows, rule)
 
 
 def _prepare(model: mujoco.MjModel, target: _Target, numbers: list[float]) -> None:
-    """Refuse an impossible value, and change what has to change with it."""
+    """Refuse an impossible value, and update the fields that depend on this one."""
     row = target.rows[0]
     if target.name == "mass" and model.body_mass[row] > 0:
         model.body_inertia[row] *= numbers[0] / model.body_mass[row]

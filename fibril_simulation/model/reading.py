@@ -67,8 +67,13 @@ def _gather_mjcf(root: Node, path: Path, content: bytes) -> dict[str, bytes]:
     for node in (root, *root.select(".//*")):
         node.file = path.name
     try:
-        assemble(root, fetch)
+        document = assemble(root, fetch)
     except InputError as error:
         error.file = path.parent / error.file if isinstance(error.file, str) else error.file
         raise
-    return files
+    if not document.doubtful:
+        return files
+    # Imported here, because most models are gathered without MuJoCo.
+    from fibril_simulation.model.unused_files import without_unused
+
+    return without_unused(path.name, files, document.doubtful)

@@ -1,4 +1,4 @@
-"""Pictures of a model, with no display."""
+"""Render colour and depth images of a model, with no display."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _SPARE_GEOMS = 2000
 
 
 class Lens(NamedTuple):
-    """In pixels, as in OpenCV and `CameraInfo`: the centre of the first pixel is (0, 0)."""
+    """A camera's intrinsics, in pixels. As in OpenCV and `CameraInfo`, the first pixel's centre is (0, 0)."""
 
     width: int
     height: int
@@ -38,7 +38,7 @@ class Lens(NamedTuple):
 
 
 class Canvas:
-    """Make it, use it and close it on one thread. `model` and `data` are its own copies."""
+    """An offscreen renderer with its own copies of `model` and `data`. Make, use and close it on one thread."""
 
     def __init__(self, model: mujoco.MjModel, *, smooth: bool = False) -> None:
         self._gl, self.name = _open_gl()
@@ -56,7 +56,7 @@ class Canvas:
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
 
     def pose(self) -> None:
-        """Work out where everything is, from `data.qpos` and the mocap poses."""
+        """Compute the poses of all bodies from `data.qpos` and the mocap poses."""
         mujoco.mj_fwdKinematics(self.model, self.data)
 
     def look(self, camera: mujoco.MjvCamera) -> None:
@@ -65,7 +65,7 @@ class Canvas:
         )
 
     def look_through(self, lens: Lens, position: Array, rotation: Array) -> None:
-        """From a frame whose +x is forward and whose z is up."""
+        """Set up the scene for a camera whose +x is forward and whose +z is up."""
         for eye in self.scene.camera:
             eye.pos, eye.forward, eye.up = position, rotation[:, 0], rotation[:, 2]
             eye.frustum_near, eye.frustum_far, eye.orthographic = _NEAR, _FAR, False
@@ -78,7 +78,7 @@ class Canvas:
         self.look(camera)
 
     def draw(self, width: int, height: int, shadows: bool) -> Picture:
-        """RGB, and depth in metres along the optical axis, +inf where nothing is. The top row is first."""
+        """Return RGB, and depth in metres along the optical axis (+inf where nothing is). The top row is first."""
         context = self._context
         if width > context.offWidth or height > context.offHeight:
             mujoco.mjr_resizeOffscreen(max(width, context.offWidth), max(height, context.offHeight), context)
@@ -111,13 +111,13 @@ class RenderThread:
 
     @property
     def name(self) -> str:
-        """The GL renderer's. This, or a picture, is what raises InputError where there is no GL."""
+        """The name of the GL renderer. Raises InputError if there is no OpenGL, as a picture would."""
         return self._canvas.result().name
 
     def submit(
         self, data: mujoco.MjData, lens: Lens, position: Array, rotation: Array, shadows: bool, then: Callable[..., T]
     ) -> Future[T]:
-        """`then` is given the Picture's two arrays, on the same thread."""
+        """Render the state later. `then` is called with the Picture's two arrays, on the render thread."""
         state = data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy()
 
         def render() -> T:
@@ -139,11 +139,15 @@ class RenderThread:
         self._thread.shutdown()
 
 
+def _default_backend() -> str:
+    if sys.platform == "darwin":
+        return "cgl"
+    return "osmesa" if ctypes.util.find_library("OSMesa") else "egl"
+
+
 def _open_gl() -> tuple[Any, str]:
-    """A current context, and the renderer's name. OSMesa comes first, since its images do not depend on a GPU."""
-    backend = os.environ.get("MUJOCO_GL", "").strip().lower()
-    if not backend:
-        backend = "cgl" if sys.platform == "darwin" else "osmesa" if ctypes.util.find_library("OSMesa") else "egl"
+    """Return a current GL context and the renderer's name. OSMesa is preferred: its images need no GPU."""
+    backend = os.environ.get("MUJOCO_GL", "").strip().lower() or _default_backend()
     try:
         context = importlib.import_module(f"mujoco.{backend}").GLContext(16, 16)
         context.make_current()

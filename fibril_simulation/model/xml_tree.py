@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -12,11 +13,11 @@ from fibril_simulation.errors import InputError
 MAX_DEPTH = 400
 MAX_ELEMENTS = 1_000_000
 
-_COMMENT_OR_DECLARATION = re.compile(rb"<!--.*?(?:-->|\Z)|<\?xml\s.*?(?:\?>|\Z)", re.DOTALL)
+_LAX_SYNTAX = re.compile(rb"<!\[CDATA\[.*?(?:]]>|\Z)|<!--.*?(?:-->|\Z)|<\?xml\s.*?(?:\?>|\Z)|&(?![#\w]+;)", re.DOTALL)
 
 
 class Node(Element):
-    """An element with its origin. The line is None for one that was generated."""
+    """An element with the file and line where it was written. The line is None for a generated element."""
 
     file: str = ""
     line: int | None = None
@@ -26,10 +27,10 @@ class Node(Element):
         return InputError(problem, file=self.file, line=self.line)
 
     def add(self, tag: str, attributes: Mapping[str, str] | None = None, origin: Node | None = None) -> Node:
-        """Append a new child, which counts as written where `origin` (or else this element) was."""
+        """Append a new child. It takes the file and line of `origin`, or else of this element."""
         child = Node(tag, dict(attributes or {}))
-        source = self if origin is None else origin
-        child.file, child.line = source.file, source.line
+        origin = self if origin is None else origin
+        child.file, child.line = origin.file, origin.line
         self.append(child)
         return child
 
@@ -39,15 +40,34 @@ class Node(Element):
 
     def first(self, path: str) -> Node | None:
         """`find`, typed."""
-        return next(iter(self.select(path)), None)
+        found = self.find(path)
+        return found if isinstance(found, Node) else None
 
 
-def without_comments(content: bytes) -> bytes:
-    """Blank out comments and the declaration, keeping line numbers.
+def well_formed(content: bytes) -> bytes:
+    """Correct what MuJoCo, ROS and Gazebo accept but XML forbids. Line numbers and the encoding do not change.
 
-    MuJoCo and ROS accept `--` in a comment and blank lines above the declaration, so published models have them.
+    Published models have `--` in comments, blank lines above the declaration, and a bare `&`.
     """
-    return _COMMENT_OR_DECLARATION.sub(lambda match: b"\n" * match[0].count(b"\n"), content)
+    if b"\0" in content:
+        return content  # UTF-16, which the patterns here do not fit
+    declarations = []
+
+    def correct(match: re.Match[bytes]) -> bytes:
+        text = match[0]
+        if text.startswith(b"<![CDATA["):
+            return text
+        if text == b"&":
+            return b"&amp;"
+        if text.startswith(b"<?xml"):
+            declarations.append(b" ".join(text.split()))
+        return b"\n" * text.count(b"\n")
+
+    body = _LAX_SYNTAX.sub(correct, content)
+    # The declaration is left out where it cannot matter, because those programs accept a wrong one too.
+    if not declarations or body.isascii() or body.startswith(codecs.BOM_UTF8):
+        return body
+    return declarations[0] + body
 
 
 def parse_xml(content: bytes, file: str, *, numbered: bool = True) -> Node:
@@ -79,7 +99,7 @@ def parse_xml(content: bytes, file: str, *, numbered: bool = True) -> Node:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, entity
     try:
-        parser.Parse(without_comments(content), True)
+        parser.Parse(well_formed(content), True)
     except expat.ExpatError as error:
         problem = f"not well-formed XML: {expat.ErrorString(error.code)}"
         raise InputError(problem, file=file, line=error.lineno) from error

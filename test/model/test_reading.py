@@ -182,3 +182,52 @@ def test_gathering_an_mjcf_imports_no_mujoco(scene_file):
         "read_model(pathlib.Path(sys.argv[1])); sys.exit('mujoco' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code, scene_file], check=False).returncode == 0
+
+
+SECRET = b"not for a bug report"
+TEXTURE = '<texture name="t" type="2d" file="secret.png"/>'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<asset><texture type="2d" builtin="flat" width="2" height="2" file="secret.png"/></asset>',
+        '<asset><texture name="t" builtin="flat" width="2" height="2" fileup="secret.png"/></asset>',
+        '<asset><texture file="wood.png" fileleft="secret.png"/></asset>',
+        f'<compiler discardvisual="true"/><asset>{TEXTURE}<mesh file="secret.stl"/></asset>',
+        '<asset><model name="spare" file="spare.xml"/></asset>',
+        '<worldbody><frame file="secret.png"/></worldbody>',
+        '<worldbody><flexcomp name="f" count="2 2 1" dim="2" rigid="true" file="secret.stl"/></worldbody>',
+    ],
+)
+def test_a_file_that_mujoco_never_reads_is_not_kept(content, write):
+    for name in ("secret.png", "secret.stl"):
+        write(name, SECRET)
+    write("spare.xml", f"<mujoco><!-- {SECRET.decode()} --><asset>{TEXTURE}</asset></mujoco>")
+    write("box.stl", box(1, 1, 1))
+    Image.new("RGB", (4, 4), "brown").save(write("wood.png", b""))
+    used = '<asset><mesh file="box.stl"/></asset><worldbody><geom type="mesh" mesh="box"/></worldbody>'
+    path = write("m.xml", f"<mujoco>{content}{used}</mujoco>")
+    assert not any(SECRET in each for each in read_model(path).files.values())
+    assert compiled_model_hash(load(path)[0]) == compiled_model_hash(mujoco.MjModel.from_xml_path(str(path)))
+
+
+@pytest.mark.parametrize("encoding", ["ISO-8859-1", "windows-1252", "UTF-16", "UTF-8"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("m.xml", '<mujoco><worldbody><body name="Träger"/></worldbody></mujoco>'),
+        ("m.urdf", '<robot name="r"><link name="Träger"/></robot>'),
+        ("m.xacro", '<robot name="r" xmlns:xacro="x"><xacro:include filename="inner.xacro"/></robot>'),
+    ],
+)
+def test_xml_is_read_in_the_encoding_that_it_declares(name, text, encoding, write):
+    declaration = f'<?xml version="1.0" encoding="{encoding}"?>\r\n<!-- größer -->'
+    write("inner.xacro", f'{declaration}<robot><link name="Träger"/></robot>'.encode(encoding))
+    assert load(write(name, (declaration + text).encode(encoding)))[0].body(1).name == "Träger"
+
+
+@pytest.mark.parametrize("start", ['\ufeff<?xml version="1.0"?>', '\n<?xml version="1.0" encoding="Shift_JIS"?>'])
+def test_what_mujoco_accepts_around_the_xml_is_accepted(start, write):
+    path = write("m.xml", f'{start}<mujoco><worldbody><body name="R & D &amp; more"/></worldbody></mujoco>')
+    assert load(path)[0].body(1).name == "R & D & more"

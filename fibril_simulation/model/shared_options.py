@@ -1,13 +1,13 @@
-"""Settle what the documents of one scene would otherwise disagree on, before MuJoCo sees them."""
+"""Give the documents of one scene common options and distinct names, before MuJoCo parses them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fibril_simulation.model.placement import Source
+from fibril_simulation.model.placement import PlacedDocument
 from fibril_simulation.model.xml_tree import Node
 
-# For each kind of name that only its own file uses, the attributes that refer to it.
+# The kinds of name that are used only inside their own file, each with the attributes that refer to it.
 _PRIVATE_NAMES = {
     "asset/material": ("material",),
     "asset/texture": ("texture",),
@@ -17,11 +17,11 @@ _PRIVATE_NAMES = {
 }
 
 
-def share_settings(world: Node, robots: Sequence[Source], warnings: list[str]) -> None:
+def share_options(world: Node, robots: Sequence[PlacedDocument], warnings: list[str]) -> None:
     """Move the robots' global settings to the world. The first robot's options win, attribute by attribute."""
     lead = robots[0]
-    for source in robots:
-        root = source.document.root
+    for robot in robots:
+        root = robot.document.root
         options = _options(root)
         for node in root.select("*"):
             if node.tag not in ("option", "visual", "statistic", "size"):
@@ -31,15 +31,15 @@ def share_settings(world: Node, robots: Sequence[Source], warnings: list[str]) -
                 sizes = {name: value for name, value in node.attrib.items() if name.startswith("nuser_")}
                 root.add("size", sizes, node)
                 node.attrib = {name: node.attrib[name] for name in ("memory", "nuserdata") if name in node.attrib}
-            if source is lead and node.tag == "option":
+            if robot is lead and node.tag == "option":
                 world.append(node)
-            elif source is lead:
+            elif robot is lead:
                 world.insert(0, node)
         chosen = _options(world)
         if lost := [f"{name}={value!r}" for name, value in options.items() if chosen.get(name) != value]:
-            name = source.placement.prefix or source.placement.model.main
+            name = robot.placement.prefix or robot.placement.model.main
             warnings.append(f"a scene has one <option>, so {name} runs without its {', '.join(lost)}; see physics")
-    if any(source.is_urdf for source in robots) and "integrator" not in _options(world):
+    if any(robot.is_urdf for robot in robots) and "integrator" not in _options(world):
         world.add("option", {"integrator": "implicitfast"})
 
 
@@ -49,8 +49,11 @@ def separate_names(world: Node, robot: Node) -> None:
         label = "class" if path == ".//default" else "name"
         own, taken = ({node.get(label) for node in root.select(path)} for root in (world, robot))
         shared = (own & taken) - {None, "main"}
-        places = [(node, label) for node in world.select(path)]
-        for node, attribute in (*places, *((node, each) for node in world.select(".//*") for each in references)):
+        if not shared:
+            continue
+        definitions = [(node, label) for node in world.select(path)]
+        uses = [(node, each) for node in world.select(".//*") for each in references]
+        for node, attribute in definitions + uses:
             if node.get(attribute) in shared:
                 node.set(attribute, f"world/{node.attrib[attribute]}")
 

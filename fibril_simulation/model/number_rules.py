@@ -13,17 +13,20 @@ from fibril_simulation.errors import InputError
 
 
 @dataclass(frozen=True)
-class Quantity:
-    """From `fewest` to `most` finite numbers, each at least `least`, or above it if `strict`."""
+class NumberRule:
+    """What a value must be: `min_count` to `max_count` finite numbers, each at least `minimum`.
 
-    fewest: int = 1
-    most: int = 1
-    least: float = -math.inf
+    With `strict`, each must be above `minimum`. With `whole`, each must be an integer.
+    """
+
+    min_count: int = 1
+    max_count: int = 1
+    minimum: float = -math.inf
     strict: bool = False
     whole: bool = False
 
     def read(self, value: object, key: str) -> list[float]:
-        """The numbers in a number, a list, or a text that separates them with spaces as MJCF does."""
+        """Check a number, a list of numbers, or a text with spaces between them as in MJCF. Return the numbers."""
         if isinstance(value, str):
             value = value.split()
         items: list[Any] = list(value) if isinstance(value, Sequence | np.ndarray) else [value]
@@ -31,24 +34,26 @@ class Quantity:
             numbers = [math.nan if isinstance(each, bool) else float(each) for each in items]
         except (TypeError, ValueError, OverflowError):
             numbers = [math.nan]
-        if not self.fewest <= len(numbers) <= self.most or not all(map(self._allows, numbers)):
+        if not self.min_count <= len(numbers) <= self.max_count or not all(map(self._allows, numbers)):
             raise InputError(f"expected {self._describe()}, not {items[0] if len(items) == 1 else items!r}", key=key)
         return numbers
 
     def _allows(self, number: float) -> bool:
-        in_range = number > self.least if self.strict else number >= self.least
+        in_range = number > self.minimum if self.strict else number >= self.minimum
         return math.isfinite(number) and in_range and (not self.whole or (number.is_integer() and number < 2**31))
 
     def _describe(self) -> str:
         noun = "whole number" if self.whole else "finite number"
-        count = str(self.most) if self.fewest == self.most else f"{self.fewest} to {self.most}"
-        bound = f" above {self.least:g}" if self.strict else f" of {self.least:g} or more"
-        return (f"a {noun}" if self.most == 1 else f"{count} {noun}s") + (bound if self.least > -math.inf else "")
+        count = str(self.max_count) if self.min_count == self.max_count else f"{self.min_count} to {self.max_count}"
+        what = f"a {noun}" if self.max_count == 1 else f"{count} {noun}s"
+        if self.minimum == -math.inf:
+            return what
+        return f"{what} above {self.minimum:g}" if self.strict else f"{what} of {self.minimum:g} or more"
 
 
-NUMBER = Quantity()
-POSITIVE = Quantity(least=0, strict=True)
-NOT_NEGATIVE = Quantity(least=0)
-VECTOR = Quantity(3, 3)
-SOLREF = Quantity(1, 2)
-SOLIMP = Quantity(1, 5, least=0)
+NUMBER = NumberRule()
+POSITIVE = NumberRule(minimum=0, strict=True)
+NOT_NEGATIVE = NumberRule(minimum=0)
+VECTOR = NumberRule(3, 3)
+SOLREF = NumberRule(1, 2)
+SOLIMP = NumberRule(1, 5, minimum=0)
