@@ -36,6 +36,10 @@ def pytest_configure(config):
     for name in ("ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "ROS_STATIC_PEERS"):
         os.environ.pop(name, None)
 
+    os.environ["PYTHONWARNINGS"] = ",".join(config.getini("filterwarnings"))
+    # Otherwise a deprecation would end its thread, and the test might still pass.
+    config.addinivalue_line("filterwarnings", "error::pytest.PytestUnhandledThreadExceptionWarning")
+
     # xdist workers inherit these folders, so that caches such as matplotlib's fonts are filled once.
     if not hasattr(config, "workerinput"):
         scratch = tempfile.TemporaryDirectory(prefix="fibril-tests-", ignore_cleanup_errors=True)

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tomllib
 import venv
+import warnings
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -36,8 +37,10 @@ def files_in(root, *folders):
 
 
 @pytest.fixture
-def source(tmp_path):
+def source(tmp_path, monkeypatch):
     """A copy to build from, since builds write into their source."""
+    # colcon, pip and setuptools raise deprecations in their own code.
+    monkeypatch.delenv("PYTHONWARNINGS")
     copy = tmp_path / "src" / "fibril_simulation"
     for folder in (*SHARED, "fibril_simulation", "interfaces", "resource"):
         shutil.copytree(CHECKOUT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
@@ -81,6 +84,13 @@ def test_a_wheel_installed_outside_the_checkout_runs_an_example(source, tmp_path
     assert run(python, "-I", "-c", PRINT_EXAMPLE_FOLDER, cwd=tmp_path) == str(prefix / "share/fibril_simulation")
     run(prefix / "bin/fibril_sim", "run", "example:rover", "--steps", "10", "--trace", "run.mcap", cwd=tmp_path)
     assert (tmp_path / "run.mcap").read_bytes().startswith(b"\x89MCAP")
+
+
+def test_a_deprecation_fails_a_test_and_the_processes_that_it_starts():
+    with pytest.raises(DeprecationWarning):
+        warnings.warn("old", DeprecationWarning, stacklevel=1)
+    program = "import warnings; warnings.warn('old', DeprecationWarning)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 1
 
 
 def test_colcon_and_pip_are_told_the_same_version():

@@ -26,10 +26,10 @@ class Playback:
         self.url, gui, step = self._stage.url, self._stage.server.gui, trace.layout.timestep
         self._requests: SimpleQueue[tuple[float, bool]] = SimpleQueue()
         """Seconds, and whether they count from the present."""
-        self._slider = gui.add_slider("Seek (s)", 0, max(trace.duration, step), step, 0)
+        self._slider = gui.add_slider("Seek (s)", 0, max(trace.duration, step), step, initial_value=0)
         self._slider.on_update(self._seek)
         self._playing = gui.add_checkbox("Play", True)
-        self._speed = gui.add_dropdown("Speed", list(_SPEEDS), "1×")
+        self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
         for label, seconds in (("Step back", -step), ("Step forward", step)):
             gui.add_button(label).on_click(lambda _, seconds=seconds: self._requests.put((seconds, True)))
         self._shown = -1

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import io
+from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from fibril_simulation.engine.plan import Plan
-from fibril_simulation.errors import import_extra
+from fibril_simulation.errors import RunError, import_extra
 from fibril_simulation.frame import Frame
+from fibril_simulation.loopback import REFUSAL, is_own_page
 from fibril_simulation.view.overlays import Returns, contact_lines
 from fibril_simulation.view.shapes import shapes
 
@@ -59,7 +62,7 @@ class Stage:
         self._summary = server.gui.add_text("Drawn", "", disabled=True)
         self._bodies_by_name = {plan.layout.bodies[body]: body for body in sorted(self._bodies) if body}
         chosen = plan.layout.bodies[first] if roaming else _NOTHING
-        self._follow = server.gui.add_dropdown("Follow", [_NOTHING, *self._bodies_by_name], chosen)
+        self._follow = server.gui.add_dropdown("Follow", [_NOTHING, *self._bodies_by_name], initial_value=chosen)
         for label, node in (("Contacts", self._forces), ("Lidar", self._points)):
             box = server.gui.add_checkbox(label, True)
             box.on_update(lambda event, node=node: setattr(node, "visible", event.target.value))
@@ -91,10 +94,34 @@ class Stage:
 
 def _server(port: int) -> Any:
     viser = import_extra("viser", "view")
-    # viser greets on standard output, where a command's JSON may be going.
-    with contextlib.redirect_stdout(io.StringIO()):
+    # viser prints a banner of its own.
+    with contextlib.redirect_stdout(io.StringIO()), _refusing_other_sites():
         server = viser.ViserServer("127.0.0.1", port, label="fibril_simulation", verbose=False)
     # Otherwise any page in the user's browser could have viser open a public tunnel to this one.
     server.request_share_url = lambda *_arguments, **_keywords: None
     server.gui.configure_theme(show_logo=False, show_share_button=False, control_width="medium")
     return server
+
+
+@contextlib.contextmanager
+def _refusing_other_sites() -> Iterator[None]:
+    """Make a viser server that starts inside this block check each request. viser has no option for that."""
+    websockets = import_extra("websockets.asyncio.server", "view")
+    serve, guarded = vars(websockets)["serve"], []
+
+    def guarded_serve(*arguments: Any, process_request: Any, **keywords: Any) -> Any:
+        def check(connection: Any, request: Any) -> Any:
+            if not is_own_page(request.headers.get_all("Host"), request.headers.get_all("Origin")):
+                return connection.respond(HTTPStatus.FORBIDDEN, REFUSAL)
+            return process_request(connection, request)
+
+        guarded.append(True)
+        return serve(*arguments, process_request=check, **keywords)
+
+    vars(websockets)["serve"] = guarded_serve
+    try:
+        yield
+    finally:
+        vars(websockets)["serve"] = serve
+    if not guarded:
+        raise RunError("this version of viser would serve the viewer to other sites; install viser 1.1")

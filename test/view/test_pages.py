@@ -1,3 +1,5 @@
+import contextlib
+import http.client
 import io
 import re
 import signal
@@ -7,7 +9,9 @@ from browser import open_page, serving
 from live import live
 from PIL import Image
 from playwright.sync_api import expect
-from runs import cli, write_manifest
+from runs import cli, example, write_manifest
+
+from fibril_simulation.view.stage import Stage
 
 SMALL = (900, 420)
 
@@ -34,6 +38,29 @@ def test_playback_pauses_seeks_and_steps(arm_runs, tmp_path):
             assert any(shows_returns(page) for _ in range(20))
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
+
+
+def test_the_viewers_socket_serves_only_its_own_page():
+    stage = Stage(example("arm"), 0)
+    own = stage.url.removeprefix("http://")
+    port = int(own.partition(":")[2])
+    upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+    upgrade["Sec-WebSocket-Key"] = "A" * 22 + "=="
+    try:
+        for host, origin, status in (
+            (own, stage.url, 101),
+            ("localhost:9000", "http://localhost:9000", 101),
+            (own, "http://example.org", 403),
+            (own, "http://127.0.0.1:1", 403),
+            (own, "null", 403),
+            (f"example.org:{port}", f"http://example.org:{port}", 403),
+            ("localhost.example.org", "http://localhost.example.org", 403),
+        ):
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+                connection.request("GET", "/", headers=upgrade | {"Host": host, "Origin": origin})
+                assert connection.getresponse().status == status, (host, origin)
+    finally:
+        stage.close()
 
 
 def test_a_watched_run_outlives_its_page_and_equals_an_unwatched_one(tmp_path):
