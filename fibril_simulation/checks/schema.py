@@ -49,7 +49,7 @@ def manifest_schema() -> dict[str, Any]:
             "type": "object",
             "additionalProperties": {"$ref": f"#/$defs/{base.section}"},
         }
-    definitions["PlacedRobot"]["properties"]["actuators"] = {"type": "object"}
+    definitions["RobotEntry"]["properties"]["actuators"] = {"type": "object"}
     return {"$schema": _Generator.schema_dialect, **root, "title": "fibril_simulation Manifest", "$defs": definitions}
 
 

@@ -17,7 +17,7 @@ from fibril_simulation.components.api.episode_state import EpisodeState
 from fibril_simulation.components.api.registry import parse_component
 from fibril_simulation.errors import FibrilError, InputError, RunError
 from fibril_simulation.manifest.document import SourceLocations, within
-from fibril_simulation.manifest.manifest import Manifest, Part
+from fibril_simulation.manifest.manifest import Manifest, PlacedRobot
 from fibril_simulation.manifest.sections import EndpointSettings
 
 C = TypeVar("C", bound=Component, covariant=True)
@@ -96,7 +96,7 @@ def read_roster(manifest: Manifest) -> ComponentSpecs:
     return component_specs
 
 
-def _members(base: Any, parts: tuple[Part, ...], places: SourceLocations) -> tuple[Member[Any], ...]:
+def _members(base: Any, parts: tuple[PlacedRobot, ...], places: SourceLocations) -> tuple[Member[Any], ...]:
     members = []
     for part in parts:
         section: Mapping[str, Mapping[str, Any]] = getattr(part.settings, base.section)

@@ -13,7 +13,7 @@ from fibril_simulation.components.drivers.support.motors import silencing
 from fibril_simulation.engine.component_specs import ComponentSpecs
 from fibril_simulation.engine.targets import joint_of
 from fibril_simulation.manifest.document import SourceLocations
-from fibril_simulation.manifest.manifest import Manifest, Part
+from fibril_simulation.manifest.manifest import Manifest, PlacedRobot
 from fibril_simulation.manifest.parameters import is_model_property
 from fibril_simulation.model.physics import set_physics
 from fibril_simulation.model.properties import set_properties
@@ -63,13 +63,13 @@ def _properties(manifest: Manifest) -> tuple[dict[str, Any], SourceLocations]:
     return properties, SourceLocations(written) | manifest.places
 
 
-def _placement(part: Part, manifest: Manifest) -> Placement:
+def _placement(part: PlacedRobot, manifest: Manifest) -> Placement:
     robot = part.settings
     position, quaternion = _pose(part)
     return Placement(manifest.models[robot.model or ""], part.prefix, robot.base, position, quaternion, robot.keyframe)
 
 
-def _pose(part: Part) -> tuple[tuple[float, ...] | None, tuple[float, ...]]:
+def _pose(part: PlacedRobot) -> tuple[tuple[float, ...] | None, tuple[float, ...]]:
     """In the world. A position of x and y alone leaves the height to the floor."""
     pose = part.settings.pose
     if part.parent is None:

@@ -1,4 +1,4 @@
-"""A YAML file as frozen data, with the line of each key."""
+"""Reading a YAML file into frozen data, with the line of each key for error messages."""
 
 from __future__ import annotations
 
@@ -14,11 +14,18 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.manifest.size_limits import (
+    MAX_BYTES,
+    MAX_LEVELS,
+    MAX_VALUES,
+    TOO_DEEP,
+    TOO_MANY_VALUES,
+    refuse_oversized,
+)
 from fibril_simulation.record import Record, freeze
 
-MAX_BYTES = 2 * 2**20
-MAX_LEVELS = 32
-MAX_VALUES = 200_000
+_MAX_KEY_LENGTH = 500
+"""A value with a longer dotted key is reported at the line of the value that holds it."""
 
 Place = tuple[str, int | None]
 """A file, and a line in it."""
@@ -26,7 +33,7 @@ Place = tuple[str, int | None]
 
 @dataclass(frozen=True)
 class SourceLocations:
-    """Where each dotted key was written. The key "" is the file itself."""
+    """The file and line at which each dotted key was written. The key "" stands for the whole file."""
 
     by_key: Mapping[str, Place] = field(default_factory=dict)
 
@@ -37,17 +44,19 @@ class SourceLocations:
         return self.by_key.get(key)
 
     def worded(self, key: str, problem: str) -> str:
-        """A warning, in the form of an error: file, line, key and problem."""
+        """The text of a warning about a key. It has the form of an error: file, line, key and problem."""
         file, line = self.find(key) or (None, None)
         return str(InputError(problem, file=file, line=line, key=key))
 
     def under(self, key: str) -> SourceLocations:
+        """The locations of the keys inside `key`, named relative to it."""
         start = f"{key}."
         return SourceLocations(
             {each.removeprefix(start): at for each, at in self.by_key.items() if each.startswith(start)}
         )
 
     def moved_to(self, key: str) -> SourceLocations:
+        """The same locations, for a document that is inserted at `key` of another."""
         return SourceLocations({f"{key}.{each}": at for each, at in self.by_key.items() if each})
 
     def __or__(self, later: SourceLocations) -> SourceLocations:
@@ -88,13 +97,14 @@ def read_document(path: Path, kind: str) -> tuple[Record, SourceLocations]:
     data, lines = parse_yaml(content, str(path))
     if not isinstance(data, Record | None):
         raise InputError(f"a {kind} is made of `key: value` lines", file=path, line=1)
-    return data or Record(), SourceLocations(
-        {"": (str(path), None)} | {key: (str(path), line) for key, line in lines.items()}
-    )
+    places: dict[str, Place] = {key: (str(path), line) for key, line in lines.items()}
+    places.setdefault("", (str(path), None))
+    return data or Record(), SourceLocations(places)
 
 
 def parse_yaml(content: bytes | str, file: str) -> tuple[Any, dict[str, int]]:
-    """The frozen value, and the line of each dotted key."""
+    """Parse YAML 1.2. Return the frozen value, and the line of each dotted key."""
+    refuse_oversized(content, file)
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_LEVELS
     try:
@@ -104,7 +114,7 @@ def parse_yaml(content: bytes | str, file: str) -> tuple[Any, dict[str, int]]:
         lines = _lines(root, file)
         return freeze(yaml.constructor.construct_document(root)), lines
     except MaxDepthExceededError as error:
-        raise InputError(f"nested more than {MAX_LEVELS} levels deep; flatten it", file=file) from error
+        raise InputError(TOO_DEEP, file=file) from error
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = ", ".join(str(part) for part in (error.context, error.problem) if part)
@@ -117,7 +127,7 @@ def parse_yaml(content: bytes | str, file: str) -> tuple[Any, dict[str, int]]:
 
 
 def _lines(root: Node, file: str) -> dict[str, int]:
-    """Walk the document with its aliases expanded, so that a bomb or a cycle is refused before it is built."""
+    """The line of each dotted key. Aliases are expanded, so one that contains itself is refused here."""
     lines: dict[str, int] = {}
     waiting, count = [(root, "", 0)], 0
     while waiting:
@@ -130,20 +140,22 @@ def _lines(root: Node, file: str) -> dict[str, int]:
             continue
         count += len(children)
         if count > MAX_VALUES or depth > MAX_LEVELS:
-            problem = f"expands to more than {MAX_VALUES:,} values or {MAX_LEVELS} levels; use fewer aliases"
-            raise InputError(problem, file=file, line=node.start_mark.line + 1)
+            raise InputError(TOO_MANY_VALUES, file=file, line=node.start_mark.line + 1)
         for name, marked, value in children:
             if isinstance(node, MappingNode) and marked.id != "scalar":
                 raise InputError("a key must be a plain name", file=file, line=marked.start_mark.line + 1)
-            key = path if name == "<<" else f"{path}.{name[:200]}".removeprefix(".")
+            key = path
+            if name != "<<" and len(path) + len(name) < _MAX_KEY_LENGTH:
+                key = f"{path}.{name}".removeprefix(".")
             lines.setdefault(key, marked.start_mark.line + 1)
             waiting.append((value, key, depth + 1))
     return lines
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Record:
-    """Lay one document over another. `null` removes a key, and a new `type` replaces the whole component."""
-    merged = {} if over.get("type", base.get("type")) != base.get("type") else dict(base)
+    """Merge `over` into a copy of `base`. `null` removes a key, and a new `type` replaces the whole component."""
+    changes_type = "type" in over and over["type"] != base.get("type")
+    merged = {} if changes_type else dict(base)
     for key, value in over.items():
         if value is None:
             merged.pop(key, None)

@@ -1,4 +1,4 @@
-"""From files on disk to a Manifest: profiles merged, placed robots inlined, models read."""
+"""Loading a Manifest from disk: merge its profile, inline its placed robots, and read its models."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from fibril_simulation.model.reading import is_model_file, read_model
 from fibril_simulation.record import Record, freeze
 
 MAX_ROBOTS = 200
-_USED_UP = ("packages", "xacro_args", "profiles", "manifest", "profile")
-_COMPONENTS = ("actuators", "devices", "controllers", "domains", "ros")
-_OF_THE_RUN = ("world", "physics", "seed", "trace", "lockstep")
+_LOADING_KEYS = ("packages", "xacro_args", "profiles", "manifest", "profile")
+_COMPONENT_SECTIONS = ("actuators", "devices", "controllers", "domains", "ros")
+_TOP_LEVEL_KEYS = ("world", "physics", "seed", "trace", "lockstep")
 
 
 def load_manifest(
@@ -31,59 +31,63 @@ def load_manifest(
     document, places = loader.load(resolve_manifest(path), profile, ())
     manifest = Manifest(freeze(document), loader.models, profile or "", origins=places)
     manifest = manifest.with_parameters(parameters or {})
-    _ = manifest.settings  # so that a wrong parameter is refused here
+    _ = manifest.settings  # Validate now, so that a wrong parameter is refused here.
     return manifest
 
 
 class _Loader:
+    """Loads one Manifest and those that it places, and collects their models."""
+
     def __init__(self) -> None:
         self.models: dict[str, ModelFiles] = {}
-        self._robots = 0
+        self._robot_count = 0
 
     def load(self, path: Path, profile: str | None, chain: tuple[Path, ...]) -> tuple[dict[str, Any], SourceLocations]:
+        """The document of one file. `chain` holds the Manifests that include it, to detect a cycle."""
         if is_model_file(path):
             files = read_model(path)
             _with_profile(Record(), SourceLocations({"": (str(path), None)}), profile)
-            return {"model": self._keep(files), **infer_document(files)}, SourceLocations({"": (str(path), None)})
+            return {"model": self._add_model(files), **infer_document(files)}, SourceLocations({"": (str(path), None)})
         data, places = _with_profile(*read_document(path, "Manifest"), profile)
         with places.blaming():
-            settings = ManifestSettings.parse(_without_fragments(data))
-        document, places = self._resolve(data, settings, places, path.parent, (*chain, path.resolve()))
+            settings = ManifestSettings.parse(_without_overrides(data))
+        document, places = self._inline(data, settings, places, path.parent, (*chain, path.resolve()))
         if settings.world:
-            document["world"] = self._read(path.parent / settings.world, "world", places, settings, path.parent)
+            document["world"] = self._read_model(path.parent / settings.world, "world", places, settings, path.parent)
         if settings.trace.path:
             document["trace"] = {**data["trace"], "path": str(path.parent / settings.trace.path)}
         return document, places
 
-    def _resolve(
+    def _inline(
         self, data: Mapping[str, Any], settings: Robot, places: SourceLocations, folder: Path, chain: tuple[Path, ...]
     ) -> tuple[dict[str, Any], SourceLocations]:
-        document = {key: value for key, value in data.items() if key not in _USED_UP}
+        """One robot's document, with its model read and the Manifests of its `robots` inlined."""
+        document = {key: value for key, value in data.items() if key not in _LOADING_KEYS}
         if settings.model:
-            document["model"] = self._read(folder / settings.model, "model", places, settings, folder)
+            document["model"] = self._read_model(folder / settings.model, "model", places, settings, folder)
         robots = {}
         for name, robot in settings.robots.items():
             key = f"robots.{name}"
             own_places = SourceLocations({"": places.find(key) or ("", None)}) | places.under(key)
-            own, own_places = self._resolve(data["robots"][name], robot, own_places, folder, chain)
+            own, own_places = self._inline(data["robots"][name], robot, own_places, folder, chain)
             with places.blaming(key):
-                placed, placed_places = self._placed(robot.manifest, robot.profile, folder, chain)
-            # The scene and the physics are the whole run's: the first robot lends its own where none are given.
+                placed, placed_places = self._load_placed(robot.manifest, robot.profile, folder, chain)
+            # A run has one world and one physics. Where the Manifest gives none, the first robot's are used.
             if "world" in placed and not settings.model:
                 document.setdefault("world", placed["world"])
             if placed.get("physics"):
                 document["physics"] = merge(placed["physics"], document.get("physics") or {})
-            robots[name] = merge({k: v for k, v in placed.items() if k not in _OF_THE_RUN}, own)
+            robots[name] = merge({k: v for k, v in placed.items() if k not in _TOP_LEVEL_KEYS}, own)
             places = places | (placed_places | own_places).moved_to(key)
         if robots:
             document["robots"] = robots
         return document, places
 
-    def _placed(
+    def _load_placed(
         self, name: str | None, profile: str | None, folder: Path, chain: tuple[Path, ...]
     ) -> tuple[dict[str, Any], SourceLocations]:
-        self._robots += 1
-        if self._robots > MAX_ROBOTS:
+        self._robot_count += 1
+        if self._robot_count > MAX_ROBOTS:
             raise InputError(f"a run may hold {MAX_ROBOTS} robots at most")
         if name is None:
             return {}, SourceLocations()
@@ -94,15 +98,15 @@ class _Loader:
         _require_file(path, "manifest")
         return self.load(path, profile, chain)
 
-    def _read(self, path: Path, key: str, places: SourceLocations, settings: Robot, folder: Path) -> str:
+    def _read_model(self, path: Path, key: str, places: SourceLocations, settings: Robot, folder: Path) -> str:
         with places.blaming():
             _require_file(path, key)
         packages = {name: folder / each for name, each in settings.packages.items()}
-        arguments = {name: str(v).lower() if isinstance(v, bool) else str(v) for name, v in settings.xacro_args.items()}
-        return self._keep(read_model(path, packages=packages, arguments=arguments))
+        arguments = {name: _xacro_text(value) for name, value in settings.xacro_args.items()}
+        return self._add_model(read_model(path, packages=packages, arguments=arguments))
 
-    def _keep(self, files: ModelFiles) -> str:
-        """File a model under its own name; copies of one model share a key."""
+    def _add_model(self, files: ModelFiles) -> str:
+        """Store a model and return its key, which is its file name. Copies of one model share a key."""
         key = files.main
         while key in self.models and self.models[key].files != files.files:
             key = f"{len(self.models)}-{key}"
@@ -110,12 +114,18 @@ class _Loader:
         return key
 
 
-def _without_fragments(data: Mapping[str, Any]) -> dict[str, Any]:
-    """What is laid over a placed Manifest's components can only be checked once it is merged."""
+def _xacro_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
+
+
+def _without_overrides(data: Mapping[str, Any]) -> dict[str, Any]:
+    """The document without its overrides of placed robots' components, which can be validated only when merged."""
     if not isinstance(robots := data.get("robots"), Mapping):
         return dict(data)
     whole = {
-        name: {key: value for key, value in _without_fragments(robot).items() if key not in _COMPONENTS}
+        name: {key: value for key, value in _without_overrides(robot).items() if key not in _COMPONENT_SECTIONS}
         for name, robot in robots.items()
         if isinstance(robot, Mapping)
     }
@@ -129,6 +139,7 @@ def _require_file(path: Path, key: str) -> None:
 
 
 def _with_profile(data: Record, places: SourceLocations, profile: str | None) -> tuple[Record, SourceLocations]:
+    """The document with the named profile merged over it."""
     if not profile:
         return data, places
     profiles = data.get("profiles")

@@ -1,4 +1,4 @@
-"""The Manifest: all that is needed to compile a Plan, with no tie to the disk that it came from."""
+"""The Manifest: everything that is needed to compile a Plan. It refers to no file on disk."""
 
 from __future__ import annotations
 
@@ -17,20 +17,24 @@ _NOT_HASHED = ("trace", "ros", "model", "world")
 
 
 @dataclass(frozen=True)
-class Part:
-    """One robot. Its IDs and model names start with `prefix` ("a/"), and its keys with `key` ("robots.a.")."""
+class PlacedRobot:
+    """One robot of a run: the top level of the Manifest, or an entry of `robots`.
+
+    Its IDs and model names start with `prefix` ("a/"), and its Manifest keys with `key` ("robots.a.").
+    """
 
     settings: Robot
     prefix: str = ""
     key: str = ""
-    parent: Part | None = None
+    parent: PlacedRobot | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Manifest:
-    """`document` has its profile merged and its robots inlined; each `model` and `world` in it is a key of `models`.
+    """A loaded Manifest with its model files. It can be pickled, and a trace embeds it.
 
-    `parameters` lie on top of it, and only `settings` shows their effect. It pickles, and a trace embeds it.
+    `document` has its profile merged and its robots inlined. Each `model` and `world` in it is a key of `models`.
+    `parameters` override the document. They leave `document` as it is, and take effect in `settings`.
     """
 
     document: Mapping[str, Any]
@@ -40,16 +44,18 @@ class Manifest:
     origins: SourceLocations = field(default_factory=SourceLocations)
 
     def with_parameters(self, parameters: ParameterSet | Mapping[str, Any]) -> Manifest:
-        """The same Manifest with further parameters over its own."""
+        """The same Manifest with more parameters, which override those that it has."""
         more = parameters if isinstance(parameters, ParameterSet) else ParameterSet.of(parameters)
         return replace(self, parameters=self.parameters | more)
 
     @cached_property
     def places(self) -> SourceLocations:
+        """Where each key was written, in the Manifest or in a parameter set."""
         return self.origins | self.parameters.places
 
     @cached_property
     def settings(self) -> ManifestSettings:
+        """The validated document, with the parameters applied."""
         document = self.document
         with self.places.blaming():
             for key, value in self.parameters.values.items():
@@ -58,20 +64,20 @@ class Manifest:
             return ManifestSettings.parse(document)
 
     @cached_property
-    def parts(self) -> tuple[Part, ...]:
+    def parts(self) -> tuple[PlacedRobot, ...]:
         """The top level, then every placed robot."""
-        return tuple(_with_robots(Part(self.settings)))
+        return tuple(_with_robots(PlacedRobot(self.settings)))
 
     @cached_property
     def hashed_settings(self) -> Record:
-        """What can change a run, by dotted key. Model files have hashes of their own."""
+        """The settings that can change a run, by dotted key. Model files have hashes of their own."""
         return Record(flatten(_hashed(self.document)))
 
 
-def _with_robots(part: Part) -> Iterator[Part]:
+def _with_robots(part: PlacedRobot) -> Iterator[PlacedRobot]:
     yield part
     for name, robot in part.settings.robots.items():
-        yield from _with_robots(Part(robot, f"{part.prefix}{name}/", f"{part.key}robots.{name}.", part))
+        yield from _with_robots(PlacedRobot(robot, f"{part.prefix}{name}/", f"{part.key}robots.{name}.", part))
 
 
 def _hashed(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,17 +13,27 @@ from fibril_simulation.examples import resolve_manifest
 from fibril_simulation.manifest.document import SourceLocations, parse_yaml, read_document
 from fibril_simulation.record import Record, flatten, freeze
 
+MAX_PARAMETERS = 10_000
+
 _NAMED_SECTIONS = ("actuators", "devices", "controllers", "domains", "robots")
-_READ_ONCE = ("model", "world", "packages", "xacro_args", "profiles", "manifest", "profile")
+_FILE_KEYS = ("model", "world", "packages", "xacro_args", "profiles", "manifest", "profile")
 
 
 @dataclass(frozen=True)
 class ParameterSet:
+    """Values by dotted key, and where each was written. In `a | b`, the values of `b` win."""
+
     values: Record = field(default_factory=Record)
     places: SourceLocations = field(default_factory=SourceLocations)
 
+    def __post_init__(self) -> None:
+        if len(self.values) > MAX_PARAMETERS:
+            file, _ = self.places.find(next(iter(self.values))) or (None, None)
+            raise InputError(f"a parameter set may hold {MAX_PARAMETERS:,} keys at most; use fewer", file=file)
+
     @classmethod
     def of(cls, values: Mapping[str, Any], origin: str = "parameters") -> ParameterSet:
+        """Flatten a mapping into a parameter set. Errors name `origin` as its file."""
         flat = Record(flatten(freeze(values)))
         return cls(flat, SourceLocations(dict.fromkeys(flat, (origin, None))))
 
@@ -32,7 +42,7 @@ class ParameterSet:
 
 
 def read_parameters(path: str | Path | None = None, assignments: Iterable[str] = ()) -> ParameterSet:
-    """A file as `--parameters` gives it, then each `KEY=VALUE` of `--set`."""
+    """Read the file of `--parameters`, then apply each `KEY=VALUE` of `--set`."""
     parameters = ParameterSet()
     if path:
         data, places = read_document(resolve_manifest(path), "parameter set")
@@ -47,6 +57,7 @@ def read_parameters(path: str | Path | None = None, assignments: Iterable[str] =
 
 
 def is_model_property(key: str) -> bool:
+    """True for a key such as `body:payload.mass`, and false for a path in the Manifest."""
     return ":" in key.partition(".")[0]
 
 
@@ -65,15 +76,18 @@ def apply_parameter(document: Any, key: str, value: Any) -> Any:
 
 
 def _set(node: Any, path: list[str], value: Any, owner: str, is_robot: bool) -> Any:
+    """A copy of `node` with `path` set. `owner` is the key that holds `node`."""
     if not path:
         return value
     name, rest = path[0], path[1:]
-    if is_robot and name in _READ_ONCE:
+    if is_robot and name in _FILE_KEYS:
         raise InputError(f"{name} chooses files, so it cannot be a parameter; put it in a profile")
     if isinstance(node, tuple):
         if name not in map(str, range(len(node))):
             raise InputError(f"{owner} is a list; choose an index from 0 to {len(node) - 1}")
-        return tuple(_set(each, rest, value, name, False) if i == int(name) else each for i, each in enumerate(node))
+        items = list(node)
+        items[int(name)] = _set(items[int(name)], rest, value, name, is_robot=False)
+        return tuple(items)
     if not isinstance(node, Mapping | None):
         raise InputError(f"{owner} is a single value and has no key {name!r}")
     node = node or {}

@@ -16,12 +16,14 @@ from fibril_simulation.manifest.settings import NonNegative, Rate, Settings
 
 
 class TimedInput(Settings):
+    """An entry of `inputs`: a value that is sent to an input once, or repeatedly."""
+
     at: NonNegative = 0
     """Seconds. The input is committed in the step that starts then."""
     until: NonNegative | None = None
     """A command repeats up to this time, and a fault or a push ends then."""
     rate: Rate | None = None
-    """Repeats a second, between `at` and `until`."""
+    """Hertz, for the repeats between `at` and `until`."""
     input: str
     value: Any = None
 
@@ -33,16 +35,20 @@ class TimedInput(Settings):
 
 
 class ScenarioSettings(Settings):
+    """The keys of a Scenario file."""
+
     duration: NonNegative | None = None
     """Seconds."""
     parameters: dict[str, Any] = Field(default_factory=dict)
-    """Set-up: a parameter set, beneath `--parameters` and `--set`."""
+    """A parameter set. `--parameters` and `--set` override it."""
     inputs: tuple[TimedInput, ...] = ()
     expect: tuple[Expectation, ...] = ()
 
 
 @dataclass(frozen=True)
 class Scenario:
+    """A loaded Scenario, and the line of each of its keys."""
+
     settings: ScenarioSettings
     places: SourceLocations
 
@@ -52,6 +58,7 @@ class Scenario:
 
 
 def load_scenario(path: str | Path) -> Scenario:
+    """Read a Scenario file. The names in it are checked later, against a Plan."""
     data, places = read_document(resolve_manifest(path), "Scenario")
     with places.blaming():
         return Scenario(ScenarioSettings.parse(data), places)

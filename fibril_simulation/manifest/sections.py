@@ -15,7 +15,7 @@ Components = dict[Id, dict[str, Any]]
 
 
 class Link(Settings):
-    """What a value suffers on its way. Values never overtake each other."""
+    """The delay, jitter and loss of a transport. Values arrive in the order in which they were sent."""
 
     delay: Delay = 0
     """Seconds."""
@@ -26,6 +26,8 @@ class Link(Settings):
 
 
 class EndpointSettings(Settings):
+    """An entry of `actuators`: what it moves, the transport of its commands, and its driver."""
+
     joint: str | None = None
     """A hinge or slide joint. Its MJCF actuators are disabled."""
     actuator: str | None = None
@@ -64,23 +66,27 @@ class Robot(Settings):
     controllers: Components = Field(default_factory=dict)
     domains: Components = Field(default_factory=dict)
     ros: Ros = Ros()
-    robots: dict[Id, PlacedRobot] = Field(default_factory=dict)
+    robots: dict[Id, RobotEntry] = Field(default_factory=dict)
 
 
-class PlacedRobot(Robot):
-    """Another Manifest under a name. Any other key given here is merged over it."""
+class RobotEntry(Robot):
+    """An entry of `robots`: another Manifest, placed under a name. Any other key given here is merged over it."""
 
     manifest: str | None = None
     profile: str | None = None
 
 
 class TracePolicy(Settings):
+    """Whether every run is recorded, and where."""
+
     enabled: bool = False
     path: str | None = None
     """By default, a dated file in the working folder."""
 
 
 class Lockstep(Settings):
+    """Make simulated time wait for the commands of an outside controller."""
+
     input: str
     """The input to wait for, such as `base/command`."""
     period: Positive
@@ -90,6 +96,8 @@ class Lockstep(Settings):
 
 
 class ManifestSettings(Robot):
+    """The top level of a Manifest: a robot, and the settings of the whole run."""
+
     world: str | None = None
     """An MJCF scene to put the model in."""
     seed: Seed = 0

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from fibril_simulation.errors import InputError, no_such
 
 LARGEST = 1e9
-"""MuJoCo takes a number past 1e10 for divergence."""
+"""The limit on any number. MuJoCo treats a number above 1e10 as divergence."""
 
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Positive = Annotated[float, Field(gt=0, le=LARGEST)]
@@ -24,7 +24,10 @@ Vector = tuple[Number, Number, Number]
 
 
 class Settings(BaseModel):
-    """Frozen and strict about keys. A key with no value counts as left out; a choice may be in any letter case."""
+    """A frozen, validated mapping from a YAML file.
+
+    An unknown key is an error. A key with no value counts as left out, and a choice may be in any letter case.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
@@ -36,15 +39,16 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise _worded(error) from None
+            raise _as_input_error(error) from None
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, data: Any) -> Any:
+    def _normalise(cls, data: Any) -> Any:
+        """Refuse unknown keys and misplaced booleans, drop empty keys, and correct the letter case of choices."""
         if not isinstance(data, Mapping):
             return data
         leaves = _leaves_by_key(cls)
-        tidy = {}
+        normalised = {}
         for key, value in data.items():
             if key not in leaves:
                 raise _KeyProblem(key, no_such("key", str(key), leaves))
@@ -54,11 +58,13 @@ class Settings(BaseModel):
                 choices = (each for each in leaves[key] if isinstance(each, str))
                 value = next((each for each in choices if each.lower() == value.lower()), value)
             if value is not None:
-                tidy[key] = value
-        return tidy
+                normalised[key] = value
+        return normalised
 
 
 class Pose(Settings):
+    """A position and an orientation."""
+
     position: Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)] | None = None
     """Metres. A robot that is given only x and y stands on the floor."""
     rpy: Vector = (0, 0, 0)
@@ -66,8 +72,9 @@ class Pose(Settings):
 
     @property
     def quaternion(self) -> tuple[float, float, float, float]:
-        """wxyz."""
-        (cr, cp, cy), (sr, sp, sy) = ([part(angle / 2) for angle in self.rpy] for part in (math.cos, math.sin))
+        """The orientation as w, x, y, z."""
+        cr, cp, cy = (math.cos(angle / 2) for angle in self.rpy)
+        sr, sp, sy = (math.sin(angle / 2) for angle in self.rpy)
         return (
             cr * cp * cy + sr * sp * sy,
             sr * cp * cy - cr * sp * sy,
@@ -77,6 +84,8 @@ class Pose(Settings):
 
 
 class _KeyProblem(ValueError):
+    """An error about one key of a mapping."""
+
     def __init__(self, key: object, problem: str) -> None:
         super().__init__(problem)
         self.key = str(key)
@@ -94,12 +103,15 @@ def _leaves(annotation: object) -> Iterator[object]:
         yield from arguments
     elif not arguments:
         yield annotation
+    elif get_origin(annotation) is Annotated:
+        yield from _leaves(arguments[0])
     else:
-        for each in arguments[:1] if get_origin(annotation) is Annotated else arguments:
+        for each in arguments:
             yield from _leaves(each)
 
 
-def _worded(error: ValidationError) -> InputError:
+def _as_input_error(error: ValidationError) -> InputError:
+    """The first of pydantic's errors, in our own words."""
     first = error.errors(include_url=False)[0]
     # Pydantic puts the branch of a union, such as `constrained-float`, into the location.
     parts = [str(part) for part in first["loc"] if not _is_branch(str(part))]

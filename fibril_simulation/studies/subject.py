@@ -13,6 +13,8 @@ from fibril_simulation.manifest.settings import Settings
 
 
 class StudySettings(Settings):
+    """The keys that every study's file has."""
+
     manifest_profile: str | None = None
     parameter_set: str | None = None
     """A file of parameters that hold in every run."""
@@ -23,7 +25,7 @@ S = TypeVar("S", bound=StudySettings)
 
 @dataclass(frozen=True)
 class Overrides:
-    """What the command line lays over a study's file."""
+    """The options of the command line, which override a study's file."""
 
     profile: str | None = None
     parameters: ParameterSet = field(default_factory=ParameterSet)
@@ -31,16 +33,20 @@ class Overrides:
 
 @dataclass(frozen=True)
 class StudyFile:
+    """A study's file, with the profile and the parameters that hold in all of its runs."""
+
     path: Path
     places: SourceLocations
     profile: str | None
     parameters: ParameterSet
 
     def beside(self, name: str) -> Path:
+        """The path of a file that the study names, which is relative to the study's own file."""
         return self.path.parent / resolve_manifest(name).expanduser()
 
 
 def read_study(path: Path, kind: str, schema: type[S], overrides: Overrides) -> tuple[S, StudyFile]:
+    """Read and validate a study's file. `kind` is what the user calls it, such as "experiment"."""
     path = resolve_manifest(path)
     data, places = read_document(path, kind)
     with places.blaming():
