@@ -17,13 +17,15 @@ _COMMAND = re.compile(rb"\+?0{0,9}([1-5])[ \t]+" + _NUMBER + rb"[ \t]+" + _NUMBE
 
 
 def lines_of(datagram: bytes) -> list[bytes]:
-    """Those that are not blank. A C program may send its whole buffer, so a NUL ends the text."""
-    return [line for each in datagram.partition(b"\0")[0].splitlines() if (line := each.strip())]
+    """A datagram's lines that are not blank. A C program may send its whole buffer, so a NUL ends the text."""
+    text = datagram.partition(b"\0")[0]
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def parse_command(line: bytes) -> tuple[int, tuple[float, float]] | None:
     """A robot's number and its clamped wheel speeds; None for a line that is to be skipped."""
-    if not (match := _COMMAND.fullmatch(line)):
+    match = _COMMAND.fullmatch(line)
+    if not match:
         return None
     left, right = float(match[2]), float(match[3])
     if not (math.isfinite(left) and math.isfinite(right)):
@@ -32,13 +34,17 @@ def parse_command(line: bytes) -> tuple[int, tuple[float, float]] | None:
 
 
 def vision_line(number: int, seen: Mapping[str, NDArray[Any]], team: str, turned: bool) -> bytes:
-    """`seen` holds the vision's fields. `turned` gives them as from the other end of the field."""
-    own = np.array([name.startswith(team) for name in pitch.ROBOTS])
+    """Frame `number` for one team, from the vision's fields. `turned` gives the view from the field's other end."""
+
+    def dots(field: str) -> NDArray[Any]:
+        points = pitch.SIZE - seen[field] if turned else seen[field]
+        whole: NDArray[Any] = np.rint(np.nan_to_num(points)).astype(int)
+        return whole
+
+    is_own = np.array([name.startswith(team) for name in pitch.ROBOTS])
     present = seen["present"] > 0
-    ball, positions, markers = (
-        np.rint(np.nan_to_num(pitch.SIZE - seen[each] if turned else seen[each])).astype(int)
-        for each in ("ball", "positions", "markers")
-    )
-    friends, foes = np.hstack((positions, markers))[present & own], positions[present & ~own]
-    numbers = (number, *pitch.SIZE, *ball, len(friends), len(foes), *friends.ravel(), *foes.ravel())
+    positions = dots("positions")
+    own = np.hstack((positions, dots("markers")))[present & is_own]
+    opponents = positions[present & ~is_own]
+    numbers = (number, *pitch.SIZE, *dots("ball"), len(own), len(opponents), *own.ravel(), *opponents.ravel())
     return f"{' '.join(map(str, numbers))}\n".encode()

@@ -12,15 +12,18 @@ from fibril_simulation.frame import ExternalInput
 from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.soccer.protocol import lines_of, parse_command
 
-# A flood gets this much work, and then a rest, so that it cannot starve the simulation.
-_MAX_DATAGRAMS, _MAX_LINES, _REST_SECONDS = 256, 256, 0.003
-_LONGEST_DATAGRAM = 8192
+# The radio reads at most this much and then sleeps, so that a flood cannot starve the simulation.
+_MAX_DATAGRAMS = 256
+_MAX_LINES = 256
+_POLL_SECONDS = 0.003
+_MAX_DATAGRAM_BYTES = 8192
 
 
 def address_of(text: str, flag: str, *, any_port: bool = False) -> tuple[str, int]:
-    """From `PORT`, which is on loopback, or `HOST:PORT`."""
+    """Parse `PORT`, which is on loopback, or `HOST:PORT`. With `any_port`, 0 asks for a free port."""
     name, _, port = text.strip().rpartition(":")
-    if not (port.isascii() and port.isdigit() and len(port) < 6 and (not any_port) <= int(port) <= 65535):
+    lowest = 0 if any_port else 1
+    if not (port.isascii() and port.isdigit() and len(port) < 6 and lowest <= int(port) <= 65535):
         raise InputError(f"{text!r} is not PORT or HOST:PORT, with a port from 1 to 65535", file=flag)
     try:
         return socket.gethostbyname(name or "127.0.0.1"), int(port)
@@ -29,13 +32,18 @@ def address_of(text: str, flag: str, *, any_port: bool = False) -> tuple[str, in
 
 
 class Radio:
-    """`accepted` and `skipped` count lines; `unread` counts those that a flood of newer ones displaced."""
+    """One team's UDP link. A thread of its own turns command lines into inputs.
+
+    `accepted` and `skipped` count good and bad lines. `unread` counts those that a flood of newer ones displaced.
+    """
 
     def __init__(self, host: SimulationHost, team: str, listen: str, send: str) -> None:
         self.team, self._host = team, host
         self.accepted = self.skipped = self.unread = 0
-        self.receiver, own = address_of(send, f"--{team}-send"), address_of(listen, f"--{team}-listen", any_port=True)
-        self._inbound, self._outbound = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+        self.receiver = address_of(send, f"--{team}-send")
+        own = address_of(listen, f"--{team}-listen", any_port=True)
+        self._inbound = socket.socket(type=socket.SOCK_DGRAM)
+        self._outbound = socket.socket(type=socket.SOCK_DGRAM)
         self._outbound.setblocking(False)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._listen, name=f"{team} radio", daemon=True)
@@ -61,15 +69,16 @@ class Radio:
         self._outbound.close()
 
     def send(self, line: bytes) -> None:
-        """Whether anyone hears it is no concern of the match."""
+        """Send a vision line. The match goes on if nobody listens."""
         with contextlib.suppress(OSError):
             self._outbound.sendto(line, self.receiver)
 
     def _listen(self) -> None:
-        while not self._closing.wait(_REST_SECONDS):
+        while not self._closing.wait(_POLL_SECONDS):
             newest: dict[int, tuple[float, float]] = {}
             budget = _MAX_LINES
             for datagram in reversed(self._waiting()):
+                # With the budget spent, a datagram counts as one line and is not even split.
                 lines = lines_of(datagram) if budget else [datagram]
                 self.unread += max(len(lines) - budget, 0)
                 for line in lines[::-1][:budget]:
@@ -86,7 +95,7 @@ class Radio:
         datagrams: list[bytes] = []
         with contextlib.suppress(OSError):
             while len(datagrams) < _MAX_DATAGRAMS:
-                datagram = self._inbound.recv(_LONGEST_DATAGRAM, socket.MSG_DONTWAIT)
+                datagram = self._inbound.recv(_MAX_DATAGRAM_BYTES, socket.MSG_DONTWAIT)
                 # One that was cut off may end within a number.
-                datagrams.append(datagram if len(datagram) < _LONGEST_DATAGRAM else datagram.rpartition(b"\n")[0])
+                datagrams.append(datagram if len(datagram) < _MAX_DATAGRAM_BYTES else datagram.rpartition(b"\n")[0])
         return datagrams

@@ -107,6 +107,54 @@ def test_a_benched_robot_stays_off_the_field_and_comes_back():
         )
 
 
+def dots(frame, name):
+    return frame.signal(f"body:{name}.position")[:2] * 100 + (150, 75)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "goals"), [(301, 75, ["yellow"]), (-15, 99, ["blue"]), (300, 75, []), (315, 120, [])]
+)
+def test_a_ball_put_in_a_goal_scores_once(x, y, goals):
+    frames = run(example("soccer"), 0.1, (0, "match/command", False), place(0.01, "ball", x, y))
+    assert [each.data["team"] for frame in frames for each in frame.events if each.type == "goal"] == goals
+
+
+def test_play_begins_as_shown_wherever_things_are_dropped():
+    plan, generator = example("soccer"), random.Random(1)
+    names = ["ball", "yellow1", "yellow2", "yellow5", "blue1", "blue5"]
+    drops = [[("ball", x, y)] for x, y in ((0, 0), (300, 150), (115, 75), (1, 75), (299, 77), (10, 75))]
+    drops += [[("blue1", 115, 75)], [("blue1", 0, 150)], [("blue1", 0, 75)], [("ball", 10, 120), ("yellow5", 0, 120)]]
+    drops += [[(name, x, y) for name in generator.sample(names, 6)] for x, y in ((0, 0), (300, 75), (90, 115))]
+    for drop in drops:
+        places = [place(0.003, *each, generator.uniform(-3, 3)) for each in drop]
+        frames = run(plan, 0.3, (0, "match/command", False), *places, (0.03, "match/command", True))
+        for name in names:
+            assert math.dist(dots(frames[9], name), dots(frames[-1], name)) < 0.3, (drop, name)
+        if len(drop) == 1:
+            assert math.dist(dots(frames[9], drop[0][0]), drop[0][1:]) < 25
+
+
+def test_a_robot_that_is_switched_off_and_on_keeps_its_place_unless_that_is_taken():
+    places = {"blue2": (200, 130), "blue5": (290, 100), "yellow2": (50, 30)}
+    inputs = [place(0, name, *at, 1) for name, at in places.items()]
+    inputs += [(0.03, "match/robot", {"name": name, "present": False}) for name in places]
+    inputs += [place(0.06, "ball", 50, 30)]
+    inputs += [(0.09, "match/robot", {"name": name, "present": True}) for name in places]
+    frames = run(example("soccer"), 0.3, *inputs)
+    for name in ("blue2", "blue5"):
+        assert dots(frames[-1], name) == pytest.approx(places[name], abs=0.1)
+    assert frames[-1].signal("body:blue2.quaternion") == pytest.approx([math.cos(0.5), 0, 0, math.sin(0.5)], abs=0.01)
+    assert dots(frames[-1], "ball") == pytest.approx((50, 30), abs=0.1)
+    assert 5 < math.dist(dots(frames[-1], "yellow2"), (50, 30)) < 12
+
+
+@pytest.mark.parametrize("without", [(1,), (5,), (2, 4), (1, 2, 3), (1, 3, 4, 5), (1, 2, 3, 4)])
+def test_the_example_strategy_commands_the_robots_that_play(without):
+    plan = example("soccer", {"domains.match.without": [f"blue{number}" for number in without]})
+    last = [frame for frame in played(plan, "blue", 1.1) if frame.inputs][-1]
+    assert [each.id for each in last.inputs] == [f"blue{n}/command" for n in range(1, 6) if n not in without]
+
+
 def played(plan, team, seconds):
     """The example strategy against an idle team, until the first goal."""
     strategy, vision, inputs = Strategy(), plan.layout.devices["vision"], []
