@@ -21,7 +21,7 @@ SCOPES = ("semantic", "actuation", "state")
 
 @dataclass(frozen=True)
 class Divergence:
-    """`field` is in the user's names. `query` holds the options of `trace query` that show it."""
+    """One difference between two runs. `query` holds the options of `trace query` that show `field`."""
 
     tick: int
     time: float
@@ -31,10 +31,15 @@ class Divergence:
     actual: Any
     query: tuple[str, ...] = ()
 
+    @property
+    def is_missing_frame(self) -> bool:
+        """Whether this only says that one run ended before the other. No stage is to blame for that."""
+        return self.field == "frame"
+
 
 @dataclass(frozen=True)
 class Comparison:
-    """The outcome over the `frames` that both runs have."""
+    """The result of comparing two runs. `frames` counts those that both have."""
 
     frames: int
     stages: Mapping[str, Divergence]
@@ -56,7 +61,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class ProvenanceDifference:
-    """`key` is such as `episode_seed`, `asset_hashes.arm.xml` or `parameters.body:payload.mass`. None is unset."""
+    """One thing that two runs were made from differently, such as `parameters.body:payload.mass`. None is unset."""
 
     key: str
     expected: Any
@@ -79,8 +84,8 @@ def compare_frames(
     unmatched: list[Divergence] = []
     pairing, frames = None, 0
     for ours, theirs in itertools.zip_longest(expected, actual):
-        if misfit := _misfit(ours, theirs):
-            unmatched.append(misfit)
+        if mismatch := _why_incomparable(ours, theirs):
+            unmatched.append(mismatch)
             break
         if pairing is None:
             pairing = Pairing(ours.layout, theirs.layout, scope, tolerance)
@@ -94,7 +99,7 @@ def compare_frames(
     return Comparison(frames, stages, tuple(unmatched), scope, tolerance)
 
 
-def _misfit(ours: Frame | None, theirs: Frame | None) -> Divergence | None:
+def _why_incomparable(ours: Frame | None, theirs: Frame | None) -> Divergence | None:
     """Why two frames cannot be compared at all."""
     if ours is None or theirs is None:
         lone = ours or theirs
@@ -119,5 +124,7 @@ def provenance_differences(expected: Provenance, actual: Provenance) -> list[Pro
         pairs = {name: (ours, theirs)}
         if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
             pairs = {f"{name}.{key}": (ours.get(key), theirs.get(key)) for key in sorted({*ours, *theirs})}
-        found += [ProvenanceDifference(k, a, b) for k, (a, b) in pairs.items() if any(value_differences(k, a, b, 0.0))]
+        for key, (left, right) in pairs.items():
+            if any(value_differences(key, left, right, 0.0)):
+                found.append(ProvenanceDifference(key, left, right))
     return found

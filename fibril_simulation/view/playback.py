@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import Any
 
 from fibril_simulation.engine.plan import Plan
@@ -24,7 +24,7 @@ class Playback:
             raise InputError("this trace has no frame to show", file=trace.path)
         self._trace, self._stage = trace, Stage(plan, port)
         self.url, gui, step = self._stage.url, self._stage.server.gui, trace.layout.timestep
-        self._requests: SimpleQueue[tuple[float, bool]] = SimpleQueue()
+        self._requests: Queue[tuple[float, bool]] = Queue()
         """Seconds, and whether they count from the present."""
         self._slider = gui.add_slider("Seek (s)", 0, max(trace.duration, step), step, initial_value=0)
         self._slider.on_update(self._seek)

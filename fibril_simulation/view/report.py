@@ -6,11 +6,12 @@ import base64
 import io
 import json
 import shlex
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fibril_simulation.errors import InputError, import_extra
 from fibril_simulation.plain import strict
@@ -20,13 +21,27 @@ from fibril_simulation.run.replay import inspected_plan
 from fibril_simulation.trace.compare import Divergence, compare_frames, provenance_differences
 from fibril_simulation.trace.query import Changes
 from fibril_simulation.trace.reader import Trace
-from fibril_simulation.view.plots import default_selectors, plot_traces
+from fibril_simulation.view.plots import default_selectors, failures_of, plot_traces
 from fibril_simulation.view.series import panels_of
 from fibril_simulation.view.video import Studio, write_png
 
 _MAX_OF_A_KIND = 50
-_MAX_STILLS = 6
+_MAX_FAILURE_STILLS = 3
 _MAX_CHARACTERS = 300
+
+
+class _Still(NamedTuple):
+    time: float
+    caption: str
+    png: str
+    """Base64."""
+
+
+class _TimelineRow(NamedTuple):
+    time: float
+    kind: str
+    name: str
+    value: Any
 
 
 def report_html(
@@ -36,35 +51,26 @@ def report_html(
     manifest: Path | None,
     progress: Callable[[int], object],
 ) -> str:
-    """`progress` counts up to twice the frames of the traces."""
+    """The report of `trace`, compared with `reference` if given. `progress` counts up to twice the traces' frames."""
     jinja2 = import_extra("jinja2", "view")
     notes: dict[str, dict[str, Any]] = {note.kind: note.data for note in trace.notes}
     outcomes = notes.get(NOTE, {}).get("outcomes", ())
     failed = [each for each in outcomes if not each["passed"]]
-    comparison = reference and compare_frames(reference.frames(), trace.frames())
+    traces, comparison, differences = [trace], None, []
+    if reference is not None:
+        traces.append(reference)
+        comparison = compare_frames(reference.frames(), trace.frames())
+        differences = [astuple(each) for each in provenance_differences(reference.provenance, trace.provenance)]
     divergence = comparison.divergence if comparison else None
-    traces = [trace, reference] if reference else [trace]
 
     plot = io.BytesIO()
     if trace.frame_count:
-        chosen = selectors or [each for each in _suspects(trace, failed, divergence) if _has(traces, each)]
-        plot_traces(
-            traces if all(_has(traces, each) for each in chosen) else [trace],
-            chosen,
-            plot,
-            divergence=divergence,
-            progress=progress,
-        )
-    moments = {"the start": 0.0} | {
-        f"failed: {each['name']}": each["time"] for each in failed if each["time"] is not None
-    }
-    moments |= {"the first divergence": divergence.time} if divergence else {}
-    moments = dict(list(moments.items())[: _MAX_STILLS - 2]) | {
-        "halfway": trace.duration / 2,
-        "the end": trace.duration,
-    }
-    stills, no_stills = _stills(trace, manifest, moments)
-    timeline, left_out = _timeline(trace, lambda tick: progress(sum(each.frame_count for each in traces) + tick))
+        chosen = selectors or [each for each in _suspects(trace, failed, divergence) if _all_have(traces, each)]
+        drawn = traces if all(_all_have(traces, each) for each in chosen) else [trace]
+        plot_traces(drawn, chosen, plot, divergence=divergence, progress=progress)
+    stills, no_stills = _stills(trace, manifest, _moments(trace, divergence))
+    frames_plotted = sum(each.frame_count for each in traces)
+    timeline, left_out = _timeline(trace, lambda tick: progress(frames_plotted + tick))
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {
@@ -80,8 +86,7 @@ def report_html(
         failed=failed,
         reference=reference,
         comparison=comparison,
-        differences=reference
-        and [astuple(each) for each in provenance_differences(reference.provenance, trace.provenance)],
+        differences=differences,
         plot=_encoded(plot),
         stills=stills,
         no_stills=no_stills,
@@ -94,12 +99,15 @@ def report_html(
 
 
 def _suspects(trace: Trace, failed: Sequence[Any], divergence: Divergence | None) -> list[str]:
-    queries = [each["query"] for each in failed[:4]] + ([divergence.query] if divergence else [])
+    """What to plot when the user names nothing: the signals that failed or diverged, and then the usual ones."""
+    queries = [each["query"] for each in failed[:4]]
+    if divergence:
+        queries.append(divergence.query)
     signals = [query[query.index("--signal") + 1] for query in queries if "--signal" in query]
     return signals + default_selectors(trace)
 
 
-def _has(traces: Sequence[Trace], selector: str) -> bool:
+def _all_have(traces: Sequence[Trace], selector: str) -> bool:
     try:
         for trace in traces:
             panels_of(trace.layout, [selector])
@@ -108,41 +116,52 @@ def _has(traces: Sequence[Trace], selector: str) -> bool:
     return True
 
 
-def _stills(trace: Trace, manifest: Path | None, moments: dict[str, float]) -> tuple[list[tuple[float, str, str]], str]:
-    """Each time, caption and picture; or none, and why."""
+def _moments(trace: Trace, divergence: Divergence | None) -> dict[float, str]:
+    """The times that get a still, with their captions. Where two fall together, the more telling caption wins."""
+    moments = {0.0: "the start", trace.duration / 2: "halfway", trace.duration: "the end"}
+    if divergence and not divergence.is_missing_frame:
+        moments[divergence.time] = "the first divergence"
+    return moments | dict(failures_of(trace)[:_MAX_FAILURE_STILLS])
+
+
+def _stills(trace: Trace, manifest: Path | None, moments: dict[float, str]) -> tuple[list[_Still], str]:
+    """A picture of each moment; or no pictures, and the reason."""
     stills = []
     try:
         with Studio(trace, inspected_plan(trace, manifest), (480, 300)) as studio:
-            for time, caption in sorted({time: caption for caption, time in moments.items()}.items()):
-                for image in studio.images([min(time, trace.duration)]):
-                    write_png(image, picture := io.BytesIO())
-                    stills.append((time, caption, _encoded(picture)))
+            for time, caption in sorted(moments.items()):
+                for image in studio.images([time]):
+                    picture = io.BytesIO()
+                    write_png(image, picture)
+                    stills.append(_Still(time, caption, _encoded(picture)))
     except InputError as error:
         return [], str(error)
     return stills, ""
 
 
-def _timeline(
-    trace: Trace, progress: Callable[[int], object]
-) -> tuple[list[tuple[float, str, str, Any]], dict[str, int]]:
-    """Inputs that changed something, faults and events; and how many more there were of each that had too many."""
-    rows, counts, changes = [], dict[str, int](), Changes()
+def _timeline(trace: Trace, progress: Callable[[int], object]) -> tuple[list[_TimelineRow], dict[str, int]]:
+    """The inputs that changed something, the faults and the events; and how many rows of each name were left out."""
+    rows = []
+    counts: Counter[str] = Counter()
+    changes = Changes()
     for frame in trace.frames():
-        found = [("fault" if ":" in each.id else "input", each.id, each.value) for each in changes.of(frame)]
-        for kind, name, value in found + [
-            ("event", each.type, {"domain": each.domain, **each.data}) for each in frame.events
-        ]:
-            counts[name] = counts.get(name, 0) + 1
-            if counts[name] <= _MAX_OF_A_KIND:
-                rows.append((frame.time, kind, name, value))
-        if not frame.tick % 1000:
+        found = []
+        for each in changes.of(frame):
+            found.append(_TimelineRow(frame.time, "fault" if ":" in each.id else "input", each.id, each.value))
+        for event in frame.events:
+            found.append(_TimelineRow(frame.time, "event", event.type, {"domain": event.domain, **event.data}))
+        for row in found:
+            counts[row.name] += 1
+            if counts[row.name] <= _MAX_OF_A_KIND:
+                rows.append(row)
+        if frame.tick % 1000 == 0:
             progress(frame.tick)
     return rows, {name: count - _MAX_OF_A_KIND for name, count in counts.items() if count > _MAX_OF_A_KIND}
 
 
 def _text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(strict(value), ensure_ascii=False)
-    return text[:_MAX_CHARACTERS] + " ..." * (len(text) > _MAX_CHARACTERS)
+    return text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]} ..."
 
 
 def _encoded(picture: io.BytesIO) -> str:

@@ -23,7 +23,7 @@ _PHASES = ("raw", "acquired", "delivered")
 
 @dataclass(frozen=True)
 class Line:
-    """One signal; of a Device's, one phase."""
+    """One signal to draw. For a Device's signal, `phase` picks its raw, acquired or delivered values."""
 
     label: str
     signal: Signal
@@ -35,25 +35,31 @@ class Line:
         signal = self.signal
         if signal.size > _MAX_ELEMENTS:
             return "least", "greatest"
-        return ("",) if signal.scalar else signal.labels or tuple(map(str, range(signal.size)))
+        if signal.scalar:
+            return ("",)
+        return signal.labels or tuple(map(str, range(signal.size)))
 
     def read(self, frame: Frame) -> list[Any]:
         signal = self.signal
         if signal.source is None:
             return [signal.read(frame)]
-        found = (each for each in frame.samples + frame.outputs if each[:2] == (signal.source.id, self.phase))
-        return [signal.of_sample(each) for each in found]
+        samples = frame.samples + frame.outputs
+        return [
+            signal.of_sample(each) for each in samples if (each.source, each.phase) == (signal.source.id, self.phase)
+        ]
 
 
 @dataclass(frozen=True)
 class Panel:
+    """Lines of one unit that share a pair of axes."""
+
     title: str
     unit: str
     lines: tuple[Line, ...]
 
 
 def panels_of(layout: Layout, selectors: Iterable[str]) -> list[Panel]:
-    """Besides signals, `actuator:ID` and `device:ID` stand for all of an endpoint's or a Device's."""
+    """The panels for some signals. `actuator:ID` and `device:ID` select every signal of that actuator or Device."""
     panels = [panel for selector in dict.fromkeys(selectors) for panel in _panels(layout, selector)]
     if len(panels) > MAX_PANELS:
         raise InputError(f"that makes {len(panels)} panels, and a plot holds {MAX_PANELS}; choose fewer")
@@ -83,7 +89,7 @@ def _panels(layout: Layout, selector: str) -> list[Panel]:
 
 
 class Envelope:
-    """Points in time. Of each column it keeps the least and greatest in each of many short spans, so spikes stay."""
+    """A time series in bounded memory. It keeps each column's extremes in each short span, so spikes stay visible."""
 
     def __init__(self, columns: int, seconds: float) -> None:
         self._width = seconds / _BINS or 1
@@ -118,7 +124,7 @@ class Envelope:
 
 @dataclass
 class Gathered:
-    """`marks` are the times of each kind of event, and of each input's changes."""
+    """What a plot shows of one run. `marks` are the times of each type of event, and of each input's changes."""
 
     envelopes: dict[int, Envelope]
     """By the `id` of a Line."""
@@ -126,11 +132,17 @@ class Gathered:
 
 
 def gather(
-    frames: Iterable[Frame], panels: Sequence[Panel], seconds: float, progress: Callable[[int], object]
+    frames: Iterable[Frame],
+    panels: Sequence[Panel],
+    seconds: float,
+    progress: Callable[[int], object],
+    frames_before: int = 0,
 ) -> Gathered:
+    """Read what `panels` draw over a time axis of `seconds`. `progress` counts on from `frames_before`."""
     lines = [(line, Envelope(len(line.elements), seconds)) for panel in panels for line in panel.lines]
-    gathered, changes = Gathered({id(line): envelope for line, envelope in lines}), Changes()
-    for count, frame in enumerate(frames):
+    gathered = Gathered({id(line): envelope for line, envelope in lines})
+    changes = Changes()
+    for count, frame in enumerate(frames, frames_before):
         time = frame.time
         for line, envelope in lines:
             for value in line.read(frame):
@@ -139,6 +151,6 @@ def gather(
             times = gathered.marks.setdefault(name, [])
             if not times or time - times[-1] >= seconds / _BINS:
                 times.append(time)
-        if not count % 1000:
+        if count % 1000 == 0:
             progress(count)
     return gathered

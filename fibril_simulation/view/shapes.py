@@ -13,10 +13,11 @@ from fibril_simulation.errors import import_extra
 
 _SHOWN_GROUPS = 3
 _ENDLESS = 20.0
+"""Metres: the half size at which an infinite plane is drawn."""
 
 
 class Shape(NamedTuple):
-    """In the frame of `body`, which is the first of the bodies that are fixed to each other."""
+    """A triangle mesh of one colour, in the frame of `body`: the root of the bodies that are fixed to each other."""
 
     body: int
     vertices: NDArray[Any]
@@ -25,17 +26,17 @@ class Shape(NamedTuple):
 
 
 def shapes(model: mujoco.MjModel, data: mujoco.MjData) -> Iterator[Shape]:
-    """One for each moving body and colour, which keeps a browser's work small. `data` is any posed state."""
+    """The model's visible geoms, merged by moving body and colour to save a browser's work. `data` may be any pose."""
     trimesh = import_extra("trimesh", "view")
     groups: dict[tuple[int, tuple[float, ...]], list[Any]] = {}
     for geom in range(model.ngeom):
         rgba = _colour(model, geom)
-        if model.geom_group[geom] >= _SHOWN_GROUPS or not rgba[3] or (mesh := _mesh(trimesh, model, geom)) is None:
+        if model.geom_group[geom] >= _SHOWN_GROUPS or rgba[3] == 0:
             continue
-        body = int(model.geom_bodyid[geom])
-        body = int(
-            model.body_weldid[body] or model.body_rootid[body] * (model.body_mocapid[model.body_rootid[body]] >= 0)
-        )
+        mesh = _mesh(trimesh, model, geom)
+        if mesh is None:
+            continue
+        body = _moving_body(model, int(model.geom_bodyid[geom]))
         placed = mesh.vertices @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
         mesh.vertices = (placed - data.xpos[body]) @ data.xmat[body].reshape(3, 3)
         groups.setdefault((body, rgba), []).append(mesh)
@@ -44,8 +45,16 @@ def shapes(model: mujoco.MjModel, data: mujoco.MjData) -> Iterator[Shape]:
         yield Shape(body, np.asarray(whole.vertices, np.float32), np.asarray(whole.faces), rgba)
 
 
+def _moving_body(model: mujoco.MjModel, body: int) -> int:
+    """The jointed or mocap body that `body` is fixed to; 0 for the world."""
+    if model.body_weldid[body]:
+        return int(model.body_weldid[body])
+    root = int(model.body_rootid[body])
+    return root if model.body_mocapid[root] >= 0 else 0
+
+
 def _colour(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
-    """A texture counts as its mean colour."""
+    """A geom's RGBA. A texture counts as its mean colour."""
     rgba, material = model.geom_rgba[geom].astype(float), model.geom_matid[geom]
     if material >= 0 and rgba.tolist() == [0.5, 0.5, 0.5, 1]:
         rgba = model.mat_rgba[material].astype(float)

@@ -26,7 +26,11 @@ _MAX_RETURNS = 1500
 
 
 class Studio:
-    """With neither `camera` nor `follow`: the model's camera named `follow`, or its first, or else a loose body."""
+    """Renders a trace's Frames as images.
+
+    It looks through `camera`, or follows the body `follow`. With neither, it takes the model's camera named "follow",
+    or else its first camera, or else it follows the first free body.
+    """
 
     def __init__(
         self,
@@ -42,7 +46,8 @@ class Studio:
     ) -> None:
         self._trace, self._size, self._overlays, self._shadows = trace, size, overlays, shadows
         self._camera = _camera(plan, camera, follow, distance)
-        self._returns, self._canvas = Returns(plan.model, plan.layout), Canvas(plan.model, smooth=True)
+        self._returns = Returns(plan.model, plan.layout)
+        self._canvas = Canvas(plan.model, smooth=True)
 
     def __enter__(self) -> Self:
         return self
@@ -51,17 +56,19 @@ class Studio:
         self._canvas.close()
 
     def images(self, times: Sequence[float], progress: Callable[[int], object] = lambda _: None) -> Iterator[Image]:
-        """One for each of `times`, which rise and lie within the trace."""
+        """An image for each of `times`, which must be in rising order and within the trace."""
         timestep, done = self._trace.layout.timestep, 0
         self._returns.forget()
         for frame in self._trace.frames(times[0] - SECONDS_BEHIND - timestep, times[-1] + timestep):
             self._returns.follow(frame)
             while done < len(times) and times[done] <= frame.time + timestep / 2:
                 yield self._picture(frame)
-                progress(done := done + 1)
+                done += 1
+                progress(done)
 
     def _picture(self, frame: Frame) -> Image:
-        canvas, moved = self._canvas, np.flatnonzero(self._canvas.model.body_mocapid >= 0)
+        canvas = self._canvas
+        moved = np.flatnonzero(canvas.model.body_mocapid >= 0)
         canvas.data.qpos = frame.qpos
         canvas.data.mocap_pos[canvas.model.body_mocapid[moved]] = frame.block("xpos").reshape(-1, 3)[moved]
         canvas.data.mocap_quat[canvas.model.body_mocapid[moved]] = frame.block("xquat").reshape(-1, 4)[moved]
@@ -70,13 +77,13 @@ class Studio:
         if self._overlays:
             eye, points = canvas.scene.camera[0].pos, self._returns.points()
             for point in points[:: len(points) // _MAX_RETURNS + 1]:
-                self._add(mujoco.mjtGeom.mjGEOM_BOX, point, np.linalg.norm(point - eye) / 400, (0.9, 0.1, 0.35, 1))
+                self._add_geom(mujoco.mjtGeom.mjGEOM_BOX, point, np.linalg.norm(point - eye) / 400, (0.9, 0.1, 0.35, 1))
             for start, end in contact_lines(frame, 0.08)[:200]:
-                geom = self._add(mujoco.mjtGeom.mjGEOM_ARROW, start, 0, (1, 0, 0.8, 1))
+                geom = self._add_geom(mujoco.mjtGeom.mjGEOM_ARROW, start, 0, (1, 0, 0.8, 1))
                 mujoco.mjv_connector(geom, mujoco.mjtGeom.mjGEOM_ARROW, 0.003, start, end)
         return np.ascontiguousarray(canvas.draw(*self._size, self._shadows)[0])
 
-    def _add(self, kind: Any, position: NDArray[Any], size: Any, rgba: tuple[float, ...]) -> Any:
+    def _add_geom(self, kind: Any, position: NDArray[Any], size: Any, rgba: tuple[float, ...]) -> Any:
         scene = self._canvas.scene
         scene.ngeom = min(scene.ngeom + 1, scene.maxgeom)
         geom = scene.geoms[scene.ngeom - 1]
@@ -91,15 +98,16 @@ def _camera(plan: Plan, name: str | None, follow: str | None, distance: float | 
     model, camera = plan.model, mujoco.MjvCamera()
     names = [model.camera(each).name for each in range(model.ncam)]
     mujoco.mjv_defaultFreeCamera(model, camera)
-    loose = np.flatnonzero(model.body_dofnum == 6)
-    if name is None and follow is None and not names and loose.size:
-        follow = plan.layout.bodies[loose[0]]
+    free_bodies = np.flatnonzero(model.body_dofnum == 6)
+    if name is None and follow is None and not names and free_bodies.size:
+        follow = plan.layout.bodies[free_bodies[0]]
     if name is not None and follow is not None:
         raise InputError("--camera and --follow cannot be combined; choose one")
     if follow is not None:
         if follow not in plan.layout.bodies:
             raise InputError(no_such("body", follow, plan.layout.bodies))
-        camera.type, camera.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, plan.layout.bodies.index(follow)
+        camera.type = mujoco.mjtCamera.mjCAMERA_TRACKING
+        camera.trackbodyid = plan.layout.bodies.index(follow)
         own = model.body_rootid[model.geom_bodyid] == model.body_rootid[camera.trackbodyid]
         camera.distance = distance or max(8 * model.geom_rbound[own].max(initial=0), 0.5)
         camera.azimuth, camera.elevation = 55, -22
@@ -107,7 +115,8 @@ def _camera(plan: Plan, name: str | None, follow: str | None, distance: float | 
         raise InputError(no_such("camera", name, names, where="the model"))
     elif names:
         wanted = "follow" if name is None else name
-        camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, names.index(wanted) if wanted in names else 0
+        camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        camera.fixedcamid = names.index(wanted) if wanted in names else 0
     return camera
 
 
@@ -125,7 +134,7 @@ def write_mp4(images: Iterable[Image], output: Path, fps: float, size: tuple[int
     if not (ffmpeg := shutil.which("ffmpeg")):
         raise InputError("MP4 needs FFmpeg; run `sudo apt install ffmpeg`, or write a GIF")
     source = f"-f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {fps} -i -".split()
-    # H.264 as players expect it has no odd sizes.
+    # Players need H.264 with an even width and height.
     encoding = ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-pix_fmt", "yuv420p", "-movflags", "+faststart"]
     command = [ffmpeg, "-y", "-loglevel", "error", *source, *encoding, str(output)]
     with contextlib.suppress(BrokenPipeError), subprocess.Popen(command, stdin=subprocess.PIPE) as process:
