@@ -10,7 +10,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from multiprocessing.connection import Connection
@@ -20,120 +20,172 @@ from typing import Any
 from fibril_simulation.errors import FibrilError, InputError, RunError, import_extra
 
 Job = Callable[[Any], Any]
-"""It is pickled, and may rely on no file."""
+"""A function of one task. It is pickled, and must not need any file of the user's."""
 
 _CONNECT_SECONDS = 10
+_EXIT_SECONDS = 5
 
 
 class WorkerDiedError(RunError):
     """The process that ran a task ended without an answer."""
 
 
+class WorkerHungError(RunError):
+    """A task took longer than its time limit, and its process was killed."""
+
+
 @dataclass(frozen=True)
 class Workers:
+    """Processes, here or on a cluster, that run one job."""
+
     submit: Callable[[Any], Future[Any]]
     width: Callable[[], int]
-    """How many tasks to keep under way."""
+    """How many tasks to keep submitted at a time."""
 
     def each(self, tasks: Iterable[Any]) -> Iterator[tuple[Any, Future[Any]]]:
-        """Each task with its finished Future, as they come. A task whose worker dies is given one more try."""
-        waiting, running = iter(tasks), dict[Future[Any], tuple[Any, bool]]()
+        """Yield each task with its Future as it finishes. A task whose worker dies is given one more try."""
+        waiting = iter(tasks)
+        running: dict[Future[Any], tuple[Any, bool]] = {}
         while True:
-            running |= {
-                self.submit(task): (task, False) for task in islice(waiting, max(self.width() - len(running), 0))
-            }
+            for task in islice(waiting, max(self.width() - len(running), 0)):
+                running[self.submit(task)] = (task, False)
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 task, retried = running.pop(future)
                 if isinstance(future.exception(), WorkerDiedError) and not retried:
-                    running[self.submit(task)] = task, True
+                    running[self.submit(task)] = (task, True)
                 else:
                     yield task, future
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @contextmanager
-def local_workers(job: Job, count: int) -> Iterator[Workers]:
-    """Each has a process to itself, so that a crash is the fault of one known task and harms no other."""
-    slots, idle = [_Slot(job) for _ in range(count)], SimpleQueue[_Slot]()
-    for slot in slots:
-        idle.put(slot)
+def local_workers(job: Job, count: int, *, timeout: float | None = None) -> Iterator[Workers]:
+    """`count` processes on this machine. A task that takes over `timeout` wall seconds raises WorkerHungError.
+
+    Each process has a pipe of its own, so a crash costs one known task. The pools of pebble and loky wait for ever
+    if a worker is killed while it sends a large result, as when a trace exhausts the memory.
+    """
+    workers = [_Worker(job, timeout) for _ in range(count)]
+    idle: SimpleQueue[_Worker] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
 
     def call(task: Any) -> Any:
-        slot = idle.get()
+        worker = idle.get()
         try:
-            return slot.call(task)
+            return worker.call(task)
         finally:
-            idle.put(slot)
+            idle.put(worker)
 
     threads = ThreadPoolExecutor(count, "worker")
     try:
         yield Workers(lambda task: threads.submit(call, task), lambda: 2 * count)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-        for slot in slots:
-            slot.close()
+        for worker in workers:
+            worker.close()
         threads.shutdown()
 
 
-class _Slot:
-    def __init__(self, job: Job) -> None:
-        self._job, self._lock, self._closed = job, threading.Lock(), False
+class _Worker:
+    """One process. It starts with the first task, and again after it has died."""
+
+    def __init__(self, job: Job, timeout: float | None) -> None:
+        self._job, self._timeout = job, timeout
+        self._lock = threading.Lock()
+        self._closed = False
         self._running: tuple[Any, Connection] | None = None
 
     def call(self, task: Any) -> Any:
         with self._lock:
             if self._closed:
                 raise RunError("the study was stopped")
-            process, connection = self._running = self._running or self._start()
+            is_new = self._running is None
+            if self._running is None:
+                self._running = self._start()
+            process, connection = self._running
         try:
+            if is_new:
+                # The process answers once it has loaded the job, so its start does not count towards the timeout.
+                connection.send(self._job)
+                connection.recv()
             connection.send(task)
+            if not connection.poll(self._timeout):
+                self._kill()
+                raise WorkerHungError(f"it took more than {self._timeout:g} s, and was stopped")
             answer = connection.recv()
         except (EOFError, OSError) as error:
-            process.join()
-            self._running, code = None, process.exitcode
+            process.join(_EXIT_SECONDS)
+            self._kill()
+            code = process.exitcode
             ending = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
             raise WorkerDiedError(f"its process {ending}") from error
         if isinstance(answer, FibrilError):
             raise answer
         return answer
 
+    def close(self) -> None:
+        self._closed = True
+        self._kill()
+
     def _start(self) -> tuple[Any, Connection]:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(self._job, theirs), daemon=True)
+        process = context.Process(target=_serve, args=(theirs,), daemon=True)
         process.start()
         theirs.close()
         return process, ours
 
-    def close(self) -> None:
+    def _kill(self) -> None:
+        """End the process, and the processes that its tasks have started in its process group."""
         with self._lock:
-            self._closed = True
-            if running := self._running:
-                running[0].kill()
-                running[0].join()
+            if self._running is None:
+                return
+            process, _ = self._running
+            self._running = None
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            process.join()
 
 
-def _serve(job: Job, connection: Connection) -> None:
+def _serve(connection: Connection) -> None:
+    """The main function of a worker's process."""
+    # In a session of its own, the worker gets no Ctrl-C from the terminal. The study decides when it ends.
+    os.setsid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        job = connection.recv()
+        connection.send(None)
         while True:
             task = connection.recv()
             try:
                 connection.send(job(task))
             except FibrilError as error:
                 connection.send(error)
-    except (EOFError, BrokenPipeError):
-        pass  # the study is gone
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def _end_with_parent() -> None:
+    """Wait until the study's process is gone, even by SIGKILL, and then end this process group."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 @contextmanager
 def dask_workers(job: Job, address: str) -> Iterator[Workers]:
-    """The workers need this package installed, and none of the client's files."""
+    """The workers of a Dask cluster. They need this package installed, and none of the client's files."""
     distributed = import_extra("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -142,7 +194,7 @@ def dask_workers(job: Job, address: str) -> Iterator[Workers]:
             f"cannot reach {address} ({error}); start `dask scheduler` there", file="--scheduler"
         ) from error
     with client:
-        # As a task's result, rather than as scattered data, the job is made again when its worker is lost.
+        # The job is sent as a task, since Dask runs a lost worker's tasks again but loses its scattered data.
         shared = client.submit(pickle.loads, pickle.dumps(job), pure=False)
 
         def submit(task: Any) -> Future[Any]:

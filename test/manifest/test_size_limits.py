@@ -11,7 +11,7 @@ from fibril_simulation.manifest.size_limits import MAX_VALUES, refuse_oversized
         "a: [" + "1," * 900_000 + "]",
         "".join(f"{index}: 1\n" for index in range(MAX_VALUES + 1)),
         "a: &a [" + "1," * 1000 + "]\nb: [" + "*a," * 200 + "]",
-        "a: " + "[" * 900_000,
+        "a: " + "[" * 40 + "]" * 40,
     ],
     ids=["list", "mapping", "aliases", "levels"],
 )
