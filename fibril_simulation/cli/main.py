@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections.abc import Sequence
 
 import typer
 
 from fibril_simulation.cli import check, init, replay, run, schema, soccer, studies, teleop, trace, trace_views
-from fibril_simulation.cli.output import printable
-from fibril_simulation.errors import FibrilError, InputError
+from fibril_simulation.run.program import run_program
 
 app = typer.Typer(
     help="Run, record, replay and analyse a simulated robot.",
@@ -36,14 +33,8 @@ app.add_typer(trace.app, name="trace")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Exits 0 when done or equivalent, 1 when a run or a comparison fails, and 2 on bad input."""
-    try:
-        app(arguments, prog_name="fibril_sim")
-    except FibrilError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    except OSError as error:
-        # Standard output may be what failed, and Python flushes it once more on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(1)
+    """Exits 0 when done or equivalent, 1 when a run or a comparison fails or is stopped, and 2 on bad input.
+
+    Without `arguments`, it takes the process's own.
+    """
+    run_program(lambda: app(arguments, prog_name="fibril_sim"), owns_process=arguments is None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +14,9 @@ if TYPE_CHECKING:
     from fibril_simulation.manifest.manifest import Manifest
     from fibril_simulation.manifest.scenario import Scenario
     from fibril_simulation.provenance import Provenance
+    from fibril_simulation.trace.reader import Trace
+
+_MAX_SETTINGS_LISTED = 5
 
 ManifestArgument = Annotated[
     Path, typer.Argument(metavar="MANIFEST", help="A Manifest, a bare model, or an example such as example:rover.")
@@ -48,51 +50,48 @@ def manifest_from(
     assignments: list[str] | None,
     *,
     scenario: Scenario | None = None,
-    trace: Path | None = None,
+    recorded: Trace | None = None,
 ) -> Manifest:
-    """The Manifest that the flags describe. With `trace`, whatever they leave out is as it was recorded."""
-    from fibril_simulation.manifest.loading import load_manifest
-    from fibril_simulation.manifest.parameters import ParameterSet, read_parameters
-    from fibril_simulation.run.replay import recorded_manifest
-    from fibril_simulation.trace.reader import Trace
+    """The Manifest that the flags describe. With `recorded`, whatever they do not change is as in that trace."""
+    from fibril_simulation.manifest.parameters import read_parameters
+    from fibril_simulation.run.setup import choose_manifest
 
-    set_up = scenario.parameters if scenario else ParameterSet()
     chosen = read_parameters(parameters, assignments or ())
-    if trace is None:
-        assert path is not None
-        return load_manifest(path, profile=profile, parameters=set_up | chosen)
-    with Trace(trace) as recorded:
-        manifest = recorded_manifest(recorded, path, profile=profile)
-    kept = manifest.parameters if parameters is None else ParameterSet()
-    return replace(manifest, parameters=set_up | kept | chosen)
+    return choose_manifest(path, profile=profile, parameters=chosen, scenario=scenario, recorded=recorded)
 
 
 def plan_from(manifest: Manifest, seed: int | None = None) -> Plan:
-    """Compile, and print what the Plan warns of."""
+    """Compile a Manifest for a run, and print the warnings."""
+    from fibril_simulation.checks.before_run import warnings_before_run
     from fibril_simulation.engine.plan import compile_plan
     from fibril_simulation.ros_messages.topics import TopicMap
 
     plan = compile_plan(manifest, seed=seed)
-    TopicMap(plan)  # so that a mistake in the `ros` section does not wait for the node
-    for warning in plan.warnings:
+    TopicMap(plan)  # Reports a mistake in the `ros` section now, and not only when the node starts.
+    for warning in warnings_before_run(plan):
         warn(warning)
     return plan
 
 
 def warn_of_other_hashes(recorded: Provenance, actual: Provenance) -> None:
+    """Warn if a trace was recorded with another model, Manifest, parameter set or MuJoCo."""
     from fibril_simulation.trace.compare import provenance_differences
 
-    keys = [each.key for each in provenance_differences(recorded, actual)]
-    if hashes := [key for key in keys if key.endswith("_hash") or key == "mujoco_version"]:
-        causes = [key for key in keys if "." in key]
-        because = f" ({', '.join(causes[:5])}{', ...' * (len(causes) > 5)})" if causes else ""
-        warn(f"this differs from what the trace was recorded with, in {', '.join(hashes)}{because}")
+    keys = [difference.key for difference in provenance_differences(recorded, actual)]
+    hashes = [key for key in keys if key.endswith("_hash") or key == "mujoco_version"]
+    if not hashes:
+        return
+    settings = [key for key in keys if "." in key]
+    if len(settings) > _MAX_SETTINGS_LISTED:
+        settings = [*settings[:_MAX_SETTINGS_LISTED], "..."]
+    details = f" ({', '.join(settings)})" if settings else ""
+    warn(f"this differs from what the trace was recorded with, in {', '.join(hashes)}{details}")
 
 
 def warn_if_manifest_differs(
-    path: Path, trace: Path, recorded: Provenance, profile: str | None, parameters: Path | None, sets: list[str] | None
+    path: Path, recorded: Trace, profile: str | None, parameters: Path | None, assignments: list[str] | None
 ) -> None:
     from fibril_simulation.engine.plan import compile_to_inspect
 
-    manifest = manifest_from(path, profile, parameters, sets, trace=trace)
-    warn_of_other_hashes(recorded, compile_to_inspect(manifest).provenance)
+    manifest = manifest_from(path, profile, parameters, assignments, recorded=recorded)
+    warn_of_other_hashes(recorded.provenance, compile_to_inspect(manifest).provenance)

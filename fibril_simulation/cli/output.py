@@ -7,8 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from fibril_simulation.plain import printable as printable
-from fibril_simulation.plain import strict
+from fibril_simulation.plain import printable, strict
 
 if TYPE_CHECKING:
     from rich.console import Console

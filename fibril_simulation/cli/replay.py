@@ -18,6 +18,8 @@ from fibril_simulation.cli.trace_comparison import report_comparison
 if TYPE_CHECKING:
     from fibril_simulation.frame import Frame
 
+_TICKS_BETWEEN_REPORTS = 500
+
 
 def replay(
     trace: Annotated[Path, typer.Option(metavar="FILE", help="The recorded run.")],
@@ -41,7 +43,7 @@ def replay(
     check_comparison(scope.value, tolerance)
     script = load_scenario(scenario) if scenario else None
     with read_trace(trace) as recorded:
-        loaded = options.manifest_from(manifest, profile, parameters, assignments, scenario=script, trace=trace)
+        loaded = options.manifest_from(manifest, profile, parameters, assignments, scenario=script, recorded=recorded)
         plan = options.plan_from(loaded, recorded.provenance.episode_seed)
         options.warn_of_other_hashes(recorded.provenance, plan.provenance)
         expected, again = Expectations(script, plan.layout), Replay(recorded, plan)
@@ -50,17 +52,21 @@ def replay(
             with progress_bar("Replaying", recorded.frame_count) as progress:
                 for frame in again:
                     expected.observe(frame)
-                    if not frame.tick % 500:
+                    if frame.tick % _TICKS_BETWEEN_REPORTS == 0:
                         progress(frame.tick)
                     yield frame
 
         comparison = compare_frames(recorded.frames(), watched(), scope=scope.value, tolerance=tolerance)
-    if again.failure:
+        failed_at = recorded.failure.tick if recorded.failure else None
+    if again.failure and again.failure.tick == failed_at:
+        warn(f"the run failed again, in the same tick as when it was recorded: {again.failure}")
+    elif again.failure:
         warn(f"the replay stopped early: {again.failure}")
     outcomes = expected.outcomes()
     if not as_json:
         say_outcomes(outcomes, trace)
     differences = provenance_differences(recorded.provenance, plan.provenance)
-    report_comparison(comparison, differences, as_json, trace=trace, extra={"expectations": outcomes})
+    extra = {"expectations": outcomes, "failure": str(again.failure) if again.failure else None}
+    report_comparison(comparison, differences, as_json, trace=trace, extra=extra)
     if not all(each.passed for each in outcomes):
         raise typer.Exit(1)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 import time
-from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,13 +15,12 @@ from fibril_simulation.cli.outcomes import say_outcomes
 from fibril_simulation.cli.output import print_json, say, warn
 from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.cli.trace import read_trace
-from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.errors import InputError
+from fibril_simulation.run.stopping import deferred_stop
 
 if TYPE_CHECKING:
-    from fibril_simulation.engine.plan import Plan
-    from fibril_simulation.frame import Frame
-    from fibril_simulation.host.schedule import Timed
-    from fibril_simulation.manifest.scenario import Scenario
+    from fibril_simulation.run.headless import Observer
+    from fibril_simulation.run.setup import RunSetup
 
 
 def run(
@@ -44,94 +41,70 @@ def run(
     as_json: options.JsonOption = False,
 ) -> None:
     """Run a Manifest with no ROS, as fast as it goes. Exits 1 if the run or an expectation fails."""
-    from fibril_simulation.host.schedule import scenario_inputs
     from fibril_simulation.manifest.scenario import load_scenario
-    from fibril_simulation.run import replay, running
+    from fibril_simulation.run.running import steps_in
+    from fibril_simulation.run.setup import set_up_run
 
     if manifest is None and inputs_from is None:
         raise InputError("name a Manifest (try example:rover), or a trace with --inputs-from")
     if steps is not None and duration is not None:
         raise InputError("--steps and --duration cannot be combined; choose one")
     script = load_scenario(scenario) if scenario else None
-    loaded = options.manifest_from(manifest, profile, parameters, assignments, scenario=script, trace=inputs_from)
     with ExitStack() as stack:
-        inputs: Iterable[Timed]
-        if inputs_from is None:
-            plan = options.plan_from(loaded, seed)
-            inputs, length = scenario_inputs(script, plan) if script else (), running.default_steps(script, plan)
-        else:
-            recorded = stack.enter_context(read_trace(inputs_from))
-            plan = options.plan_from(loaded, recorded.provenance.episode_seed if seed is None else seed)
-            inputs, length = replay.recorded_inputs(recorded, plan), replay.recorded_steps(recorded, plan)
-        if duration is not None:
-            length = running.steps_in(duration, plan)
-        length = length if steps is None else steps
-        watchers: list[Callable[[Frame], object]] = []
+        recorded = stack.enter_context(read_trace(inputs_from)) if inputs_from else None
+        if recorded is not None and seed is None:
+            seed = recorded.provenance.episode_seed
+        loaded = options.manifest_from(manifest, profile, parameters, assignments, scenario=script, recorded=recorded)
+        plan = options.plan_from(loaded, seed)
+        setup = set_up_run(
+            plan,
+            scenario=script,
+            recorded=recorded,
+            steps=steps if duration is None else steps_in(duration, plan),
+            trace=trace,
+            input_files=(manifest, scenario, parameters, inputs_from),
+        )
+        for warning in setup.warnings:
+            warn(warning)
+        observers: list[Observer] = []
         if viewer:
             from fibril_simulation.view.live import PacedViewer
 
-            shown = stack.enter_context(PacedViewer(plan, port))
-            print(f"The viewer is at {shown.url}", file=sys.stderr, flush=True)
-            watchers.append(shown.show)
-        _run(plan, inputs, length, script, running.trace_path(loaded, trace), watchers, as_json)
+            page = stack.enter_context(PacedViewer(plan, port))
+            print(f"The viewer is at {page.url}", file=sys.stderr, flush=True)
+            page.wait_for_browser()
+            observers.append(page.show)
+        _run_and_report(setup, observers, as_json)
 
 
-def _run(
-    plan: Plan,
-    inputs: Iterable[Timed],
-    steps: int,
-    scenario: Scenario | None,
-    path: Path | None,
-    watchers: list[Callable[[Frame], object]],
-    as_json: bool,
-) -> None:
-    from fibril_simulation.run import expectations, running
-    from fibril_simulation.trace.writer import TraceWriter
+def _run_and_report(setup: RunSetup, observers: list[Observer], as_json: bool) -> None:
+    from fibril_simulation.run.headless import run_headless
 
-    expected = expectations.Expectations(scenario, plan.layout)
-    observers = [*watchers, expected.observe] if expected else watchers
-    with ExitStack() as stack:
-        writer = stack.enter_context(TraceWriter(path, plan.trace_header())) if path else None
-        if writer:
-            observers.append(writer.write)
-            if writer.moved_aside:
-                warn(f"{path} existed, and is now {writer.moved_aside}")
-        started, failure = time.perf_counter(), None
-        try:
-            with progress_bar("Running", steps) as progress:
-                running.run(plan, inputs, steps, [*observers, *_interruption(stack)] if writer else observers, progress)
-        except RunError as error:
-            failure = error
-        elapsed, outcomes = time.perf_counter() - started, expected.outcomes()
-        if writer and outcomes:
-            writer.note(expectations.NOTE, expectations.as_note(outcomes))
-        if writer and failure:
-            writer.note("failure", {"message": str(failure)})
+    started = time.perf_counter()
+    with deferred_stop() as stop, progress_bar("Running", setup.steps) as progress:
+        result = run_headless(setup, observers, stop=stop, progress=progress, warn=warn)
+    elapsed = time.perf_counter() - started
 
-    seconds = plan.layout.time_of(steps)
+    seconds = setup.plan.layout.time_of(setup.steps or 0)
     if as_json:
-        summary = {"steps": steps, "duration": seconds, "seed": plan.provenance.episode_seed, "trace": path}
-        print_json({**summary, "failure": failure and str(failure), "expectations": outcomes})
+        summary = {
+            "steps": setup.steps,
+            "duration": seconds,
+            "seed": setup.plan.provenance.episode_seed,
+            "trace": setup.trace,
+            "failure": str(result.error) if result.error else None,
+            "expectations": result.outcomes,
+        }
+        print_json(summary)
     else:
-        if not failure:
-            say(f"Ran {steps} steps ({seconds} s) in {elapsed:.2f} s, {seconds / elapsed:.1f} times real time")
-        if writer:
-            say(f"Recorded {writer.frames} frames to {path}")
-        say_outcomes(outcomes, path)
-    if failure:
-        raise failure
-    if not all(each.passed for each in outcomes):
+        if result.failure is None:
+            say(f"Ran {setup.steps} steps ({seconds} s) in {elapsed:.2f} s, {seconds / elapsed:.1f} times real time")
+        if setup.trace:
+            say(f"Recorded {result.recorded_frames} frames to {setup.trace}")
+        say_outcomes(result.outcomes, setup.trace)
+    if result.failure and result.trace_error and result.failure is not result.trace_error:
+        warn(str(result.trace_error))
+    if result.error:
+        raise result.error
+    if not result.passed:
         raise typer.Exit(1)
-
-
-def _interruption(stack: ExitStack) -> list[Callable[[Frame], object]]:
-    """An observer that acts on SIGINT and SIGTERM between frames, so that the trace is closed whole."""
-    caught: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        stack.callback(signal.signal, number, signal.signal(number, lambda number, _frame: caught.append(number)))
-
-    def check(frame: Frame) -> None:
-        if caught:
-            raise RunError(f"stopped by {signal.Signals(caught[0]).name} at tick {frame.tick} ({frame.time} s)")
-
-    return [check]

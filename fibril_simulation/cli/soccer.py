@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from fibril_simulation.cli import options
-from fibril_simulation.cli.output import print_json, printable, say
-from fibril_simulation.run.stopping import stop_on_signals
+from fibril_simulation.cli.output import print_json, say, warn
+from fibril_simulation.plain import printable
+from fibril_simulation.run.stopping import deferred_stop
 
 _Listen = Annotated[str, typer.Option(metavar="PORT", help="Where commands come in; HOST:PORT leaves loopback.")]
 _Send = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the vision goes.")]
@@ -49,37 +50,48 @@ def soccer(
 ) -> None:
     """Stand in for a RoboCup small-size field, its vision and its radio, over wemu's UDP protocol."""
     from fibril_simulation.components.domains.support.pitch import TEAMS
-    from fibril_simulation.host.host import SimulationHost
     from fibril_simulation.manifest.parameters import ParameterSet
-    from fibril_simulation.run import running
+    from fibril_simulation.run.live import LiveRun
+    from fibril_simulation.run.running import steps_in
+    from fibril_simulation.run.setup import set_up_run
     from fibril_simulation.soccer.match import play_match
 
     def tell(text: str) -> None:
         print(printable(text), file=sys.stderr if as_json else sys.stdout, flush=True)
 
-    with stop_on_signals() as stop:
-        stall = ["domains.match.stall_timeout=6"] * (play == Sides.BOTH)
-        loaded = options.manifest_from(manifest, profile, parameters, [*stall, *(assignments or ())])
-        if without:
-            names = [name for each in without for name in each.replace(",", " ").split()]
-            loaded = loaded.with_parameters(ParameterSet.of({"domains.match.without": names}, "--without"))
-        plan = options.plan_from(loaded, seed)
-        steps = None if duration is None else running.steps_in(duration, plan)
+    assignments = list(assignments or ())
+    if play == Sides.BOTH:
+        assignments.insert(0, "domains.match.stall_timeout=6")  # Nobody is there to free a ball that is stuck.
+    loaded = options.manifest_from(manifest, profile, parameters, assignments)
+    if without:
+        names = [name for each in without for name in each.replace(",", " ").split()]
+        loaded = loaded.with_parameters(ParameterSet.of({"domains.match.without": names}, "--without"))
+    plan = options.plan_from(loaded, seed)
+    steps = None if duration is None else steps_in(duration, plan)
+    setup = set_up_run(plan, steps=steps, live=True, trace=trace, input_files=(manifest, parameters))
+    for warning in setup.warnings:
+        warn(warning)
+    run = LiveRun(
+        setup,
+        real_time_factor=real_time_factor,
+        paused=viewer,
+        warn=warn,
+        on_trace_error=lambda error: warn(str(error)),
+    )
+    with deferred_stop() as stop:
         tally = play_match(
-            SimulationHost(plan, steps=steps, real_time_factor=real_time_factor, paused=viewer),
+            run,
             {"yellow": (yellow_listen, yellow_send), "blue": (blue_listen, blue_send)},
             stop,
             tell,
             turn_blue=turn_blue,
-            trace=running.trace_path(loaded, trace),
             page_port=port if viewer else None,
             examples=[team for team in TEAMS if play in (team, Sides.BOTH)],
         )
     if as_json:
         print_json(tally)
         return
-    say("After {duration:.1f} s: yellow {score[yellow]}, blue {score[blue]}".format(**tally))
+    say(f"After {tally['duration']:.1f} s: yellow {tally['score']['yellow']}, blue {tally['score']['blue']}")
     for team, counts in tally["commands"].items():
-        say(
-            "{} sent {accepted} good lines; {skipped} were skipped, and {unread} lost in a flood".format(team, **counts)
-        )
+        accepted, skipped, unread = counts["accepted"], counts["skipped"], counts["unread"]
+        say(f"{team} sent {accepted} good lines; {skipped} were skipped, and {unread} lost in a flood")

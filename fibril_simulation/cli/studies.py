@@ -5,8 +5,6 @@ from __future__ import annotations
 import itertools
 import json
 import shlex
-import signal
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +15,7 @@ from fibril_simulation.cli.output import print_json, say, say_table, warn
 from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.errors import InputError, RunError
 from fibril_simulation.outputs import output_file
+from fibril_simulation.run.stopping import Stopped
 
 if TYPE_CHECKING:
     from fibril_simulation.studies.subject import Overrides
@@ -48,7 +47,7 @@ def experiment(
     study = load_experiment(file, _overrides(profile, parameters, assignments))
     if row is not None and row >= study.grid.size:
         raise InputError(f"the rows go from 0 to {study.grid.size - 1}", file="--row")
-    with Results(output, study) as results, ExitStack() as stack:
+    with Results(output, study) as results:
         if row is not None:
             (values, seed), result = study.grid.row(row), study(row, always_trace=True)
             trace = results.keep_trace(row, result.trace) if result.trace else None
@@ -66,11 +65,10 @@ def experiment(
             )
             raise typer.Exit(int(result.status != "passed"))
         resumed = len(results)
-        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         try:
             with progress_bar("Running", study.grid.size, in_logs=True) as progress:
                 run_missing(study, results, jobs or cores(), scheduler, progress)
-        except KeyboardInterrupt:
+        except Stopped:
             raise RunError(
                 f"stopped after {len(results)} of {study.grid.size} runs; the same command resumes"
             ) from None

@@ -121,7 +121,7 @@ def query(
         raise InputError("--manifest-profile, --parameters and --set apply to a Manifest; give it with --manifest")
     with read_trace(file) as trace:
         if manifest is not None:
-            warn_if_manifest_differs(manifest, file, trace.provenance, profile, parameters, assignments)
+            warn_if_manifest_differs(manifest, trace, profile, parameters, assignments)
         if stamp is not None:
             start, end = window_around(trace, stamp, 0.5 if around is None else around)
         chosen = Query(

@@ -16,7 +16,7 @@ from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.cli.trace import FromOption, ToOption, TraceArgument, read_trace
 from fibril_simulation.errors import InputError
 from fibril_simulation.outputs import output_file
-from fibril_simulation.run.stopping import stop_on_signals
+from fibril_simulation.run.stopping import deferred_stop
 
 _Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write.")]
 _Manifest = Annotated[Path | None, typer.Option(metavar="FILE", help="Only for a trace whose model is not in it.")]
@@ -30,10 +30,12 @@ def view(file: TraceArgument, port: PortOption = 8080, manifest: _Manifest = Non
     from fibril_simulation.run.replay import inspected_plan
     from fibril_simulation.view.playback import Playback
 
-    with stop_on_signals() as stop, read_trace(file) as trace:
-        playback = Playback(trace, inspected_plan(trace, manifest), port)
-        print(f"The viewer is at {playback.url}", flush=True)
-        playback.serve(stop)
+    with read_trace(file) as trace:
+        plan = inspected_plan(trace, manifest)
+        with deferred_stop() as stop:
+            playback = Playback(trace, plan, port)
+            print(f"The viewer is at {playback.url}", flush=True)
+            playback.serve(stop)
 
 
 def plot(

@@ -1,12 +1,12 @@
-"""A bounded queue of Frames, from the Host's worker to one other thread."""
+"""The two ways in which Frames get from the Host's worker to another thread: a bounded queue, or the newest only."""
 
 from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from typing import Any
 
 from fibril_simulation.frame import Frame
 
@@ -14,10 +14,13 @@ _POLL_SECONDS = 0.05
 
 
 class Feed:
-    """Made by `SimulationHost.subscribe`. Iterating gives each Frame until the run ends or the Feed is closed."""
+    """A queue of Frames for one reader, made by `SimulationHost.subscribe`.
+
+    Iterating gives each Frame until the run ends or the Feed is closed.
+    """
 
     def __init__(
-        self, capacity: int, lossless: bool, batch: int, detail_every: int, wanted: Callable[[Frame], bool] | None
+        self, capacity: int, *, lossless: bool, batch: int, detail_every: int, idle_every: Sequence[int]
     ) -> None:
         self.detail_every = detail_every
         self.dropped = 0
@@ -25,10 +28,16 @@ class Feed:
         self.stalls = 0
         """How often a lossless Feed was full and held the simulation up."""
         self.closed = False
-        self._capacity, self._lossless, self._batch, self._wanted = capacity, lossless, min(batch, capacity), wanted
+        self._capacity = capacity
+        self._lossless = lossless
+        self._batch = min(batch, capacity)
+        self._idle_periods = sorted({period for period in (detail_every, *idle_every) if period})
         self._frames: deque[Frame] = deque(maxlen=capacity)
-        self._bell: SimpleQueue[None] = SimpleQueue()
-        self._room = threading.Event()
+        # Releasing this lock wakes the reader. An Event costs the worker far more. A SimpleQueue is as cheap, but in
+        # Python 3.11 its `get` waits for ever when a signal handler runs past the end of the timeout.
+        self._wake_up = threading.Lock()
+        self._wake_up.acquire()
+        self._has_room = threading.Event()
 
     def __iter__(self) -> Iterator[Frame]:
         while not self.exhausted:
@@ -36,37 +45,82 @@ class Feed:
 
     @property
     def exhausted(self) -> bool:
+        """Closed, with no Frame left to take."""
         return self.closed and not self._frames
 
     def take(self, timeout: float = _POLL_SECONDS) -> Iterator[Frame]:
-        """The Frames that are waiting, after waiting up to `timeout` for a batch. There may be none."""
+        """The Frames that are waiting, after waiting up to `timeout` seconds for a batch. There may be none."""
         frames = self._frames
         if not self.closed and len(frames) < self._batch:
-            with suppress(Empty):
-                self._bell.get(timeout=timeout)
+            self._wake_up.acquire(timeout=timeout)
         for _ in range(len(frames)):
             yield frames.popleft()
         if self._lossless:
-            self._room.set()
+            self._has_room.set()
 
     def close(self) -> None:
-        """No more Frames are put in. A reader that stops early must call this, or a lossless Feed stalls the run."""
+        """Accept no more Frames. A reader that stops early must call this, or a lossless Feed stalls the run."""
         self.closed = True
-        self._bell.put(None)
-        self._room.set()
+        self._wake_reader()
+        self._has_room.set()
 
-    def put(self, frame: Frame) -> None:
-        """For the worker alone."""
-        frames = self._frames
-        if self.closed or (self._wanted is not None and not self._wanted(frame)):
+    def put(self, frame: Frame, even_if_idle: bool = False) -> None:
+        """Add a Frame, unless it is idle and not due. Only the Host's worker calls this."""
+        if self.closed or not (even_if_idle or self._takes(frame)):
             return
-        if len(frames) == self._capacity and not self._lossless:
-            self.dropped += 1
-        elif len(frames) == self._capacity:
-            self.stalls += 1
-            while len(frames) == self._capacity and not self.closed:
-                self._room.wait(_POLL_SECONDS)
-                self._room.clear()
+        frames = self._frames
+        if len(frames) == self._capacity:
+            if self._lossless:
+                self._wait_for_room()
+            else:
+                self.dropped += 1
         frames.append(frame)
-        if len(frames) >= self._batch and self._bell.empty():
-            self._bell.put(None)
+        if len(frames) >= self._batch:
+            self._wake_reader()
+
+    def _takes(self, frame: Frame) -> bool:
+        for period in self._idle_periods:
+            if frame.tick % period == 0:
+                return True
+        return bool(frame.samples or frame.outputs or frame.events or frame.domains)
+
+    def _wait_for_room(self) -> None:
+        self.stalls += 1
+        while len(self._frames) == self._capacity and not self.closed:
+            self._has_room.wait(_POLL_SECONDS)
+            self._has_room.clear()
+
+    def _wake_reader(self) -> None:
+        if self._wake_up.locked():
+            with suppress(RuntimeError):  # Another thread has just released it.
+                self._wake_up.release()
+
+
+class NewestFeed:
+    """The newest state of a run, for a display. It has no queue, so it never holds the run up.
+
+    Any thread may read its attributes. Each is replaced whole and never changed in place.
+    """
+
+    def __init__(self, detail_every: int = 1) -> None:
+        self.detail_every = detail_every
+        self.closed = False
+        self.frame: Frame | None = None
+        """The newest full Frame."""
+        self.domains: Mapping[str, Any] = {}
+        """The newest state of each Domain, by its ID."""
+        self.acquisitions: Mapping[str, Frame] = {}
+        """For each Device's ID, the newest full Frame in which it acquired a sample."""
+
+    def close(self) -> None:
+        self.closed = True
+
+    def put(self, frame: Frame, even_if_idle: bool = False) -> None:
+        """Only the thread that runs the simulation calls this."""
+        if frame.domains:
+            self.domains = {**self.domains, **dict(frame.domains)}
+        if len(frame.values):
+            for sample in frame.samples:
+                if sample.phase == "acquired":
+                    self.acquisitions = {**self.acquisitions, sample.source: frame}
+            self.frame = frame

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Literal, Self
@@ -15,26 +16,31 @@ from fibril_simulation.engine.plan import Plan
 from fibril_simulation.engine.timing import NEVER
 from fibril_simulation.errors import FibrilError, InputError, RunError
 from fibril_simulation.frame import RESET, ExternalInput, Frame
-from fibril_simulation.host.feed import Feed
+from fibril_simulation.host.clock import SimulatedClock, WallClock
+from fibril_simulation.host.feed import Feed, NewestFeed
 from fibril_simulation.host.inbox import Inbox
 from fibril_simulation.host.pacing import Pacer, tune_thread
 from fibril_simulation.host.schedule import Schedule, Timed
 from fibril_simulation.layout import ticks_of
 
 QUEUE_SECONDS = 0.2
-"""With the quarter of a second that the writer holds, a killed run loses less than half of one."""
+"""How much a Feed holds. The trace writer holds another 0.25 s, so a killed run loses less than 0.5 s."""
 
 _SPARE_STAMPS = 2**16
+
+HostState = Literal["running", "paused", "waiting", "ended"]
 
 
 @dataclass(frozen=True)
 class HostStatus:
+    """How a Host is doing, at one moment."""
+
     tick: int
-    state: Literal["running", "paused", "waiting", "ended"]
-    """`waiting` is for a lockstep peer."""
+    state: HostState
+    """`waiting` means that the lockstep peer has not connected yet."""
     real_time_factor: float
     lateness: tuple[float, ...]
-    """Seconds, of the last few thousand ticks."""
+    """Seconds by which each of the last few thousand ticks began late."""
     slips: int
     slipped_seconds: float
     superseded_inputs: int
@@ -44,7 +50,10 @@ class HostStatus:
 
 @dataclass
 class _Request:
-    """`ticks` are run even while paused. With `ticks` 0, a running Host still runs one, to have a full Frame."""
+    """Work for the worker, which answers with a full Frame.
+
+    `ticks` are run even while paused. With `ticks` 0, a running Host still runs one, to have a full Frame.
+    """
 
     ticks: int = 0
     inputs: tuple[ExternalInput, ...] = ()
@@ -53,9 +62,10 @@ class _Request:
 
 
 class SimulationHost:
-    """Subscribe, then `start`. Every method may be called from any thread; those that return a Frame block for it.
+    """Runs a Plan on a worker thread, paced by the wall clock. Subscribe to it, then `start` it.
 
-    `inputs` are committed at their ticks. The run ends after `steps`, on `stop`, or with `error`.
+    Any thread may call any method. Those that return a Frame wait for it. `inputs` are committed at their ticks. The
+    run ends after `steps`, on `stop`, or with `error`. With `simulated_stamps`, `stamp` gives simulated time.
     """
 
     def __init__(
@@ -66,22 +76,29 @@ class SimulationHost:
         steps: int | None = None,
         real_time_factor: float = 1.0,
         paused: bool = False,
+        simulated_stamps: bool = False,
     ) -> None:
         if not (real_time_factor == 0 or 1e-3 <= real_time_factor < math.inf):
             raise InputError(f"should be 0 or at least 0.001, not {real_time_factor}", key="real_time_factor")
-        self.plan, self.real_time_factor = plan, real_time_factor
+        self.plan = plan
+        self.real_time_factor = real_time_factor
         self.error: FibrilError | None = None
-        self._schedule, self._last_tick = Schedule(inputs), NEVER if steps is None else steps
+        self._schedule = Schedule(inputs)
+        self._last_tick = NEVER if steps is None else steps
         self._inbox = Inbox(plan.manifest.settings.lockstep, plan.timestep)
-        latency = max((each.settings.delay + each.settings.jitter for each in plan.component_specs.devices), default=0)
-        self._pacer = Pacer(plan.timestep, real_time_factor, ticks_of(latency, plan.timestep) + _SPARE_STAMPS)
-        self._feeds: tuple[Feed, ...] = ()
+        self._pacer = Pacer(plan.timestep, real_time_factor)
+        self._clock = SimulatedClock(plan.timestep) if simulated_stamps else WallClock(_ticks_to_remember(plan))
+        self._feeds: tuple[Feed | NewestFeed, ...] = ()
         self._requests: deque[_Request] = deque()
-        self._paused, self._waiting, self._stopping = paused, bool(self._inbox.period), False
-        self._tick, self._handed_out = 0, False
+        self._tick = 0
         self._timed_out: tuple[str, ...] = ()
+        self._paused = paused
+        self._waiting_for_peer = bool(self._inbox.period)
+        self._stopping = False
+        self._first_frame_sent = False
         self._changed = threading.Condition()
-        self._ready, self._ended = threading.Event(), threading.Event()
+        self._ready = threading.Event()
+        self._ended = threading.Event()
         self._worker = threading.Thread(target=self._work, name="simulation", daemon=True)
 
     def __enter__(self) -> Self:
@@ -92,33 +109,35 @@ class SimulationHost:
         self.stop()
 
     def subscribe(
-        self,
-        *,
-        lossless: bool = False,
-        detail_every: int = 1,
-        batch: int = 1,
-        wanted: Callable[[Frame], bool] | None = None,
+        self, *, lossless: bool = False, detail_every: int = 1, idle_every: Sequence[int] = (), batch: int = 1
     ) -> Feed:
-        """A Feed that holds a fifth of a second. When full, it drops the oldest or, if `lossless`, holds up the run.
+        """A queue that holds a fifth of a second. When full, it drops the oldest or, if `lossless`, holds up the run.
 
-        Frames whose tick is a multiple of `detail_every` are full, and with 0 none need be. The reader is woken for
-        each `batch` of them. `wanted` runs on the worker, so it must be quick.
+        By default it gets every Frame in full. Otherwise it gets a full Frame every `detail_every` ticks (none with 0),
+        and light ones between. An idle Frame, which has no sample, output, event or Domain state, is then left out,
+        unless it is the first, a method such as `pause` or `step` asked for it, or its tick is a multiple of one of
+        `idle_every`. The reader is woken once for each `batch` of Frames.
         """
-        feed = Feed(max(2, ticks_of(QUEUE_SECONDS, self.plan.timestep)), lossless, batch, detail_every, wanted)
-        with self._changed:
-            self._feeds = (*(each for each in self._feeds if not each.closed), feed)
-            if self._ended.is_set():
-                feed.close()
+        capacity = max(2, ticks_of(QUEUE_SECONDS, self.plan.timestep))
+        feed = Feed(capacity, lossless=lossless, batch=batch, detail_every=detail_every, idle_every=idle_every)
+        self._add_feed(feed)
+        return feed
+
+    def subscribe_newest(self, *, detail_every: int = 1) -> NewestFeed:
+        """A feed that holds only the newest full Frame. One is made at least every `detail_every` ticks."""
+        feed = NewestFeed(detail_every)
+        self._add_feed(feed)
         return feed
 
     def start(self) -> None:
         """Return once the Instance is built, or raise why it could not be."""
         self._worker.start()
         self._ready.wait()
-        if self.error and not self._handed_out:
+        if self.error and not self._first_frame_sent:
             raise self.error
 
     def stop(self) -> None:
+        """End the run, and wait for the worker."""
         with self._changed:
             self._stopping = True
             self._changed.notify()
@@ -127,7 +146,7 @@ class SimulationHost:
             self._worker.join()
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Whether the run has ended."""
+        """Wait up to `timeout` seconds for the run to end, and return whether it has."""
         return self._ended.wait(timeout)
 
     def submit(self, external: ExternalInput) -> None:
@@ -156,30 +175,62 @@ class SimulationHost:
         return self._ask(_Request(ticks))
 
     def latest(self) -> Frame:
-        """A full Frame of the present."""
+        """The current Frame, in full."""
         return self._ask(_Request())
 
     def meet_peer(self) -> None:
-        """Begin a lockstep run, which holds back frame 0 until the peer can hear it."""
+        """Say that the lockstep peer has connected. Until then, frame 0 is held back."""
         with self._changed:
-            self._waiting = False
+            self._waiting_for_peer = False
             self._changed.notify()
+
+    @property
+    def tick(self) -> int:
+        """The tick of the newest Frame."""
+        return self._tick
 
     @property
     def paused(self) -> bool:
         return self._paused
 
-    def wall_time(self, tick: int) -> int:
-        """Nanoseconds since the epoch, of a tick that a Frame in a Feed refers to. It grows with the tick."""
-        return self._pacer.wall_time(tick)
+    def stamp(self, tick: int) -> int:
+        """The time of a tick in nanoseconds: simulated time, or else wall time since the epoch.
+
+        It is known for every tick that a Frame in a Feed refers to.
+        """
+        return self._clock.stamp(tick)
+
+    def now(self) -> int:
+        """The present, on the same clock as `stamp`."""
+        return self._clock.stamp(self._tick) if isinstance(self._clock, SimulatedClock) else time.time_ns()
 
     def status(self) -> HostStatus:
-        pacer, inbox, tick = self._pacer, self._inbox, self._tick
-        state: Literal["running", "paused", "waiting", "ended"]
-        state = "ended" if self.wait(0) else "paused" if self._paused else "waiting" if self._waiting else "running"
-        factor = pacer.real_time_factor(tick) if state == "running" else 0.0
-        counts = pacer.slips, pacer.slipped, inbox.superseded, inbox.timeouts
-        return HostStatus(tick, state, factor, tuple(pacer.lateness.copy()), *counts, self._timed_out)
+        tick, state = self._tick, self._state()
+        return HostStatus(
+            tick=tick,
+            state=state,
+            real_time_factor=self._pacer.real_time_factor(tick) if state == "running" else 0.0,
+            lateness=tuple(self._pacer.lateness.copy()),
+            slips=self._pacer.slips,
+            slipped_seconds=self._pacer.slipped_seconds,
+            superseded_inputs=self._inbox.superseded,
+            lockstep_timeouts=self._inbox.timeouts,
+            timed_out=self._timed_out,
+        )
+
+    def _state(self) -> HostState:
+        if self._ended.is_set():
+            return "ended"
+        if self._paused:
+            return "paused"
+        return "waiting" if self._waiting_for_peer else "running"
+
+    def _add_feed(self, feed: Feed | NewestFeed) -> None:
+        with self._changed:
+            open_feeds = [each for each in self._feeds if not each.closed]
+            self._feeds = (*open_feeds, feed)
+            if self._ended.is_set():
+                feed.close()
 
     def _checked(self, external: ExternalInput) -> ExternalInput:
         external = frozen_input(external)
@@ -189,13 +240,13 @@ class SimulationHost:
     def _ask(self, request: _Request) -> Frame:
         with self._changed:
             if self._ended.is_set():
-                raise self._over()
+                raise self._ended_error()
             self._requests.append(request)
             self._changed.notify()
         return request.done.result()
 
-    def _over(self) -> RunError:
-        return RunError(f"the run has ended{f': {self.error}' if self.error else ''}")
+    def _ended_error(self) -> RunError:
+        return RunError(f"the run has ended: {self.error}" if self.error else "the run has ended")
 
     def _work(self) -> None:
         try:
@@ -212,55 +263,60 @@ class SimulationHost:
                 for feed in self._feeds:
                     feed.close()
                 while self._requests:
-                    self._requests.popleft().done.set_exception(self._over())
+                    self._requests.popleft().done.set_exception(self._ended_error())
             self._ready.set()
 
     def _run(self, instance: SimulationInstance) -> None:
         frame = instance.first_frame
-        if not self._waiting:
-            self._hand_out_first(frame)
+        if not self._waiting_for_peer:
+            self._send_first(frame)
         self._ready.set()
         while frame.tick < self._last_tick and not self._stopping:
-            request = self._next_request(frame) if self._requests or self._paused or self._waiting else None
+            request = None
+            if self._requests or self._paused or self._waiting_for_peer:
+                request = self._next_request(frame)
             if self._stopping:
                 return
-            if not self._handed_out:
-                self._hand_out_first(frame)
+            if not self._first_frame_sent:
+                self._send_first(frame)
             frame = self._advance(instance, request)
             if request is not None:
-                request.ticks, request.inputs = request.ticks - 1, ()
+                request.ticks -= 1
+                request.inputs = ()
                 if request.ticks <= 0:
-                    self._finish(frame)
+                    self._answer(frame)
 
     def _next_request(self, frame: Frame) -> _Request | None:
-        """Wait while halted, answering whatever needs no tick. A Host only ever halts on a full Frame."""
+        """Wait while paused, and answer the requests that need no tick. A Host pauses only on a full Frame."""
         with self._changed:
-            while (self._paused or self._waiting) and not self._stopping:
+            while (self._paused or self._waiting_for_peer) and not self._stopping:
                 if not self._requests:
                     self._changed.wait()
                     self._pacer.restart()
                 elif self._requests[0].ticks <= 0:
-                    self._finish(frame)
+                    self._answer(frame)
                 else:
                     break
             return self._requests[0] if self._requests else None
 
-    def _finish(self, frame: Frame) -> None:
+    def _answer(self, frame: Frame) -> None:
         with self._changed:
             request = self._requests.popleft()
             self._paused = self._paused or request.pauses
         request.done.set_result(frame)
 
     def _advance(self, instance: SimulationInstance, request: _Request | None) -> Frame:
-        inbox, pacer, tick = self._inbox, self._pacer, self._tick + 1
-        turn = []
+        """Wait until the next tick is due, run it, and send its Frame to the feeds."""
+        inbox, pacer = self._inbox, self._pacer
+        tick = self._tick + 1
+        lockstep_commands = []
         if inbox.period and (tick - 1) % inbox.period == 0:
-            turn = inbox.await_turn()
+            lockstep_commands = inbox.await_turn()
             pacer.skip_catch_up()
         if self._paused:
             pacer.restart()
         else:
-            pacer.wait(self._is_called)
+            pacer.wait(self._is_needed)
         inputs = inbox.take()
         if self._schedule.due <= tick:
             inputs = self._schedule.take(tick) + inputs
@@ -268,24 +324,37 @@ class SimulationHost:
             inputs += request.inputs
         detail = request is not None
         for feed in self._feeds:
-            if feed.detail_every and not tick % feed.detail_every and not feed.closed:
+            if feed.detail_every and tick % feed.detail_every == 0 and not feed.closed:
                 detail = True
-        frame = instance.step(inputs + turn, detail=detail)
-        self._tick, self._timed_out = tick, instance.timed_out
+        frame = instance.step(inputs + lockstep_commands, detail=detail)
+        self._timed_out = instance.timed_out
         if inbox.period and tick % inbox.period == 0:
             inbox.open_turn()
-        self._hand_out(frame)
+        self._send(frame, even_if_idle=request is not None)
         return frame
 
-    def _is_called(self) -> bool:
+    def _is_needed(self) -> bool:
+        """Whether another thread is waiting for the worker."""
         return self._stopping or bool(self._requests)
 
-    def _hand_out_first(self, frame: Frame) -> None:
-        self._handed_out = True
+    def _send_first(self, frame: Frame) -> None:
+        self._first_frame_sent = True
         self._pacer.restart()
-        self._hand_out(frame)
+        self._send(frame, even_if_idle=True)
 
-    def _hand_out(self, frame: Frame) -> None:
+    def _send(self, frame: Frame, *, even_if_idle: bool) -> None:
+        """The clock learns of a tick before any other thread does, so that its stamp is always ready."""
+        if isinstance(self._clock, WallClock):
+            self._clock.record(frame.tick, self._pacer.deadline)
+        elif frame.inputs:
+            self._clock.follow(frame.tick, frame.inputs)
+        self._tick = frame.tick
         self._pacer.record(frame.tick)
         for feed in self._feeds:
-            feed.put(frame)
+            feed.put(frame, even_if_idle)
+
+
+def _ticks_to_remember(plan: Plan) -> int:
+    """A sample is stamped with the tick of its acquisition, so stamps must outlast the slowest Device."""
+    latencies = [device.settings.delay + device.settings.jitter for device in plan.component_specs.devices]
+    return ticks_of(max(latencies, default=0), plan.timestep) + _SPARE_STAMPS

@@ -13,53 +13,68 @@ _MAX_TURNS_AHEAD = 64
 
 
 class Inbox:
-    """Holds the newest input for each ID, so it is bounded. Lockstep commands queue instead, one for each period."""
+    """The inputs that wait for the next tick. It holds only the newest for each ID, so it is bounded.
+
+    Lockstep commands wait in a queue instead, and each period (a "turn") takes one of them.
+    """
 
     def __init__(self, lockstep: Lockstep | None, timestep: float) -> None:
         self.period = max(1, ticks_of(lockstep.period, timestep)) if lockstep else 0
         """Ticks between lockstep commands; 0 without lockstep."""
         self.superseded = 0
+        """Inputs that were dropped because a newer one came."""
         self.timeouts = 0
         self._lockstep = lockstep
         self._pending: dict[str, ExternalInput] = {}
-        self._turns: deque[ExternalInput] = deque(maxlen=_MAX_TURNS_AHEAD)
-        self._missed = self._closed = False
+        self._lockstep_commands: deque[ExternalInput] = deque(maxlen=_MAX_TURNS_AHEAD)
+        self._missed_last_turn = False
+        self._closed = False
         self._changed = threading.Condition(threading.Lock())
 
     def put(self, external: ExternalInput) -> None:
         with self._changed:
             if self._lockstep and external.id == self._lockstep.input:
-                self.superseded += len(self._turns) == _MAX_TURNS_AHEAD
-                self._turns.append(external)
+                if len(self._lockstep_commands) == _MAX_TURNS_AHEAD:
+                    self.superseded += 1
+                self._lockstep_commands.append(external)
                 self._changed.notify()
             else:
-                self.superseded += self._pending.pop(external.id, None) is not None
+                if external.id in self._pending:
+                    del self._pending[external.id]
+                    self.superseded += 1
                 self._pending[external.id] = external
 
     def take(self) -> list[ExternalInput]:
-        """In the order of arrival."""
+        """Remove and return the waiting inputs, in the order of their arrival."""
         if not self._pending:
             return []
         with self._changed:
-            pending, self._pending = self._pending, {}
-        return list(pending.values())
+            inputs = list(self._pending.values())
+            self._pending = {}
+        return inputs
 
     def open_turn(self) -> None:
-        """Call before a boundary goes out. A reply that missed its turn would leave the peer one behind for good."""
-        if self._missed:
+        """After a lockstep timeout, discard the late command, so that it is not applied to the next period.
+
+        Call it before the peer is sent the Frame that ends a period.
+        """
+        if self._missed_last_turn:
             with self._changed:
-                self.superseded += len(self._turns)
-                self._turns.clear()
+                self.superseded += len(self._lockstep_commands)
+                self._lockstep_commands.clear()
 
     def await_turn(self) -> list[ExternalInput]:
-        """The one command of this period, or none after the timeout."""
+        """Wait for this period's lockstep command. The list is empty after the timeout."""
         assert self._lockstep is not None
         with self._changed:
-            self._missed = not self._changed.wait_for(lambda: self._turns or self._closed, self._lockstep.timeout)
-            self.timeouts += self._missed
-            return [self._turns.popleft()] if self._turns else []
+            answered = self._changed.wait_for(lambda: self._lockstep_commands or self._closed, self._lockstep.timeout)
+            self._missed_last_turn = not answered
+            if not answered:
+                self.timeouts += 1
+            return [self._lockstep_commands.popleft()] if self._lockstep_commands else []
 
     def close(self) -> None:
+        """End any wait for a lockstep command."""
         with self._changed:
             self._closed = True
             self._changed.notify()

@@ -1,4 +1,4 @@
-"""Holding ticks to the wall clock, and remembering the wall time of each."""
+"""Holding ticks to the wall clock."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import ctypes
 import gc
 import sys
 import time
-from array import array
 from collections import deque
 from collections.abc import Callable
 
@@ -15,83 +14,86 @@ MAX_CATCH_UP = 0.1
 
 _LONGEST_SLEEP = 0.02
 _LATENESS_TICKS = 4096
-_MARK_SECONDS = 0.1
+_PROGRESS_SECONDS = 0.1
+_PROGRESS_SAMPLES = 11
 _PR_SET_TIMERSLACK = 29
 
 
 def tune_process() -> None:
-    """Process-wide settings that cut a live run's lateness tenfold. A frontend calls this once it is set up."""
+    """Change process-wide settings, which cuts a live run's lateness tenfold. Call it once all is set up."""
     sys.setswitchinterval(0.0002)
     gc.collect()
     gc.freeze()
 
 
 def tune_thread() -> None:
-    """Linux lets a sleep run 50 µs over by default."""
+    """Make this thread's sleeps exact. By default, Linux lets each run 50 µs over."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(1), 0, 0, 0)
 
 
 class Pacer:
-    """Deadlines are absolute, so one late tick does not delay the next. A factor of 0 never waits."""
+    """Sleeps until each tick is due. Deadlines are absolute, so one late tick does not delay the next.
 
-    def __init__(self, timestep: float, factor: float, remembered_ticks: int) -> None:
+    With a real-time factor of 0 it never sleeps.
+    """
+
+    def __init__(self, timestep: float, real_time_factor: float) -> None:
+        self.deadline = time.monotonic()
+        """When the current tick was due, in `time.monotonic` seconds."""
         self.lateness: deque[float] = deque(maxlen=_LATENESS_TICKS)
         """Seconds by which each recent tick began after its deadline."""
-        self.slips, self.slipped = 0, 0.0
-        """How often time was given up, and how many wall seconds in all."""
-        self._timestep, self._period = timestep, timestep / factor if factor else 0.0
-        self._stamps = array("q", bytes(8 * remembered_ticks))
-        self._marks: deque[tuple[float, int]] = deque(maxlen=11)
-        self._last_stamp = 0
-        self.restart()
+        self.slips = 0
+        """How often the run fell behind by more than `MAX_CATCH_UP`."""
+        self.slipped_seconds = 0.0
+        self._timestep = timestep
+        self._period = timestep / real_time_factor if real_time_factor else 0.0
+        self._progress: deque[tuple[float, int]] = deque(maxlen=_PROGRESS_SAMPLES)
+        self._next_progress = 0.0
 
     def restart(self) -> None:
         """Count deadlines from now: after a pause, or any other wait that is not lateness."""
-        self._deadline = time.monotonic()
-        self._marks.clear()
-        self._next_mark = 0.0
+        self.deadline = time.monotonic()
+        self._progress.clear()
+        self._next_progress = 0.0
 
     def wait(self, interrupted: Callable[[], bool]) -> None:
-        """Sleep until the next tick is due."""
+        """Sleep until the next tick is due. A long sleep ends early once `interrupted` returns true."""
         now = time.monotonic()
         if not self._period:
-            self._deadline = now
+            self.deadline = now
             return
-        deadline = self._deadline = self._deadline + self._period
-        while deadline - now > _LONGEST_SLEEP:
+        self.deadline += self._period
+        while self.deadline - now > _LONGEST_SLEEP:
             if interrupted():
-                self._deadline = now
+                self.deadline = now
                 return
             time.sleep(_LONGEST_SLEEP)
             now = time.monotonic()
-        if now < deadline:
-            time.sleep(deadline - now)
+        if now < self.deadline:
+            time.sleep(self.deadline - now)
             now = time.monotonic()
-        self.lateness.append(now - deadline)
-        if now - deadline > MAX_CATCH_UP:
-            self.slips, self.slipped, self._deadline = self.slips + 1, self.slipped + now - deadline, now
+        late = now - self.deadline
+        self.lateness.append(late)
+        if late > MAX_CATCH_UP:
+            self.slips += 1
+            self.slipped_seconds += late
+            self.deadline = now
 
     def skip_catch_up(self) -> None:
-        """Do not catch up on the time that a peer took."""
-        self._deadline = max(self._deadline, time.monotonic() - self._period)
+        """Do not run faster to make up for the time that a lockstep peer took."""
+        self.deadline = max(self.deadline, time.monotonic() - self._period)
 
     def record(self, tick: int) -> None:
-        """The tick's wall time is its deadline, which makes stamps as even as a real sensor's."""
-        if self._deadline >= self._next_mark:
-            now = time.monotonic()
-            self._epoch_ns = time.time_ns() - int(now * 1e9)
-            self._marks.append((now, tick))
-            self._next_mark = self._deadline + _MARK_SECONDS
-        stamp = self._last_stamp = max(self._epoch_ns + int(self._deadline * 1e9), self._last_stamp + 1)
-        self._stamps[tick % len(self._stamps)] = stamp
-
-    def wall_time(self, tick: int) -> int:
-        return self._stamps[tick % len(self._stamps)]
+        """Note that a tick is done, for `real_time_factor`."""
+        if self.deadline >= self._next_progress:
+            self._progress.append((time.monotonic(), tick))
+            self._next_progress = self.deadline + _PROGRESS_SECONDS
 
     def real_time_factor(self, tick: int) -> float:
-        """Over about the last second."""
-        marks = self._marks.copy()
-        if not marks:
+        """Simulated seconds for each wall second, over about the last second."""
+        progress = self._progress.copy()
+        if not progress:
             return 0.0
-        return (tick - marks[0][1]) * self._timestep / max(time.monotonic() - marks[0][0], 1e-9)
+        then, tick_then = progress[0]
+        return (tick - tick_then) * self._timestep / max(time.monotonic() - then, 1e-9)

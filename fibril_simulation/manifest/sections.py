@@ -79,7 +79,8 @@ class RobotEntry(Robot):
 class TracePolicy(Settings):
     """Whether every run is recorded, and where."""
 
-    enabled: bool = False
+    enabled: bool | None = None
+    """Record every run. By default, runs are recorded if there is a `path`."""
     path: str | None = None
     """By default, a dated file in the working folder."""
 

@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.plain import printable
 
 try:
     import rclpy
+    from rclpy.node import Node
     from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
     from rclpy.signals import SignalHandlerOptions
 except ImportError as error:
@@ -20,13 +22,38 @@ if TYPE_CHECKING:
     from fibril_simulation.manifest.ros import Qos
 
 
+class _PrintableLogger:
+    """A node's logger, which spells out control characters: a name from a file or a peer must not drive a terminal."""
+
+    def __init__(self, logger: Any) -> None:
+        self._logger = logger
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._logger, name)
+
+    # rclpy allows one severity for each calling line, so these cannot share a helper.
+    def info(self, text: str) -> None:
+        self._logger.info(printable(text))
+
+    def warning(self, text: str) -> None:
+        self._logger.warning(printable(text))
+
+    def error(self, text: str) -> None:
+        self._logger.error(printable(text))
+
+
+class _Node(Node):  # type: ignore[misc]
+    def get_logger(self) -> _PrintableLogger:
+        return _PrintableLogger(super().get_logger())
+
+
 @contextmanager
 def ros_node(name: str, arguments: Sequence[str] = ()) -> Iterator[Any]:
     """A node in a context of its own, which leaves signals to the caller: rclpy would shut down before we had."""
     context = rclpy.Context()
     try:
         rclpy.init(args=list(arguments), context=context, signal_handler_options=SignalHandlerOptions.NO)
-        node = rclpy.create_node(name, context=context, automatically_declare_parameters_from_overrides=True)
+        node = _Node(name, context=context, automatically_declare_parameters_from_overrides=True)
     except Exception as error:
         raise InputError(f"ROS cannot start with these arguments: {error}") from error
     try:

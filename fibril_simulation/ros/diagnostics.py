@@ -34,7 +34,7 @@ class Diagnostics:
         message = DiagnosticArray(
             status=[self._timing(status), self._commands(status), self._drivers(status), self._trace()]
         )
-        message.header.stamp.sec, message.header.stamp.nanosec = divmod(self._publishing.now(), 10**9)
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(self._host.now(), 10**9)
         self._publish(message)
 
     def _timing(self, status: HostStatus) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,10 +14,11 @@ from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
 
 from fibril_simulation.errors import FibrilError, InputError, no_such
 from fibril_simulation.frame import ExternalInput
+from fibril_simulation.host.clock import REWIND
 from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.ros.services import Services
-from fibril_simulation.ros_messages.clock import REWIND
 from fibril_simulation.ros_messages.transforms import WORLD
+from fibril_simulation.run.stopping import StopRequest
 
 _FEATURES = (
     "ENTITY_STATE_GETTING ENTITY_STATE_SETTING SIMULATION_RESET SIMULATION_RESET_TIME SIMULATION_RESET_STATE "
@@ -37,10 +37,8 @@ class _Refusal(Exception):
 class StandardServices:
     """An entity is a named body. Its state is in the world frame."""
 
-    def __init__(
-        self, services: Services, host: SimulationHost, stamp_of: Callable[[int], int], stop: threading.Event
-    ) -> None:
-        self._host, self._stamp_of, self._stop, self._stopped_at = host, stamp_of, stop, -1
+    def __init__(self, services: Services, host: SimulationHost, stop: StopRequest) -> None:
+        self._host, self._stop, self._stopped_at = host, stop, -1
         self._entities = [name for name in host.plan.layout.bodies[1:] if not name.startswith("#")]
         services.offer(srv.GetSimulatorFeatures, "get_simulator_features", self._features)
         for type, name, handle in (
@@ -117,7 +115,7 @@ class StandardServices:
         mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, body, velocity, False)
         state = response.state
         state.header.frame_id = WORLD
-        state.header.stamp.sec, state.header.stamp.nanosec = divmod(self._stamp_of(frame.tick), 10**9)
+        state.header.stamp.sec, state.header.stamp.nanosec = divmod(self._host.stamp(frame.tick), 10**9)
         for part, axes, values in (
             (state.pose.position, "xyz", frame.signal(f"body:{request.entity}.position")),
             (state.pose.orientation, "wxyz", frame.signal(f"body:{request.entity}.quaternion")),

@@ -9,11 +9,12 @@ import termios
 import time
 import tty
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.ros.context import interface, ros_node
+from fibril_simulation.run.stopping import Stopped
 
 HELP = "E or up: forward   D or down: back   S or left, F or right: turn   W, R: sideways   space: stop   Q: quit"
 _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
@@ -52,7 +53,7 @@ def teleop(topic: str, speed: float, turn: float, say: Callable[[str], None]) ->
                         until[axis] = now + _HOLD_SECONDS if motion[axis] or (motion[2] and axis == 0) else until[axis]
                 moves = {axis: move * (now < until[axis]) for axis, move in moves.items()}
                 publisher.publish(_message(node, max(types), *moves.values()))
-        except KeyboardInterrupt:
+        except Stopped:
             pass
         finally:
             publisher.publish(_message(node, max(types), 0.0, 0.0, 0.0))
@@ -84,4 +85,5 @@ def _keyboard() -> Iterator[Callable[[], list[bytes]]]:
     try:
         yield read
     finally:
-        termios.tcsetattr(0, termios.TCSADRAIN, before)
+        with suppress(termios.error):  # After SIGHUP the terminal is gone.
+            termios.tcsetattr(0, termios.TCSADRAIN, before)

@@ -3,83 +3,87 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from fibril_simulation.errors import RunError
 from fibril_simulation.host.host import SimulationHost
+from fibril_simulation.run.expectations import Outcome
+from fibril_simulation.run.result import finish_trace
 from fibril_simulation.trace.writer import TraceWriter
 
-_BATCH = 20
-_MARK_NS = 250_000_000
-_KINK_NS = 1_000_000
+_FRAMES_PER_WAKE_UP = 20
+_MAX_NS_BETWEEN_MARKS = 250_000_000
+_PACE_CHANGE_NS = 1_000_000
+
+
+class _Mark(NamedTuple):
+    tick: int
+    stamp_ns: int
 
 
 class Recorder:
-    """Make it before the Host starts, and `finish` it after the Host stops. It skips no frame.
+    """Writes every Frame of a Host to a trace. Make it before the Host starts, and `finish` it after the Host stops.
 
     A write error ends the trace, not the run: it is kept in `error` and given to `on_error`.
-    `stamp_of` gives the stamp that the frontend puts on a tick; by default, its wall time.
     """
 
     def __init__(
-        self,
-        host: SimulationHost,
-        path: str | Path,
-        *,
-        stamp_of: Callable[[int], int] | None = None,
-        on_error: Callable[[RunError], None] = lambda _: None,
+        self, host: SimulationHost, path: str | Path, *, on_error: Callable[[RunError], object] = lambda _error: None
     ) -> None:
         self.writer = TraceWriter(path, host.plan.trace_header())
-        self.feed = host.subscribe(lossless=True, batch=_BATCH)
+        self.feed = host.subscribe(lossless=True, batch=_FRAMES_PER_WAKE_UP)
         self.error: RunError | None = None
-        self._host, self._stamp_of, self._on_error = host, stamp_of or host.wall_time, on_error
-        self._marked = self._previous = (-1, 0)
-        self._pace = 0
+        self._host = host
+        self._on_error = on_error
+        self._last_written = _Mark(-1, 0)
+        self._previous = _Mark(-1, 0)
+        self._ns_per_tick = 0
         self._thread = threading.Thread(target=self._work, name="trace", daemon=True)
         self._thread.start()
 
-    def finish(self, notes: Mapping[str, Mapping[str, Any]] | None = None) -> None:
-        """Write what is left, then `notes` by kind, why the run failed if it did, and the index."""
+    def finish(self, outcomes: Sequence[Outcome] = ()) -> None:
+        """Write the remaining Frames, the `outcomes`, why the run failed if it did, and the index."""
         self.feed.close()
         self._thread.join()
-        failure = {"failure": {"message": str(self._host.error)}} if self._host.error else {}
         try:
-            self._mark(self._previous)
-            for kind, data in {**(notes or {}), **failure}.items():
-                self.writer.note(kind, data)
-            self.writer.close()
+            self._write_mark(self._previous)
+            finish_trace(self.writer, outcomes, self._host.error or self.error)
         except RunError as error:
             self._fail(error)
 
     def _work(self) -> None:
-        writer, feed = self.writer, self.feed
+        writer = self.writer
         try:
-            while not feed.exhausted:
-                written = writer.frames
-                for frame in feed.take():
+            while not self.feed.exhausted:
+                frames_before = writer.frames
+                for frame in self.feed.take():
                     writer.write(frame)
-                    self._follow_stamps(frame.tick, self._stamp_of(frame.tick))
-                if writer.frames == written:
-                    writer.flush()
+                    self._follow_stamps(frame.tick, self._host.stamp(frame.tick))
+                if writer.frames == frames_before:
+                    writer.flush()  # The run is paused, so no later Frame will push these out.
+        except RunError as error:
+            self._fail(error)
         except Exception as error:
-            self._fail(error if isinstance(error, RunError) else RunError.caused_by(error, "the trace failed"))
+            self._fail(RunError.caused_by(error, "the trace failed"))
 
-    def _follow_stamps(self, tick: int, stamp: int) -> None:
-        """Stamps are read back as linear between marks, so each change of pace needs one on both sides."""
-        pace = stamp - self._previous[1]
-        if abs(pace - self._pace) > _KINK_NS:
-            self._mark(self._previous)
-            self._mark((tick, stamp))
-        elif stamp - self._marked[1] > _MARK_NS or tick == 0:
-            self._mark((tick, stamp))
-        self._previous, self._pace = (tick, stamp), pace
+    def _follow_stamps(self, tick: int, stamp_ns: int) -> None:
+        """Readers interpolate the stamps between marks, so a change of pace needs a mark on both of its sides."""
+        current = _Mark(tick, stamp_ns)
+        ns_per_tick = stamp_ns - self._previous.stamp_ns
+        if abs(ns_per_tick - self._ns_per_tick) > _PACE_CHANGE_NS:
+            self._write_mark(self._previous)
+            self._write_mark(current)
+        elif tick == 0 or stamp_ns - self._last_written.stamp_ns > _MAX_NS_BETWEEN_MARKS:
+            self._write_mark(current)
+        self._previous = current
+        self._ns_per_tick = ns_per_tick
 
-    def _mark(self, mark: tuple[int, int]) -> None:
-        if mark[0] > self._marked[0]:
-            self._marked = mark
-            self.writer.mark_stamp(*mark)
+    def _write_mark(self, mark: _Mark) -> None:
+        if mark.tick > self._last_written.tick:
+            self._last_written = mark
+            self.writer.mark_stamp(mark.tick, mark.stamp_ns)
 
     def _fail(self, error: RunError) -> None:
         self.feed.close()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,9 +28,8 @@ def recorded_manifest(trace: Trace, path: str | Path | None = None, *, profile: 
     values = {key: value for key, value in recorded.parameters.items() if changes_a_run(key)}
     parameters = ParameterSet.of(values, f"{trace.path} (its parameter set)")
     if path is not None:
-        return replace(
-            load_manifest(path, profile=recorded.profile if profile is None else profile), parameters=parameters
-        )
+        manifest = load_manifest(path, profile=recorded.profile if profile is None else profile)
+        return replace(manifest, parameters=parameters)
     if profile not in (None, recorded.profile):
         raise InputError("a trace holds only the profile that it ran with; name the Manifest too", file=trace.path)
     if not trace.header.models:
@@ -57,19 +56,23 @@ def inspected_plan(trace: Trace, path: str | Path | None = None) -> Plan:
 
 
 def _outline(layout: Layout) -> object:
+    """What two layouts must share for the Frames of one to be shown with the model of the other."""
     start, stop = layout.blocks["qpos"]
     return stop - start, tuple(layout.bodies), {id: each.size for id, each in layout.devices.items()}
 
 
 def recorded_steps(trace: Trace, plan: Plan) -> int:
-    """How many of the Plan's ticks the trace lasts."""
+    """How many of the Plan's ticks the trace lasts. If its simulation failed, the tick that failed counts too."""
     if not trace.frame_count:
         raise InputError("this trace has no frame, so there is nothing to run again", file=trace.path)
-    return round((trace.ticks.stop - 1) * trace.layout.timestep / plan.timestep)
+    if trace.failure is None or trace.failure.tick is None:
+        return round((trace.ticks.stop - 1) * trace.layout.timestep / plan.timestep)
+    steps = round(trace.failure.tick * trace.layout.timestep / plan.timestep)
+    return max(steps, rescaled(trace.failure.tick, trace.layout.timestep, plan))
 
 
 def recorded_inputs(trace: Trace, plan: Plan) -> Iterator[Timed]:
-    """The trace's inputs. Under another timestep they keep their times."""
+    """The trace's inputs, checked against the Plan. Under another timestep they keep their times."""
     for tick, external in trace.inputs():
         try:
             plan.parse(external)
@@ -79,7 +82,7 @@ def recorded_inputs(trace: Trace, plan: Plan) -> Iterator[Timed]:
 
 
 def rescaled(tick: int, timestep: float, plan: Plan) -> int:
-    """The Plan's Frame that shows an input which was recorded in `tick`, under `timestep`."""
+    """Convert an input's tick from a run with another `timestep` to this Plan, keeping the input's time."""
     return round((tick - 1) * timestep / plan.timestep) + 1
 
 
@@ -100,7 +103,5 @@ class Replay:
 def replay(trace: Trace, plan: Plan | None = None, *, scope: str = "state", tolerance: float = 0.0) -> Comparison:
     """Run the recorded inputs with the recorded seed, and compare. By default the Plan is the trace's own."""
     check_comparison(scope, tolerance)
-    again: Iterable[Frame] = Replay(
-        trace, plan.with_seed(trace.provenance.episode_seed) if plan else recorded_plan(trace)
-    )
-    return compare_frames(trace.frames(), again, scope=scope, tolerance=tolerance)
+    plan = recorded_plan(trace) if plan is None else plan.with_seed(trace.provenance.episode_seed)
+    return compare_frames(trace.frames(), Replay(trace, plan), scope=scope, tolerance=tolerance)

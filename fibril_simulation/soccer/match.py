@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,43 +12,36 @@ from typing import Any
 from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
-from fibril_simulation.frame import Frame
-from fibril_simulation.host.host import SimulationHost
-from fibril_simulation.host.pacing import tune_process
-from fibril_simulation.run.recorder import Recorder
+from fibril_simulation.run.live import LiveRun
+from fibril_simulation.run.stopping import StopRequest
 from fibril_simulation.soccer.protocol import vision_line
 from fibril_simulation.soccer.radio import Radio
 
 
 def play_match(
-    host: SimulationHost,
+    run: LiveRun,
     ports: Mapping[str, tuple[str, str]],
-    stop: threading.Event,
+    stop: StopRequest,
     say: Callable[[str], None],
     *,
     turn_blue: bool = True,
-    trace: Path | None = None,
     page_port: int | None = None,
     examples: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """`ports` are where each team listens and sends. With a page, give a paused Host. Returns the tally."""
-    plan = host.plan
+    """`ports` are where each team listens and sends. With a page, give a paused run. Returns the tally."""
+    host, plan = run.host, run.setup.plan
     vision, referee = (
         plan.layout.devices[_only(plan, "devices", "soccer_vision")],
         _only(plan, "domains", "soccer_match"),
     )
-    score, recorder, page = dict.fromkeys(pitch.TEAMS, 0), None, None
-    feed = host.subscribe(detail_every=0, wanted=_tells, lossless=not host.real_time_factor)
+    score, page = dict.fromkeys(pitch.TEAMS, 0), None
+    feed = host.subscribe(detail_every=0, lossless=not host.real_time_factor)
     with ExitStack() as stack:
         radios = [stack.enter_context(Radio(host, team, *ports[team])) for team in pitch.TEAMS]
         if page_port is not None:
             from fibril_simulation.soccer.page import Page
 
             page = stack.enter_context(Page(host, referee, page_port))
-        if trace:
-            stack.callback((recorder := Recorder(host, trace, on_error=lambda error: say(f"error: {error}"))).finish)
-            if recorder.writer.moved_aside:
-                say(f"{trace} existed, and is now {recorder.writer.moved_aside}")
         for radio in radios:
             say("{}: commands to {}:{}, vision to {}:{}".format(radio.team, *radio.address, *radio.receiver))
             if radio.team in examples:
@@ -60,8 +52,7 @@ def play_match(
                     str(radio.address[1]),
                 ]
                 stack.callback(stack.enter_context(subprocess.Popen(command)).terminate)
-        tune_process()
-        stack.enter_context(host)
+        stack.enter_context(run)
         stack.callback(feed.close)
         if page:
             page.act("command", False)
@@ -77,15 +68,11 @@ def play_match(
                     if event.type == "goal":
                         score = {team: event.data[team] for team in pitch.TEAMS}
                         say(f"{frame.time:.1f} s: {event.data['team']} scores, {score['yellow']} : {score['blue']}")
-    if error := host.error or (recorder and recorder.error):
+    if error := run.result().error:
         raise error
-    time = plan.layout.time_of(host.status().tick)
+    time = plan.layout.time_of(host.tick)
     counts = {each.team: {"accepted": each.accepted, "skipped": each.skipped, "unread": each.unread} for each in radios}
-    return {"duration": time, "score": score, "commands": counts, "trace": trace}
-
-
-def _tells(frame: Frame) -> bool:
-    return bool(frame.samples or frame.events)
+    return {"duration": time, "score": score, "commands": counts, "trace": run.setup.trace}
 
 
 def _only(plan: Plan, section: str, type: str) -> str:

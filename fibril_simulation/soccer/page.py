@@ -28,9 +28,7 @@ class Page:
 
     def __init__(self, host: SimulationHost, referee: str, port: int) -> None:
         self._web, self._host, self._referee = import_extra("aiohttp.web", "soccer"), host, referee
-        self._frame: Frame | None = None
-        self._state: dict[str, Any] = {}
-        host.subscribe(detail_every=max(1, ticks_of(pitch.FRAME_SECONDS, host.plan.timestep)), wanted=self._peek)
+        self._newest = host.subscribe_newest(detail_every=max(1, ticks_of(pitch.FRAME_SECONDS, host.plan.timestep)))
         app = self._web.Application()
         app.add_routes([self._web.get("/", self._page), self._web.get("/match", self._socket)])
         self._runner = self._web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
@@ -62,20 +60,12 @@ class Page:
         if action == "command":
             self._host.resume() if value is True else self._host.pause()
 
-    def _peek(self, frame: Frame) -> bool:
-        if len(frame.values):
-            self._frame = frame
-        for id, state in frame.domains:
-            if id == self._referee:
-                self._state = state
-        return False
-
     def _snapshot(self, frame: Frame) -> dict[str, Any]:
         things = {}
         for name in (pitch.BALL, *pitch.ROBOTS):
             w, _, _, z = frame.signal(f"body:{name}.quaternion").tolist()
             things[name] = [*pitch.to_dots(frame.signal(f"body:{name}.position")).tolist(), 2 * math.atan2(z, w)]
-        return {"time": frame.time, "things": things, **self._state}
+        return {"time": frame.time, "things": things, **self._newest.domains.get(self._referee, {})}
 
     def _admit(self, request: Any) -> None:
         """Another site's script has its own Origin; one that has rebound its name to loopback has its own Host."""
@@ -107,6 +97,6 @@ class Page:
         shown = None
         with contextlib.suppress(ConnectionError):
             while True:
-                if (frame := self._frame) is not None and frame is not shown:
+                if (frame := self._newest.frame) is not None and frame is not shown:
                     await socket.send_json(self._snapshot(shown := frame))
                 await asyncio.sleep(pitch.FRAME_SECONDS)

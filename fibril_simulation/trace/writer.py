@@ -38,6 +38,10 @@ def dated_trace_path() -> Path:
     return next(each for each in itertools.chain([path], numbered_names(path)) if not os.path.lexists(each))
 
 
+class TraceWriteError(RunError):
+    """A trace could not be written to its end."""
+
+
 class TraceWriter:
     """Writes consecutive Frames. Use it from one thread at a time.
 
@@ -74,14 +78,16 @@ class TraceWriter:
 
     def write(self, frame: Frame) -> None:
         if self._ended:
-            raise RunError(self._ended)
+            raise TraceWriteError(self._ended)
         if not self.frames:
             self._first_tick = frame.tick
         elif frame.tick != self._first_tick + self.frames:
-            raise RunError(f"{self.path}: frame {frame.tick} came instead of {self._first_tick + self.frames}")
+            raise TraceWriteError(f"{self.path}: frame {frame.tick} came instead of {self._first_tick + self.frames}")
         body = self._codec.encode(frame)
         if len(body) > _MAX_FRAME_BYTES:
-            raise RunError(f"{self.path}: frame {frame.tick} is over {_MAX_FRAME_BYTES >> 20} MiB; use smaller images")
+            raise TraceWriteError(
+                f"{self.path}: frame {frame.tick} is over {_MAX_FRAME_BYTES >> 20} MiB; use smaller images"
+            )
         output = self._output
         output.add_message(frame.tick, schema.log_time(frame.tick, self._timestep), body)
         self.frames += 1
@@ -141,5 +147,5 @@ class TraceWriter:
             with suppress(OSError):
                 self._file.close()
             if isinstance(error, OSError):
-                raise RunError(self._ended) from error
+                raise TraceWriteError(self._ended) from error
             raise

@@ -8,9 +8,9 @@ from typing import Any
 
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import import_extra
+from fibril_simulation.host.clock import SimulatedClock
 from fibril_simulation.manifest.ros import Qos
 from fibril_simulation.outputs import output_folder
-from fibril_simulation.ros_messages.clock import SimulatedClock
 from fibril_simulation.ros_messages.topics import TF_STATIC, TopicMap
 from fibril_simulation.trace.reader import Trace
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from queue import Empty, Queue
 from typing import Any
 
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
+from fibril_simulation.run.stopping import StopRequest
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.view.overlays import SECONDS_BEHIND
 from fibril_simulation.view.stage import REFRESH_SECONDS, Stage
@@ -38,7 +38,7 @@ class Playback:
         if event.client is not None:  # and so not our own moving of the slider
             self._requests.put((event.target.value, False))
 
-    def serve(self, stop: threading.Event) -> None:
+    def serve(self, stop: StopRequest) -> None:
         trace, position, then = self._trace, 0.0, time.monotonic()
         try:
             while not stop.is_set():

@@ -1,4 +1,3 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -31,10 +30,12 @@ def test_a_slow_reader_loses_the_oldest_frames_and_they_are_counted():
 
 
 def test_a_lossless_reader_holds_the_run_a_fifth_of_a_second_ahead():
-    host, full = SimulationHost(example("arm"), steps=1000, real_time_factor=0), threading.Event()
-    feed = host.subscribe(lossless=True, wanted=lambda frame: frame.tick != 200 or not full.set())
+    host = SimulationHost(example("arm"), steps=1000, real_time_factor=0)
+    feed = host.subscribe(lossless=True)
     with host:
-        assert full.wait(60) and not host.wait(0.05) and host.status().tick == 200
+        while not feed.stalls:
+            assert not host.wait(0.01)
+        assert not host.wait(0.05) and host.status().tick == 200
         assert [frame.tick for frame in feed] == list(range(1001))
 
 

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from fibril_simulation.engine.plan import Plan, compile_plan
-from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.errors import DivergedError, FibrilError, InputError, RunError
 from fibril_simulation.host.schedule import Timed, scenario_inputs
 from fibril_simulation.manifest.document import SourceLocations
-from fibril_simulation.manifest.loading import load_manifest
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.scenario import Scenario, load_scenario
 from fibril_simulation.plain import strict
 from fibril_simulation.provenance import digest
 from fibril_simulation.run import expectations, replay, running
+from fibril_simulation.run.headless import run_headless
+from fibril_simulation.run.setup import RunSetup, choose_manifest
 from fibril_simulation.studies.experiments.grid import ExperimentSettings, Grid
 from fibril_simulation.studies.experiments.metrics import Meter, Metric
 from fibril_simulation.studies.subject import Overrides, read_study
+from fibril_simulation.trace.header import header_warnings
 from fibril_simulation.trace.reader import Trace
-from fibril_simulation.trace.writer import TraceWriter
 
 OWN_COLUMNS = ("row", "seed", "status", "reason", "trace")
 
@@ -54,19 +54,26 @@ class Experiment:
     """Of all that can change a row's result."""
 
     def __call__(self, index: int, always_trace: bool = False) -> RowResult:
-        """Run a row. One that does not pass is run again, which goes the same way, for its trace."""
+        """Run a row. One that does not pass is run again, which goes the same way, for its trace.
+
+        If that trace cannot be written, this raises RunError: the fault is the machine's, and not the row's.
+        """
         try:
             plan = self.plan(*self.grid.row(index))
-            result = self._run(plan, None)
-            if result.status == "passed" and not always_trace:
-                return result
-            with tempfile.TemporaryDirectory() as folder:
-                self._run(plan, path := Path(folder, "run.mcap"))
-                return replace(result, trace=path.read_bytes())
-        except (InputError, RunError) as error:
-            return RowResult(
-                "error", f"{error.key}: {error.problem}" if isinstance(error, InputError) else str(error), {}
-            )
+            result = self._measure(plan)
+        except InputError as error:
+            return RowResult("error", f"{error.key}: {error.problem}", {})
+        except RunError as error:
+            return RowResult("error", str(error), {})
+        if result.status == "passed" and not always_trace:
+            return result
+        try:
+            trace = self._record(plan)
+        except (FibrilError, OSError) as error:
+            remedy = "make room in the temporary folder or set TMPDIR, and give the same command again"
+            raise RunError(f"the trace of row {index} could not be written ({error}); {remedy}") from error
+        reason = "; ".join(part for part in (result.reason, *header_warnings(plan.trace_header())) if part)
+        return replace(result, trace=trace, reason=reason)
 
     def plan(self, values: Mapping[str, Any], seed: int) -> Plan:
         parameters = ParameterSet(ParameterSet.of(values).values, self.places.under("parameters"))
@@ -85,42 +92,43 @@ class Experiment:
             return ((replay.rescaled(tick, self.recorded[0], plan), each) for tick, each in self.recorded[1])
         return scenario_inputs(self.scenario, plan) if self.scenario else ()
 
-    def _run(self, plan: Plan, path: Path | None) -> RowResult:
-        (expected, meters), steps = self.watchers(plan), running.steps_in(self.duration, plan)
-        observers = [expected.observe, *(each.observe for each in meters.values())]
-        first = 0 if expected or path else min((each.first for each in meters.values()), default=steps)
-        with ExitStack() as stack:
-            writer = stack.enter_context(TraceWriter(path, plan.trace_header())) if path else None
-            try:
-                for frame in running.frames(plan, self.inputs(plan), steps, first):
-                    for observe in [*observers, writer.write] if writer else observers:
-                        observe(frame)
-            except RunError as error:
-                if writer:
-                    with suppress(RunError):
-                        writer.note("failure", {"message": str(error)})
-                return RowResult("diverged" if "diverged" in str(error) else "error", str(error), {})
-            outcomes = expected.outcomes()
-            if writer and outcomes:
-                writer.note(expectations.NOTE, expectations.as_note(outcomes))
-        reason = "; ".join(f"{each.name}: {each.message}" for each in outcomes if not each.passed)
-        return RowResult(
-            "failed" if reason else "passed", reason, {name: each.value(outcomes) for name, each in meters.items()}
+    def _measure(self, plan: Plan) -> RowResult:
+        expected, meters = self.watchers(plan)
+        steps = running.steps_in(self.duration, plan)
+        result = run_headless(
+            RunSetup(plan, self.inputs(plan), steps, expected),
+            [meter.observe for meter in meters.values()],
+            observe_from=min((meter.first for meter in meters.values()), default=steps),
         )
+        if result.failure:
+            status = "diverged" if isinstance(result.failure, DivergedError) else "error"
+            return RowResult(status, str(result.failure), {})
+        reason = "; ".join(f"{each.name}: {each.message}" for each in result.outcomes if not each.passed)
+        metrics = {name: meter.value(result.outcomes) for name, meter in meters.items()}
+        return RowResult("passed" if result.passed else "failed", reason, metrics)
+
+    def _record(self, plan: Plan) -> bytes:
+        """The trace of a run. It goes back as bytes, since a worker may be on another machine."""
+        expected, _ = self.watchers(plan)
+        steps = running.steps_in(self.duration, plan)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "run.mcap")
+            result = run_headless(RunSetup(plan, self.inputs(plan), steps, expected, path))
+            if result.trace_error:
+                raise result.trace_error
+            return path.read_bytes()
 
 
 def load_experiment(path: Path, overrides: Overrides) -> Experiment:
     """Every mistake that can be found without a run raises InputError here."""
     settings, file = read_study(path, "experiment", ExperimentSettings, overrides)
     scenario = load_scenario(file.beside(settings.scenario)) if settings.scenario else None
-    named, set_up = (
-        file.beside(settings.manifest) if settings.manifest else None,
-        scenario.parameters if scenario else ParameterSet(),
-    )
+    named = file.beside(settings.manifest) if settings.manifest else None
     if settings.inputs_from:
         with Trace(file.beside(settings.inputs_from)) as trace:
-            manifest = replay.recorded_manifest(trace, named, profile=file.profile)
-            manifest = replace(manifest, parameters=set_up | manifest.parameters | file.parameters)
+            manifest = choose_manifest(
+                named, profile=file.profile, parameters=file.parameters, scenario=scenario, recorded=trace
+            )
             plan = compile_plan(manifest, seed=trace.provenance.episode_seed)
             recorded, steps = (
                 (plan.timestep, tuple(replay.recorded_inputs(trace, plan))),
@@ -129,7 +137,8 @@ def load_experiment(path: Path, overrides: Overrides) -> Experiment:
     elif named is None:
         raise InputError("name a Manifest, or a trace with inputs_from", file=file.path, key="manifest")
     else:
-        plan = compile_plan(manifest := load_manifest(named, profile=file.profile, parameters=set_up | file.parameters))
+        manifest = choose_manifest(named, profile=file.profile, parameters=file.parameters, scenario=scenario)
+        plan = compile_plan(manifest)
         recorded, steps = None, running.default_steps(scenario, plan)
     with file.places.blaming():
         grid = Grid.of(settings, plan.provenance.episode_seed)

@@ -1,0 +1,117 @@
+"""One whole run, put together: its Manifest, inputs, length, expectations and trace.
+
+`fibril_sim run`, experiments, the node and soccer all make a `RunSetup`. They give it to `headless.run_headless` or to
+`live.LiveRun`, and get a `RunResult` back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fibril_simulation.engine.plan import Plan
+from fibril_simulation.host.schedule import Timed, scenario_inputs
+from fibril_simulation.manifest.loading import load_manifest
+from fibril_simulation.manifest.manifest import Manifest
+from fibril_simulation.manifest.parameters import ParameterSet
+from fibril_simulation.manifest.scenario import Scenario
+from fibril_simulation.outputs import refuse_input_as_output, user_path
+from fibril_simulation.run.expectations import Expectations
+from fibril_simulation.run.replay import recorded_inputs, recorded_manifest, recorded_steps
+from fibril_simulation.run.running import default_steps, steps_in
+from fibril_simulation.trace.reader import Trace
+from fibril_simulation.trace.writer import dated_trace_path
+
+
+@dataclass(frozen=True)
+class RunSetup:
+    """All that one run needs. It serves once, since `inputs` and `expectations` are used up by the run."""
+
+    plan: Plan
+    inputs: Iterable[Timed]
+    """The inputs that are known beforehand, in the order of their ticks."""
+    steps: int | None
+    """None for a live run that goes on until it is stopped."""
+    expectations: Expectations
+    trace: Path | None = None
+    warnings: tuple[str, ...] = ()
+    """Settings of this run that have no effect. The Plan has its own warnings."""
+
+
+def choose_manifest(
+    path: str | Path | None,
+    *,
+    profile: str | None,
+    parameters: ParameterSet,
+    scenario: Scenario | None = None,
+    recorded: Trace | None = None,
+) -> Manifest:
+    """The Manifest at `path`, or else the one in `recorded`, with every parameter that applies to the run.
+
+    Later ones win: the Scenario's set-up, then the recorded parameters, then `parameters`.
+    """
+    set_up = scenario.parameters if scenario else ParameterSet()
+    if recorded is None:
+        assert path is not None
+        return load_manifest(path, profile=profile, parameters=set_up | parameters)
+    manifest = recorded_manifest(recorded, path, profile=profile)
+    return replace(manifest, parameters=set_up | manifest.parameters | parameters)
+
+
+def set_up_run(
+    plan: Plan,
+    *,
+    scenario: Scenario | None = None,
+    recorded: Trace | None = None,
+    steps: int | None = None,
+    live: bool = False,
+    trace: str | Path | None = None,
+    input_files: Iterable[str | Path | None] = (),
+) -> RunSetup:
+    """Take the inputs from `recorded`, which must stay open during the run, or else from the Scenario.
+
+    Without `steps`, the run lasts as long as `recorded`, or as the Scenario says. A `live` run that is given no length
+    goes on until it is stopped. The trace may not be one of the `input_files`.
+    """
+    warnings = []
+    if steps is None:
+        steps = _planned_steps(plan, scenario, recorded, live)
+
+    inputs: Iterable[Timed] = ()
+    if recorded is not None:
+        inputs = recorded_inputs(recorded, plan)
+        if scenario and scenario.settings.inputs:
+            warnings.append(f"the Scenario's inputs are not used: the run has those of {recorded.path}")
+    elif scenario is not None:
+        inputs = scenario_inputs(scenario, plan)
+    expectations = Expectations(scenario, plan.layout)
+
+    path = _trace_path(plan.manifest, trace)
+    if path is not None:
+        refuse_input_as_output(path, input_files)
+    elif plan.manifest.settings.trace.path:
+        warnings.append(plan.manifest.places.worded("trace.path", "nothing is recorded, since trace.enabled is false"))
+    return RunSetup(plan, inputs, steps, expectations, path, tuple(warnings))
+
+
+def _planned_steps(plan: Plan, scenario: Scenario | None, recorded: Trace | None, live: bool) -> int | None:
+    if recorded is not None:
+        return recorded_steps(recorded, plan)
+    if not live:
+        return default_steps(scenario, plan)
+    if scenario is None or scenario.settings.duration is None:
+        return None
+    return steps_in(scenario.settings.duration, plan)
+
+
+def _trace_path(manifest: Manifest, given: str | Path | None) -> Path | None:
+    """Where to record: the path that was given, or else as the Manifest's `trace` section says."""
+    if given:
+        return user_path(given)
+    section = manifest.settings.trace
+    if section.enabled is False:
+        return None
+    if section.path:
+        return user_path(section.path)
+    return dated_trace_path() if section.enabled else None
