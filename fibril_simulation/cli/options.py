@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fibril_simulation.cli.json_output import reserve_stdout
 from fibril_simulation.cli.output import warn
 
 if TYPE_CHECKING:
@@ -40,7 +41,15 @@ ScenarioOption = Annotated[
 PortOption = Annotated[
     int, typer.Option(metavar="N", min=0, max=65535, help="The page's port, on loopback; 0 takes any free one.")
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def _reserve_stdout_for_json(context: typer.Context, as_json: bool) -> bool:
+    if as_json:
+        context.with_resource(reserve_stdout())
+    return as_json
+
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.", callback=_reserve_stdout_for_json)]
 
 
 def manifest_from(

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from fibril_simulation.cli.json_output import json_stream
 from fibril_simulation.plain import printable, strict
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(strict(document), indent=2, allow_nan=False))
+    print(json.dumps(strict(document), indent=2, allow_nan=False), file=json_stream(), flush=True)
 
 
 def say(text: str = "") -> None:

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fibril_simulation.cli.options import ParametersOption, ProfileOption, SetOption, warn_if_manifest_differs
+from fibril_simulation.cli.options import (
+    JsonOption,
+    ParametersOption,
+    ProfileOption,
+    SetOption,
+    warn_if_manifest_differs,
+)
 from fibril_simulation.cli.output import print_json, say, warn
 from fibril_simulation.errors import InputError
 from fibril_simulation.outputs import refuse_input_as_output
@@ -35,7 +41,6 @@ ScopeOption = Annotated[
     ),
 ]
 ToleranceOption = Annotated[float, typer.Option(metavar="X", help="Absolute tolerance for numbers.")]
-_Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 _Names = list[str] | None
 
 
@@ -54,7 +59,7 @@ def read_trace(path: Path) -> Trace:
 def info(
     file: TraceArgument,
     verify: Annotated[bool, typer.Option("--verify", help="Also read the whole file, to find any damage.")] = False,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Summarise a trace: its length, where it came from, and what a query can select."""
     from fibril_simulation.cli.trace_info import print_info, summary
@@ -101,7 +106,7 @@ def query(
     profile: ProfileOption = None,
     parameters: ParametersOption = None,
     assignments: SetOption = None,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Show chosen signals and records on one timeline. Selectors can be repeated and mixed.
@@ -147,7 +152,7 @@ def compare(
     candidate: Annotated[Path, typer.Argument(help="The trace to check against it.")],
     scope: ScopeOption = Scope.STATE,
     tolerance: ToleranceOption = 0.0,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Name the first frame, stage and field in which two traces differ. Exits 1 if they do."""
     from fibril_simulation.cli.trace_comparison import report_comparison
@@ -165,7 +170,7 @@ def compare(
 def repair(
     file: TraceArgument,
     output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the copy.")],
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Write an indexed copy of a killed, cut-off or corrupt trace, up to its last good frame."""
     from fibril_simulation.trace.repair import repair_trace

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fibril_simulation.cli.json_output import json_stream
 from fibril_simulation.cli.output import say, warn
 from fibril_simulation.cli.trace_table import print_table, without_repeated_commands
 from fibril_simulation.cli.trace_values import brief, stamp_text
@@ -79,8 +80,8 @@ def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv
 
 
 def _print_json(trace: Trace, rows: Iterable[Row]) -> None:
-    ending = ""
-    sys.stdout.write(f'{{"complete": {json.dumps(trace.complete)}, "frames": [')
+    ending, out = "", json_stream()
+    out.write(f'{{"complete": {json.dumps(trace.complete)}, "frames": [')
     try:
         for number, row in enumerate(rows):
             document = row._asdict() | {
@@ -98,13 +99,14 @@ def _print_json(trace: Trace, rows: Iterable[Row]) -> None:
                 "events": [each._asdict() for each in row.events],
                 "domains": [each._asdict() for each in row.domains],
             }
-            sys.stdout.write((",\n" if number else "\n") + json.dumps(strict(document), allow_nan=False))
+            out.write((",\n" if number else "\n") + json.dumps(strict(document), allow_nan=False))
     except InputError as error:
         # Rows are already out, so the document is closed, and says why it stops short.
         ending = f', "error": {json.dumps(str(error))}'
         raise
     finally:
-        sys.stdout.write(f"\n]{ending}}}\n")
+        out.write(f"\n]{ending}}}\n")
+        out.flush()
 
 
 def _print_csv(layout: Layout, query: Query, signals: list[Signal], rows: Iterable[Row]) -> None:
