@@ -16,6 +16,7 @@ from fibril_simulation.cli.options import (
 from fibril_simulation.cli.output import print_json, say, say_table
 
 _TABLES = ("actuators", "devices", "controllers", "domains", "topics")
+_UNITS = {"rate": "Hz", "delay": "s"}
 
 
 def check(
@@ -44,14 +45,20 @@ def check(
         say("No warnings.")
 
 
-def _say_rows(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
-        say()
-        heading = [key.upper() for key in rows[0]]
-        say_table([[title.upper()[:-1], *heading[1:]], *([_cell(*item) for item in row.items()] for row in rows)])
+def _say_rows(section: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """One table. Its first column, which holds the IDs, is headed by the section's name in the singular."""
+    if not rows:
+        return
+    heading = [key.upper() for key in rows[0]]
+    heading[0] = section.removesuffix("s").upper()
+    cells = [[_cell(key, value) for key, value in row.items()] for row in rows]
+    say()
+    say_table([heading, *cells])
 
 
 def _cell(key: str, value: Any) -> str:
     if not value:
         return "-"
-    return {"rate": "{:g} Hz", "delay": "{:g} s"}.get(key, "{}").format(value)
+    if key in _UNITS:
+        return f"{value:g} {_UNITS[key]}"
+    return str(value)

@@ -47,7 +47,7 @@ def init(
 
 
 def _pairs(assignments: list[str] | None, flag: str) -> dict[str, str]:
-    """`NAME:=VALUE`, as xacro itself takes it, works too."""
+    """Parse `NAME=VALUE` flags. xacro's own form, `NAME:=VALUE`, works too."""
     pairs = {}
     for assignment in assignments or ():
         name, equals, value = assignment.partition("=")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def say_outcomes(outcomes: Sequence[Outcome], trace: Path | None) -> None:
-    """Each failure with the query that shows it, then the tally."""
+    """Print each failed expectation with the query that shows it, and then how many hold."""
     failed = [each for each in outcomes if not each.passed]
     for each in failed:
         say(f"FAILED {each.name}: {each.message}")

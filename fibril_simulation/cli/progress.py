@@ -11,16 +11,22 @@ from fibril_simulation.cli.output import console
 
 @contextmanager
 def progress_bar(label: str, total: int | None, *, in_logs: bool = False) -> Iterator[Callable[[int], object]]:
-    """Gives a function that takes how much is done. With `in_logs`, a file or a pipe gets a line for each tenth."""
-    if not sys.stderr.isatty():
-        told = set[int]()
+    """Show a bar on a terminal. Yields a function to call with the amount that is done.
 
-        def tell(done: int) -> None:
-            if in_logs and total and (tenth := 10 * done // total) not in told:
-                told.add(tenth)
+    A file or a pipe gets nothing or, with `in_logs`, a line for each tenth of the work.
+    """
+    if not sys.stderr.isatty():
+        logged_tenths: set[int] = set()
+
+        def log(done: int) -> None:
+            if not in_logs or not total:
+                return
+            tenth = 10 * done // total
+            if tenth not in logged_tenths:
+                logged_tenths.add(tenth)
                 print(f"{label}: {done} of {total}", file=sys.stderr, flush=True)
 
-        yield tell
+        yield log
         return
     from rich.progress import MofNCompleteColumn, Progress
 

@@ -133,17 +133,22 @@ def query(
             start=start,
             end=end,
             every=every,
-            signals=_once(signal),
-            contacts=_once(contact),
+            signals=_distinct(signal),
+            contacts=_distinct(contact),
             active_contacts_only=active_contacts_only,
             contact_changes=contact_changes,
-            inputs=_once(input_id),
-            devices=_once(device),
-            phases=_once(phase),
-            events=_once(event),
-            domains=_once(domain),
+            inputs=_distinct(input_id),
+            devices=_distinct(device),
+            phases=_distinct(phase),
+            events=_distinct(event),
+            domains=_distinct(domain),
         )
-        print_query(trace, chosen, "json" if as_json else "csv" if as_csv else "table")
+        if as_json:
+            print_query(trace, chosen, "json")
+        elif as_csv:
+            print_query(trace, chosen, "csv")
+        else:
+            print_query(trace, chosen, "table")
 
 
 @app.command()
@@ -188,5 +193,5 @@ def repair(
         say(f"Wrote {done.frames} frames, up to {done.duration} s, to {output}. {state}")
 
 
-def _once(names: _Names) -> tuple[str, ...]:
+def _distinct(names: _Names) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names or ()))

@@ -49,7 +49,7 @@ def report_comparison(
                 "frames": comparison.frames,
                 "scope": comparison.scope,
                 "tolerance": comparison.tolerance,
-                "divergence": comparison.divergence and _document(comparison.divergence),
+                "divergence": _document(comparison.divergence) if comparison.divergence else None,
                 "stages": {stage: _document(each) for stage, each in comparison.stages.items()},
                 "unmatched": [_document(each) for each in comparison.unmatched],
                 "provenance_differences": provenance_differences,
@@ -63,10 +63,12 @@ def report_comparison(
             # The changed setting or file says more than the hash that changed with it.
             rows.sort(key=lambda row: "." not in row[0])
             _say_section("The provenance differs", ("key", "expected", "actual"), rows)
-        if trace and (first := comparison.divergence) and first.query:
+        first = comparison.divergence
+        if trace and first and first.query:
             say("\nTo see it:")
-            for each in filter(None, (trace, candidate)):
-                say(f"  {_query_command(each, first)}")
+            say(f"  {_query_command(trace, first)}")
+            if candidate:
+                say(f"  {_query_command(candidate, first)}")
     if not comparison.equivalent:
         raise typer.Exit(1)
 
@@ -93,11 +95,13 @@ def _say_outcome(comparison: Comparison) -> None:
     if len(comparison.stages) > 1:
         _say_section("Where each stage first differs", titles, [_row(each) for each in comparison.stages.values()])
     if comparison.unmatched:
-        lone = [
-            (f"frames from {each.tick} ({each.time} s) on" if each.field == "frame" else each.field, *_row(each)[4:])
-            for each in comparison.unmatched
-        ]
-        _say_section("What the runs do not share", titles[3:], lone)
+        unmatched = [_unmatched_row(each) for each in comparison.unmatched]
+        _say_section("What the runs do not share", ("field", "expected", "actual"), unmatched)
+
+
+def _unmatched_row(each: Divergence) -> tuple[str, ...]:
+    field = f"frames from {each.tick} ({each.time} s) on" if each.field == "frame" else each.field
+    return field, _exact(each.expected), _exact(each.actual)
 
 
 def _row(each: Divergence) -> tuple[str, ...]:
@@ -112,12 +116,13 @@ def _say_section(heading: str, titles: Sequence[str], rows: Sequence[Sequence[st
 
 
 def _exact(value: Any) -> str:
-    """Every digit, since two values may differ only in the last."""
+    """A value with every digit, since two values may differ only in the last."""
     plain = strict(value)
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
 def _setting(value: Any) -> str:
+    """A value of the provenance. A SHA-256 hash is shortened."""
     if isinstance(value, str) and len(value) == 64 and set(value) <= set("0123456789abcdef"):
         return value[:16]
     return "(unset)" if value in (None, "") else _exact(value)

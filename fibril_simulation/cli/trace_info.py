@@ -12,6 +12,7 @@ from typing import Any
 from fibril_simulation.cli.output import say, say_table
 from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.signals import selectors
+from fibril_simulation.trace.failure import FAILURE_NOTE
 from fibril_simulation.trace.header import MAX_MODEL_BYTES, EmbeddedModels
 from fibril_simulation.trace.query import event_types
 from fibril_simulation.trace.reader import Note, Trace
@@ -21,13 +22,14 @@ _HASH_DIGITS = 16
 
 
 def summary(trace: Trace) -> dict[str, Any]:
+    """The document that `--json` prints."""
     layout, stamps = trace.layout, trace.stamps
     return {
         "frames": trace.frame_count,
         "duration": trace.duration,
         "timestep": layout.timestep,
         "complete": trace.complete,
-        "failure": next((note.data.get("message") for note in trace.notes if note.kind == "failure"), None),
+        "failure": trace.failure.message if trace.failure else None,
         "model_embedded": len(trace.header.models) > 0,
         "stamps_ns": [stamps.marks[0][1], stamps.stamp_at(trace.duration)] if stamps.marks else None,
         "provenance": trace.provenance,
@@ -47,11 +49,15 @@ def print_info(trace: Trace) -> None:
     document = summary(trace)
     ending = "complete" if trace.complete else "INCOMPLETE"
     say(f"{trace.path}: {trace.frame_count} frames, {trace.duration} s at {trace.layout.timestep} s a step, {ending}")
-    if (stamps := document["stamps_ns"]) and stamps[1] is not None:
+    stamps = document["stamps_ns"]
+    if stamps and stamps[1] is not None:
         say(f"Live run, stamped {stamp_text(stamps[0])} to {stamp_text(stamps[1])}")
     for note in trace.notes:
         for line in _note_lines(note, trace.path):
             say(line)
+    if trace.failure:
+        for each in trace.failure.inputs:
+            say(f"  The tick that failed had the input {each.id} = {brief(each.value)}, from {each.origin}")
     say("\nProvenance")
     say_table(_provenance_rows(trace), "  ")
     say("\nWhat `fibril_sim trace query` can select")
@@ -65,18 +71,20 @@ def print_info(trace: Trace) -> None:
 
 def _note_lines(note: Note, path: Path) -> Iterator[str]:
     outcomes = note.data.get("outcomes")
-    if note.kind == "failure":
+    if note.kind == FAILURE_NOTE:
         yield f"The run FAILED: {note.data.get('message')}"
     elif note.kind == "expectations" and isinstance(outcomes, tuple):
         failed = [each for each in outcomes if isinstance(each, dict) and not each.get("passed")]
         yield f"{len(outcomes) - len(failed)} of {len(outcomes)} expectations held"
         for each in failed:
             yield f"FAILED {each.get('name')}: {each.get('message')}"
-            if isinstance(options := each.get("query"), tuple):
+            options = each.get("query")
+            if isinstance(options, tuple):
                 yield f"  {shlex.join(map(str, ('fibril_sim', 'trace', 'query', path, *options)))}"
     elif note.kind == "repair":
         yield f"Repaired from {note.data.get('source')}"
-        if isinstance(losses := note.data.get("losses"), tuple):
+        losses = note.data.get("losses")
+        if isinstance(losses, tuple):
             yield from (f"  {each}" for each in losses)
     else:
         yield f"{note.kind.capitalize()}: {textwrap.shorten(brief(note.data), 200, placeholder=' ...')}"
@@ -109,7 +117,7 @@ def _provenance_rows(trace: Trace) -> list[tuple[str, str]]:
 
 
 def _say_groups(option: str, members: Iterable[str], separator: str) -> None:
-    """Such as `joint:NAME.position|velocity`, with the names that have just those fields."""
+    """Print selectors as patterns, such as `joint:NAME.position|velocity`, each with the names that fit it."""
     fields: dict[tuple[str, str], list[str]] = {}
     for member in members:
         kind, _, rest = member.partition(":")
@@ -126,6 +134,7 @@ def _say_groups(option: str, members: Iterable[str], separator: str) -> None:
 
 
 def _say_names(lead: str, names: Iterable[str]) -> None:
+    """Print a wrapped list. Things with no name, which are numbered like `#3`, are left out."""
     named = [each for each in names if not each.startswith("#")]
     if len(named) > _MAX_NAMES:
         named[_MAX_NAMES:] = [f"and {len(named) - _MAX_NAMES} more in --json"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import itertools
 import json
 import re
 import sys
@@ -18,7 +19,8 @@ from fibril_simulation.cli.trace_table import print_table, without_repeated_comm
 from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Layout
-from fibril_simulation.plain import spreadsheet_cell, strict
+from fibril_simulation.plain import printable, spreadsheet_cell, strict
+from fibril_simulation.run.stopping import Stopped
 from fibril_simulation.signals import Signal, find_signal
 from fibril_simulation.trace.contacts import pair_name
 from fibril_simulation.trace.differences import element_name
@@ -26,8 +28,8 @@ from fibril_simulation.trace.query import Query, Row, event_types, run_query, sa
 from fibril_simulation.trace.reader import Trace
 
 _STAMP = re.compile(r"\[?(\d{1,20}(?:\.\d{0,12})?)\]?")
-# As seconds this is three million years, and as nanoseconds about a day.
-_LEAST_NANOSECOND_STAMP = 10**14
+# A larger stamp is in nanoseconds. As seconds it would be three million years, and as nanoseconds it is about a day.
+_MIN_NANOSECOND_STAMP = 10**14
 _CONTACT_COLUMNS = (
     *("active", "distance", "adhesion"),
     *(f"position[{axis}]" for axis in "xyz"),
@@ -38,7 +40,8 @@ _CONTACT_COLUMNS = (
 
 def window_around(trace: Trace, stamp: str, around: float) -> tuple[float, float]:
     """The simulated seconds within `around` of a stamp, given in seconds or nanoseconds."""
-    if not (match := _STAMP.fullmatch(stamp.strip())):
+    match = _STAMP.fullmatch(stamp.strip())
+    if not match:
         raise InputError(f"--stamp is {stamp!r}; give seconds as a ROS log shows them, such as 1773480413.25")
     if not around >= 0:
         raise InputError(f"--around is {around}; give 0 or more seconds")
@@ -46,13 +49,13 @@ def window_around(trace: Trace, stamp: str, around: float) -> tuple[float, float
     if not stamps.marks:
         raise InputError("this trace is not of a live run, so it has no stamps; use --from and --to", file=trace.path)
     number = Decimal(match[1])
-    times = stamps.times_at(int(number if number >= _LEAST_NANOSECOND_STAMP else number * 10**9))
+    times = stamps.times_at(int(number if number >= _MIN_NANOSECOND_STAMP else number * 10**9))
     if not times:
         known = [each for _, each in stamps.marks] + [stamps.stamp_at(trace.duration) or stamps.marks[0][1]]
         span = f"{stamp_text(min(known))} to {stamp_text(max(known))}"
         raise InputError(f"no frame bears the stamp {match[1]}; the run's stamps go from {span}", file=trace.path)
     print(f"stamp {match[1]} is {times[0]} s into the run", file=sys.stderr)
-    if times[1:]:
+    if len(times) > 1:
         warn(f"the clock was rewound, and that stamp came again at {brief(times[1:])} s; reach those with --from")
     return times[0] - around, times[0] + around
 
@@ -60,7 +63,7 @@ def window_around(trace: Trace, stamp: str, around: float) -> tuple[float, float
 def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv"]) -> None:
     layout = trace.layout
     query = asked.or_overview(layout)
-    rows = run_query(trace, query)
+    rows: Iterator[Row] = itertools.chain(run_query(trace, query), _failed_tick(trace, query))
     for name in query.events:
         if name not in event_types(layout):
             warn(no_such("event type", name, event_types(layout), where="this run's Domains"))
@@ -77,9 +80,36 @@ def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv
             say("`fibril_sim trace info` lists what else can be selected.\n")
             rows = without_repeated_commands(rows)
         print_table(layout, signals, rows)
+        if query != asked and trace.failure:
+            say(f"The run FAILED: {trace.failure.message}")
+
+
+def _failed_tick(trace: Trace, query: Query) -> Iterator[Row]:
+    """A last row for the selected inputs of a tick that failed. That tick has no Frame, and so no other values."""
+    failure = trace.failure
+    if failure is None or failure.tick is None:
+        return
+    time = trace.layout.time_of(failure.tick)
+    if (query.start is not None and time < query.start) or (query.end is not None and time > query.end):
+        return
+    inputs = [each for each in failure.inputs if each.id in query.inputs]
+    if inputs:
+        signals = {find_signal(trace.layout, selector).selector: None for selector in query.signals}
+        yield Row(
+            failure.tick,
+            time,
+            signals,
+            contacts=[],
+            contact_changes=[],
+            inputs=inputs,
+            devices=[],
+            events=[],
+            domains=[],
+        )
 
 
 def _print_json(trace: Trace, rows: Iterable[Row]) -> None:
+    """Print one document, a row at a time, so that a long trace needs little memory."""
     ending, out = "", json_stream()
     out.write(f'{{"complete": {json.dumps(trace.complete)}, "frames": [')
     try:
@@ -89,18 +119,18 @@ def _print_json(trace: Trace, rows: Iterable[Row]) -> None:
                 "inputs": [each._asdict() for each in row.inputs],
                 "devices": [
                     {
-                        "id": s.source,
-                        "phase": s.phase,
-                        "acquired_tick": s.acquired_tick,
-                        "value": sample_fields(trace.layout, s),
+                        "id": sample.source,
+                        "phase": sample.phase,
+                        "acquired_tick": sample.acquired_tick,
+                        "value": sample_fields(trace.layout, sample),
                     }
-                    for s in row.devices
+                    for sample in row.devices
                 ],
                 "events": [each._asdict() for each in row.events],
                 "domains": [each._asdict() for each in row.domains],
             }
             out.write((",\n" if number else "\n") + json.dumps(strict(document), allow_nan=False))
-    except InputError as error:
+    except (InputError, Stopped) as error:
         # Rows are already out, so the document is closed, and says why it stops short.
         ending = f', "error": {json.dumps(str(error))}'
         raise
@@ -111,24 +141,38 @@ def _print_json(trace: Trace, rows: Iterable[Row]) -> None:
 
 def _print_csv(layout: Layout, query: Query, signals: list[Signal], rows: Iterable[Row]) -> None:
     """A line for each record, or for the frame if it has none. Each line has the frame's signals."""
-    extra = ["record", "name", "value"] if query.selects_records else []
-    extra += ["origin"] if query.inputs or query.events else []
-    extra += ["phase", "acquired_tick"] if query.devices else []
-    extra += _CONTACT_COLUMNS if query.lists_contacts else ()
+    record_columns = _record_columns(query)
     names = [element_name(each.selector, n, each.size, each.labels) for each in signals for n in range(each.size)]
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(spreadsheet_cell, ["time", *names, *extra]))
+    writer.writerow(map(_csv_cell, ["time", *names, *record_columns]))
     for row in rows:
         cells: list[float | None] = [row.time]
         for signal in signals:
             value = row.signals[signal.selector]
             cells += [None] * signal.size if value is None else np.ravel(value).tolist()
         for record in list(_csv_records(layout, row)) or [{}]:
-            writer.writerow([*cells, *(_csv_cell(record.get(column)) for column in extra)])
+            writer.writerow([*cells, *(_csv_cell(record.get(column)) for column in record_columns)])
+
+
+def _record_columns(query: Query) -> list[str]:
+    columns = []
+    if query.selects_records:
+        columns += ["record", "name", "value"]
+    if query.inputs or query.events:
+        columns += ["origin"]
+    if query.devices:
+        columns += ["phase", "acquired_tick"]
+    if query.lists_contacts:
+        columns += _CONTACT_COLUMNS
+    return columns
 
 
 def _csv_cell(value: Any) -> Any:
-    return json.dumps(strict(value)) if isinstance(value, dict | tuple | bool) else spreadsheet_cell(value)
+    if isinstance(value, dict | tuple | bool):
+        return json.dumps(strict(value))
+    if isinstance(value, str):
+        return printable(spreadsheet_cell(value))
+    return value
 
 
 def _csv_records(layout: Layout, row: Row) -> Iterator[dict[str, Any]]:

@@ -23,7 +23,8 @@ _SUMMARY_WIDTH = len("(1081 values, 0.123456 to 12.3456, 1000 not finite)")
 
 
 def print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> None:
-    if (first := next(rows, None)) is None:
+    first = next(rows, None)
+    if first is None:
         say("No frame matches.")
         return
     decimals = max(-int(Decimal(f"{layout.timestep:.6g}").as_tuple().exponent), 0)
@@ -37,11 +38,12 @@ def print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> N
     def columns(cells: Iterable[str]) -> str:
         return "  ".join(map(_padded, cells, widths))
 
+    indent = "  " if signals else ""
     line("time (s)", "frame", columns(titles))
     if any(labels):
         line("", "", columns(labels))
     for row in itertools.chain([first], rows):
-        texts = ["  " * bool(signals) + each for each in _record_lines(layout, row)]
+        texts = [indent + each for each in _record_lines(layout, row)]
         if signals:
             texts.insert(0, columns(map(_cell, signals, row.signals.values())))
         line(f"{row.time:.{decimals}f}", str(row.tick), texts[0])
@@ -58,6 +60,7 @@ def without_repeated_commands(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _is_split(signal: Signal) -> bool:
+    """Whether each element gets a column of its own."""
     return not signal.scalar and signal.size <= MAX_ELEMENTS
 
 
@@ -70,7 +73,7 @@ def _padded(text: str, width: int) -> str:
 
 
 def _elements(cells: Iterable[str]) -> str:
-    """A long label keeps its end, where names such as `wheel_front_left` differ."""
+    """The headings of a signal's elements. A long one keeps its end, where names such as `wheel_front_left` differ."""
     fitted = (each if len(each) <= _NUMBER_WIDTH else f"…{each[1 - _NUMBER_WIDTH :]}" for each in cells)
     return " ".join(_padded(each, _NUMBER_WIDTH) for each in fitted)
 
@@ -82,9 +85,10 @@ def _cell(signal: Signal, value: Any) -> str:
 
 
 def _record_lines(layout: Layout, row: Row) -> Iterator[str]:
-    """In the order of the tick's stages."""
+    """A line for each record of a row, in the order of the tick's stages."""
     for each in row.inputs:
-        yield f"input    {each.id}{'' if each.value is None else ' = ' + brief(each.value)}  from {each.origin}"
+        value = "" if each.value is None else f" = {brief(each.value)}"
+        yield f"input    {each.id}{value}  from {each.origin}"
     pairs: dict[str, list[dict[str, Any]]] = {}
     for contact in row.contacts:
         pairs.setdefault(pair_name(contact), []).append(contact)
@@ -111,7 +115,8 @@ def _pair_summary(points: list[dict[str, Any]]) -> str:
             normal = sum(each["wrench"][0] for each in active)
             parts = [f"normal {normal:.4g} N", f"friction {round(float(np.linalg.norm(friction)), 6):.4g} N"]
         centre = np.mean([each["position"] for each in points], axis=0)
-    if adhesion := sum(each["adhesion"] for each in points):
+    adhesion = sum(each["adhesion"] for each in points)
+    if adhesion:
         parts.append(f"adhesion {adhesion:.4g} N")
     parts.append(f"distance {min(each['distance'] for each in points):.3g} m")
     where = "at"

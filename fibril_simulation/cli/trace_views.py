@@ -88,19 +88,20 @@ def render(
     from fibril_simulation.run.replay import inspected_plan
     from fibril_simulation.view import video
 
-    sides = re.fullmatch(r"(\d{1,4})[x×](\d{1,4})", size.lower())
-    if not sides or not all(1 <= int(each) <= _MAX_PIXELS for each in sides.groups()):
-        raise InputError(f"give a width and a height of at most {_MAX_PIXELS}, such as 640x480", file="--size")
+    pixels = _parse_size(size)
     if not math.isfinite(fps * speed * (distance or 1)):
         raise InputError("--fps, --speed and --distance must be finite")
-    pixels, kind = (int(sides[1]), int(sides[2])), output.suffix.lower()
+    kind = output.suffix.lower()
     with read_trace(file) as trace, output_file(output, (".mp4", ".gif", ".png"), inputs=(file, manifest)) as rendering:
         ticks = trace.require_window(start, end)
         first, last = trace.layout.time_of(ticks[0]), trace.layout.time_of(ticks[-1])
         count = 1 if kind == ".png" else int((last - first) * fps / speed + 1e-9) + 1
         if count > _MAX_PICTURES or (kind == ".gif" and count * math.prod(pixels) > video.MAX_GIF_PIXELS):
             raise InputError(f"{count:,} pictures are too many; narrow the window, or write an MP4", file=output)
-        times = [last] if kind == ".png" and start is None else [first + each * speed / fps for each in range(count)]
+        if kind == ".png" and start is None:
+            times = [last]
+        else:
+            times = [first + number * speed / fps for number in range(count)]
         look = video.Studio(
             trace,
             inspected_plan(trace, manifest),
@@ -122,6 +123,13 @@ def render(
     say(f"Wrote {output}")
 
 
+def _parse_size(size: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"(\d{1,4})[x×](\d{1,4})", size.lower())
+    if not sides or not all(1 <= int(side) <= _MAX_PIXELS for side in sides.groups()):
+        raise InputError(f"give a width and a height of at most {_MAX_PIXELS}, such as 640x480", file="--size")
+    return int(sides[1]), int(sides[2])
+
+
 def report(
     file: TraceArgument,
     output: _Output,
@@ -133,10 +141,8 @@ def report(
     from fibril_simulation.view.report import report_html
 
     with ExitStack() as stack:
-        trace, good = (
-            stack.enter_context(read_trace(file)),
-            stack.enter_context(read_trace(reference)) if reference else None,
-        )
+        trace = stack.enter_context(read_trace(file))
+        good = stack.enter_context(read_trace(reference)) if reference else None
         page = stack.enter_context(output_file(output, (".html", ".htm"), inputs=(file, reference, manifest)))
         progress = stack.enter_context(
             progress_bar("Reporting", 2 * trace.frame_count + (good.frame_count if good else 0))

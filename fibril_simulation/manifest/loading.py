@@ -15,6 +15,7 @@ from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.sections import ManifestSettings, Robot
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.reading import is_model_file, read_model
+from fibril_simulation.outputs import user_path
 from fibril_simulation.record import Record, freeze
 
 MAX_ROBOTS = 200
@@ -55,7 +56,7 @@ class _Loader:
         if settings.world:
             document["world"] = self._read_model(path.parent / settings.world, "world", places, settings, path.parent)
         if settings.trace.path:
-            document["trace"] = {**data["trace"], "path": str(path.parent / settings.trace.path)}
+            document["trace"] = {**data["trace"], "path": str(path.parent / user_path(settings.trace.path))}
         return document, places
 
     def _inline(

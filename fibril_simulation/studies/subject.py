@@ -10,6 +10,7 @@ from fibril_simulation.examples import resolve_manifest
 from fibril_simulation.manifest.document import SourceLocations, read_document
 from fibril_simulation.manifest.parameters import ParameterSet, read_parameters
 from fibril_simulation.manifest.settings import Settings
+from fibril_simulation.outputs import user_path
 
 
 class StudySettings(Settings):
@@ -42,7 +43,7 @@ class StudyFile:
 
     def beside(self, name: str) -> Path:
         """The path of a file that the study names, which is relative to the study's own file."""
-        return self.path.parent / resolve_manifest(name).expanduser()
+        return self.path.parent / user_path(resolve_manifest(name))
 
 
 def read_study(path: Path, kind: str, schema: type[S], overrides: Overrides) -> tuple[S, StudyFile]:

@@ -115,7 +115,7 @@ def test_on_a_full_disk_the_node_says_so_and_keeps_the_robot_running(tmp_path):
         resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, [(tmp_path / "run.mcap").stat().st_size + 1000] * 2)
         assert node.diagnosis("trace", lambda each: each["state"] == "failed")["level"] == 2
         still_serves(node, odometry)
-        assert node.stop() == 0 and "cannot write the trace" in node.log
+        assert node.stop() == 1 and "cannot write the trace" in node.log
     assert_replays(tmp_path / "run.mcap")
 
 
