@@ -37,7 +37,10 @@ Phase = Literal["raw", "acquired", "delivered", "output"]
 
 
 class ExternalInput(NamedTuple):
-    """The only way that the outside changes a run. `origin` says who sent it, and is never compared."""
+    """A command, a fault or a disturbance: the only way to change a run from outside.
+
+    `origin` says who sent it. Comparisons ignore it.
+    """
 
     id: str
     value: Any = None
@@ -54,11 +57,19 @@ class Sample(NamedTuple):
 
 
 class Event(NamedTuple):
-    """Something that a Domain declares to have happened."""
+    """Something that happened in a tick, as a Domain or the engine reports it.
+
+    `domain` is the Domain's ID. For an event of the engine it is the component concerned, such as `actuator:left`.
+    """
 
     type: str
     domain: str
     data: Record
+
+    @property
+    def from_engine(self) -> bool:
+        # No Domain's ID has a colon.
+        return ":" in self.domain
 
     def matches(self, type: str, where: Mapping[str, Any]) -> bool:
         """Whether it is of this type, and carries these values; `domain` counts as one of them."""
@@ -67,14 +78,14 @@ class Event(NamedTuple):
 
 
 class DomainExecution(NamedTuple):
-    """A Domain ran, and was left in this state."""
+    """The state of a Domain after it ran."""
 
     id: str
     state: Record
 
 
 class Frame(NamedTuple):
-    """The completed boundary at `tick * timestep`. Immutable, arrays included.
+    """The result of one tick: the state at the time `tick * timestep`. It is immutable, and so are its arrays.
 
     `values` holds every number of the controller, transport, driver and plant stages, as `layout.columns` names them.
     A light Frame, made when nothing watches the plant, has no `values`, no `contacts` and only delivered samples.
@@ -109,7 +120,7 @@ class Frame(NamedTuple):
         return self.values[start:stop]
 
     def signal(self, selector: str) -> Any:
-        """A number or an array; None for a Device or an output that has no value in this very frame."""
+        """The number or array that a selector names. It is None for a Device or output with no value in this Frame."""
         return find_signal(self.layout, selector).read(self)
 
     def __repr__(self) -> str:

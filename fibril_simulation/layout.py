@@ -20,7 +20,7 @@ STAGES = ("input", "controller", "transport", "driver", "plant", "sensor", "doma
 
 @dataclass(frozen=True)
 class Column:
-    """A named run of `Frame.values`, such as `joint:arm_joint.position`."""
+    """A named part of `Frame.values`, such as `joint:arm_joint.position`."""
 
     selector: str
     stage: str
@@ -47,9 +47,9 @@ class Field:
 
 @dataclass(frozen=True)
 class Source:
-    """A Device or a controller's output.
+    """Something that produces Samples: a Device, or a controller's output.
 
-    Its Samples' `data` is its fields end to end, flat: of their dtype if they share one, else as bytes.
+    A Sample's `data` is a flat array of the fields, end to end. It has their dtype if they share one, or else is bytes.
     `properties` are the constants that give the numbers meaning, such as a lidar's angles.
     """
 
@@ -61,16 +61,19 @@ class Source:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
+        """The dtype of `data`."""
         kinds = {each.dtype for each in self.fields}
         return np.dtype(kinds.pop() if len(kinds) == 1 else "uint8")
 
     @cached_property
     def spans(self) -> Mapping[str, slice]:
         """Where each field lies in `data`."""
-        spans, start = {}, 0
+        spans = {}
+        start = 0
         for each in self.fields:
             stop = start + each.size * np.dtype(each.dtype).itemsize // self.dtype.itemsize
-            spans[each.name], start = slice(start, stop), stop
+            spans[each.name] = slice(start, stop)
+            start = stop
         return spans
 
     @cached_property
@@ -83,12 +86,25 @@ class Source:
         return data[self.spans[field.name]].view(field.dtype).reshape(field.shape)
 
     def unpack(self, data: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        """Every field of a Sample's data, by name."""
         return {each.name: self.view(data, each) for each in self.fields}
+
+
+@dataclass(frozen=True)
+class EngineEventType:
+    """A type of event that the engine itself records, such as `watchdog`."""
+
+    keys: tuple[str, ...]
+    """The keys of each such event's `data`."""
+    origins: tuple[str, ...]
+    """What can emit it in this run, such as `actuator:left`. An event's `domain` is one of these."""
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """`columns` cover `Frame.values` exactly once, in order. `blocks` give the same numbers as whole arrays.
+    """The names and shapes of everything in a run's Frames.
+
+    `columns` cover `Frame.values` exactly once, in order. `blocks` give the same numbers as whole arrays.
 
     Blocks: command, released, applied (one for each endpoint); qpos, qvel, sensordata, xpos, xquat; force (one for
     each endpoint); actuator_force, qfrc_actuator, qfrc_constraint; physics. An unnamed thing is called `#INDEX`.
@@ -106,9 +122,19 @@ class Layout:
     outputs: Mapping[str, Source]
     domains: Mapping[str, tuple[str, ...]]
     """The event types that each Domain can emit."""
+    engine_events: Mapping[str, EngineEventType] = dataclasses.field(default_factory=Record)
+    """The engine's own event types that this run records. A trace of an earlier version may lack some."""
+
+    @cached_property
+    def event_types(self) -> tuple[str, ...]:
+        """Every declared type of event that can occur in this run."""
+        from_domains = [event_type for types in self.domains.values() for event_type in types]
+        from_engine = [name for name, event_type in self.engine_events.items() if event_type.origins]
+        return tuple(dict.fromkeys(from_domains + from_engine))
 
     @cached_property
     def size(self) -> int:
+        """The length of `Frame.values`."""
         return sum(column.size for column in self.columns)
 
     @cached_property
@@ -116,7 +142,7 @@ class Layout:
         return {column.selector: column for column in self.columns}
 
     def time_of(self, tick: int) -> float:
-        """Seconds, rounded to the picosecond so that tick 9 of 1 ms reads 0.009."""
+        """The time of a tick in seconds, rounded to the picosecond so that tick 9 of 1 ms reads 0.009."""
         return round(tick * self.timestep, 12)
 
     def to_json(self) -> dict[str, Any]:
@@ -131,9 +157,12 @@ class Layout:
                 name: Source(**{**each, "fields": tuple(Field(**field) for field in each["fields"])})
                 for name, each in parts[section].items()
             }
+        parts["engine_events"] = {
+            name: EngineEventType(**each) for name, each in dict(parts.get("engine_events", {})).items()
+        }
         return cls(**parts)
 
 
 def ticks_of(seconds: float, timestep: float) -> int:
-    """Seconds to the nearest tick. A half rounds up, whatever the binary error of the quotient."""
+    """A duration as the nearest whole number of ticks. A half rounds up, even with a floating-point error."""
     return math.floor(seconds / timestep + 0.5 + 1e-9)

@@ -9,7 +9,7 @@ import numpy as np
 
 
 class Record(dict[str, Any]):
-    """A dictionary that refuses change. Being a `dict`, it compares, pickles and turns into JSON as one."""
+    """A dictionary that cannot be changed. It is a `dict`, so it compares, pickles and converts to JSON like one."""
 
     def _refuse(self, *_arguments: object, **_keywords: object) -> NoReturn:
         raise TypeError("a Record cannot be changed; copy it with dict(record)")

@@ -8,6 +8,7 @@ from fibril_simulation.components.api.device import Device, DeviceKernel
 from fibril_simulation.components.api.domain import Domain, DomainKernel
 from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint
 from fibril_simulation.components.api.episode_state import parse_number, parse_switch
+from fibril_simulation.components.drivers.support.motors import Motors
 from fibril_simulation.layout import Field
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "DriverKernel",
     "Endpoint",
     "Field",
+    "Motors",
     "PlantContext",
     "parse_number",
     "parse_switch",

@@ -1,8 +1,9 @@
-"""From a Device's raw value to its acquired one: its flaws, then any fault."""
+"""Acquisition: from a Device's raw value to its acquired one, by its sensor errors and then its fault."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import mujoco
@@ -16,31 +17,58 @@ from fibril_simulation.engine.faults import NO_FAULT, DeviceFault
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field, Source
 
+_MAX_NESTED_FAULTS = 64
 
-def field_flaws(settings: Device, kernel: DeviceKernel) -> dict[str, SensorErrors]:
-    """What each field suffers: its entry in `fields`, over the Device's own settings where those act on it."""
-    names = [each.name for each in kernel.fields]
-    if stray := [name for name in settings.fields if name not in names]:
-        raise InputError(no_such("field", stray[0], names), key=f"fields.{stray[0]}")
-    own, clean = settings.over(kernel.default_flaws), SensorErrors()
-    flaws = {name: own if kernel.noisy is None or name in kernel.noisy else clean for name in names}
-    return flaws | {name: each.over(flaws[name]) for name, each in settings.fields.items()}
+
+def errors_by_field(settings: Device, kernel: DeviceKernel) -> dict[str, SensorErrors]:
+    """The errors of each field. Its entry in `fields` overrides the Device's own settings."""
+    names = [field.name for field in kernel.fields]
+    for name in settings.fields:
+        if name not in names:
+            raise InputError(no_such("field", name, names), key=f"fields.{name}")
+    device_errors = settings.over(kernel.default_flaws)
+    errors = {}
+    for name in names:
+        is_noisy = kernel.noisy is None or name in kernel.noisy
+        errors[name] = device_errors if is_noisy else SensorErrors()
+        if name in settings.fields:
+            errors[name] = settings.fields[name].over(errors[name])
+    return errors
+
+
+@dataclass
+class _FaultState:
+    """A fault, and what it has built up since it began."""
+
+    settings: DeviceFault
+    start_tick: int
+    frozen_value: NDArray[Any] | None = None
 
 
 class Acquisition:
-    """While `exact` is true the acquired value is the raw one. While `silent` is, nothing is sent."""
+    """Applies the errors and the fault of one Device."""
+
+    exact: bool
+    """Whether the acquired value is the raw one."""
+    faulty: bool
+    silent: bool
+    """Whether the Device has dropped out, and sends nothing."""
 
     def __init__(
-        self, kernel: DeviceKernel, source: Source, flaws: Mapping[str, SensorErrors], context: Context
+        self, kernel: DeviceKernel, source: Source, errors: Mapping[str, SensorErrors], context: Context
     ) -> None:
-        self._kernel, self._source, self._context = kernel, source, context
-        self._steps = [
-            (source.spans[field.name], field.dtype, step)
-            for field in source.fields
-            if (step := corruption(flaws[field.name], field, kernel.quantities.get(field.name, "real"), context))
-        ]
-        self._mixed = len({field.dtype for field in source.fields}) > 1
+        self._kernel = kernel
+        self._source = source
+        self._context = context
+        self._corruptions = []
+        for field in source.fields:
+            corrupt = corruption(errors[field.name], field, kernel.quantities.get(field.name, "real"), context)
+            if corrupt is not None:
+                self._corruptions.append((source.spans[field.name], field.dtype, corrupt))
+        self._mixed_dtypes = len({field.dtype for field in source.fields}) > 1
         self._finish = None if type(kernel).finish is DeviceKernel.finish else kernel.finish
+        self._faults: list[_FaultState] = []
+        """The fault in effect is the last. Those before it were interrupted."""
         self.set_fault(DeviceFault(type=NO_FAULT))
 
     def parse_fault(self, value: Any) -> DeviceFault:
@@ -50,40 +78,53 @@ class Acquisition:
         return fault
 
     def set_fault(self, fault: DeviceFault) -> None:
-        self._fault = fault if fault.type in ("freeze", "drift") else None
-        self._since = self._context.tick - 1
-        self._frozen: NDArray[Any] | None = None
+        """Replace the fault. One that was interrupted by another goes on with its frozen value or its drift."""
+        earlier = [state.settings for state in self._faults]
+        if fault.type == NO_FAULT:
+            self._faults.clear()
+        elif fault in earlier:
+            del self._faults[earlier.index(fault) + 1 :]
+        else:
+            self._faults.append(_FaultState(fault, self._context.tick - 1))
+            del self._faults[:-_MAX_NESTED_FAULTS]
+        self._value_fault = self._faults[-1] if fault.type in ("freeze", "drift") else None
         self.silent = fault.type == "dropout"
         self.faulty = fault.type != NO_FAULT
-        self.exact = not (self._steps or self._fault or self._finish)
+        self.exact = not (self._corruptions or self._value_fault or self._finish)
 
     def acquire(self, raw: NDArray[Any], tick: int, keep_raw: bool) -> NDArray[Any]:
+        """The acquired value. Unless `keep_raw` is true, `raw` may be overwritten."""
         value = raw.copy() if keep_raw or self._finish else raw
-        for span, dtype, step in self._steps:
-            step(value[span].view(dtype) if self._mixed else value[span])
-        fault = self._fault
-        if fault is None and self._finish is None:
-            return value
-        if fault is not None and fault.rate:
-            drifting = (fault.field,) if fault.field else self._kernel.noisy or self._source.spans
-            for field in self._source.fields:
-                if field.name in drifting:
-                    self._shift(value, field, fault.rate * max(tick - self._since, 0) * self._context.timestep)
+        for span, dtype, corrupt in self._corruptions:
+            corrupt(value[span].view(dtype) if self._mixed_dtypes else value[span])
+        fault = self._value_fault
+        if fault is not None and fault.settings.rate:
+            offset = fault.settings.rate * max(tick - fault.start_tick, 0) * self._context.timestep
+            self._drift(value, fault.settings.field, offset)
         if self._finish is not None:
             self._finish(raw, value)
-        if fault is not None and fault.type == "freeze":
-            value = self._frozen = value if self._frozen is None else self._frozen
+        if fault is not None and fault.settings.type == "freeze":
+            if fault.frozen_value is None:
+                fault.frozen_value = value
+            return fault.frozen_value
         return value
 
     def acquire_rows(self, raw: NDArray[Any]) -> NDArray[Any]:
-        """Of several Devices whose flaws are these, and are only a resolution or a cutoff."""
+        """Acquire a row for each Device of a batch. Their errors are these, and are only a resolution or a cutoff."""
         rows = raw.copy()
-        for span, _, step in self._steps:
-            step(rows[:, span])
+        for span, _, corrupt in self._corruptions:
+            corrupt(rows[:, span])
         return rows
 
+    def _drift(self, value: NDArray[Any], only_field: str | None, offset: float) -> None:
+        drifting = (only_field,) if only_field else self._kernel.noisy or self._source.spans
+        for field in self._source.fields:
+            if field.name in drifting:
+                self._shift(value, field, offset)
+
     def _shift(self, value: NDArray[Any], field: Field, offset: float) -> None:
-        numbers, quantity = self._source.view(value, field), self._kernel.quantities.get(field.name, "real")
+        numbers = self._source.view(value, field)
+        quantity = self._kernel.quantities.get(field.name, "real")
         if quantity == "quaternion":
             mujoco.mju_quatIntegrate(numbers, np.array((0, 0, 1.0)), offset)
         elif numbers.dtype.kind != "f":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,15 +19,16 @@ from fibril_simulation.components.api.episode_state import (
     parse_number,
     parse_switch,
 )
-from fibril_simulation.engine.component_specs import Actuator, failing_as
+from fibril_simulation.engine.component_specs import ActuatorSpec, failing_as
 from fibril_simulation.engine.faults import NO_FAULT, ActuatorFault
 from fibril_simulation.engine.targets import resolve_endpoints
 from fibril_simulation.engine.timing import NEVER, Route, Task, due_ticks
+from fibril_simulation.engine.watchdog import Watchdogs, WatchdogTimer
 from fibril_simulation.errors import InputError
 
 
 class DriverGroup(Task):
-    """The endpoints that share a kernel."""
+    """The endpoints that share one driver kernel. `indices` are their places among all endpoints."""
 
     def __init__(self, endpoints: Sequence[Endpoint[Any]], indices: Sequence[int]) -> None:
         context, driver = endpoints[0].context, endpoints[0].driver
@@ -36,71 +37,86 @@ class DriverGroup(Task):
             self.kernel: DriverKernel = driver.build(endpoints)
         self.indices = np.array(indices)
         self.on_demand = not self.kernel.continuous and driver.rate is None
+        """Whether the kernel runs only after a command, a timeout or a fault."""
         self.every_tick = not self.on_demand and context.rate * context.timestep > 0.5
-        first = context.first_tick + 1
-        self._beats = itertools.repeat(NEVER) if self.on_demand else due_ticks(first, context.rate, context.timestep)
-        self.due = first if self.on_demand else next(self._beats)
+        """Whether it runs in most ticks."""
         self._apply = self.kernel.apply
+        self._due_ticks: Iterator[int]
+        first = context.first_tick + 1
+        if self.on_demand:
+            self._due_ticks = itertools.chain([first], itertools.repeat(NEVER))
+        else:
+            self._due_ticks = due_ticks(first, context.rate, context.timestep)
+        self.due = next(self._due_ticks)
 
     def run(self, tick: int) -> None:
-        self.due = next(self._beats)
+        self.due = next(self._due_ticks)
         self._apply()
 
     def wake(self) -> None:
+        """Make an on-demand kernel run in this tick."""
         if self.on_demand:
             self.due = 0
 
 
 class Actuation(Task):
-    """All endpoints. As a Task it is their transports and watchdogs; `groups` run after it."""
+    """All actuator endpoints. As a Task, it releases the commands that have passed their transports.
+
+    `command`, `released`, `applied` and `force` have one number for each endpoint, and go into a full Frame.
+    """
 
     name = "the transport"
 
-    def __init__(self, actuators: Sequence[Actuator], episode_state: EpisodeState) -> None:
-        self._episode_state = episode_state
-        self.endpoints = endpoints = resolve_endpoints(actuators, episode_state)
-        self.ids = tuple(each.id for each in actuators)
-        self.groups = [DriverGroup([endpoints[i] for i in indices], indices) for indices in _grouped(endpoints)]
-        self._slots: dict[int, tuple[DriverGroup, int]] = {
-            int(index): (group, slot) for group in self.groups for slot, index in enumerate(group.indices)
-        }
-        self.command, self.applied, self.force = np.zeros((3, len(endpoints)))
+    def __init__(self, actuators: Sequence[ActuatorSpec], state: EpisodeState, watchdogs: Watchdogs) -> None:
+        self._state = state
+        self.due = NEVER
+        self.ids = tuple(actuator.id for actuator in actuators)
+        self.endpoints = resolve_endpoints(actuators, state)
+        self.groups = [
+            DriverGroup([self.endpoints[index] for index in indices], indices)
+            for indices in _group_indices(self.endpoints)
+        ]
+        self._slots: dict[int, tuple[DriverGroup, int]] = {}
+        """The group of each endpoint, and its place in that group."""
+        self.command = np.zeros(len(actuators))
         for group in self.groups:
             self.command[group.indices] = group.kernel.target
+            for slot, index in enumerate(group.indices.tolist()):
+                self._slots[index] = (group, slot)
         self.released: Array = self.command.copy()
-        self.timed_out: set[int] = set()
+        self.applied = np.zeros(len(actuators))
+        self.force = state.endpoint_states[:, 2]
 
-        self.due = self._watch_due = NEVER
-        self._routes = [Route(each.endpoint.transport, endpoints[i].context) for i, each in enumerate(actuators)]
-        self._in_flight: list[tuple[int, int, int, float]] = []
-        self._order = itertools.count()
+        self._routes: list[Route] = []
+        self._watchdogs: dict[int, WatchdogTimer] = {}
         self._cut: set[int] = set()
-        self._timeouts = [e.driver.timeout and max(1, e.context.ticks(e.driver.timeout)) for e in endpoints]
-        self._expiries: dict[int, int] = {}
-        for index, (name, endpoint) in enumerate(zip(self.ids, endpoints, strict=True)):
-            joint = episode_state.model.joint(endpoint.joint).name if endpoint.joint >= 0 else None
-            mode, initial = endpoint.driver.command_mode(endpoint), float(self.command[index])
-            episode_state.endpoints[name] = EndpointPort(name, joint, mode, initial, partial(self._send, index))
-            parse, set_fault = (
-                partial(_parse_fault, endpoint.joint >= 0 or endpoint.body >= 0),
-                partial(self._set_fault, index),
-            )
-            episode_state.add_input(InputPort(f"actuator:{name}/fault", "fault", parse, set_fault, NO_FAULT))
+        self._in_flight: list[tuple[int, int, int, float]] = []
+        """A heap of the arrival tick, the order of sending, the endpoint's index and the command."""
+        self._send_order = itertools.count()
+        for index, (actuator, endpoint) in enumerate(zip(actuators, self.endpoints, strict=True)):
+            self._routes.append(Route(actuator.endpoint.transport, endpoint.context))
+            if endpoint.driver.timeout:
+                time_out = partial(self._time_out, index)
+                self._watchdogs[index] = watchdogs.add(endpoint.context, endpoint.driver.timeout, time_out)
+            self._add_ports(index, endpoint)
 
-    def open_inputs(self) -> None:
-        """Give an input to each endpoint that no controller has claimed."""
-        for port in self._episode_state.endpoints.values():
-            if port.id not in self._episode_state.driven:
-                about = {"mode": port.mode, "joint": port.joint}
+    def add_command_inputs(self) -> None:
+        """Give the input `ID/command` to each endpoint that no controller drives."""
+        for port in self._state.endpoints.values():
+            if port.id not in self._state.driven:
                 parse = _parse_opening if port.mode == "switch" else parse_number
-                self._episode_state.add_input(InputPort(f"{port.id}/command", "number", parse, port.send, None, about))
+                properties = {"mode": port.mode, "joint": port.joint}
+                self._state.add_input(
+                    InputPort(f"{port.id}/command", "number", parse, port.send, properties=properties)
+                )
 
     def units(self, index: int) -> tuple[str, str, str]:
+        """The units of an endpoint's command, of what its driver applies, and of its force."""
         group, slot = self._slots[index]
         return group.kernel.units(slot)
 
     def measure(self) -> None:
-        """Bring `applied` and `force` up to date, for a full Frame."""
+        """Bring `applied` and `force` up to date. Call it just after the physics step."""
         for group in self.groups:
             self.applied[group.indices] = group.kernel.applied
             self.force[group.indices] = group.kernel.force()
@@ -109,41 +125,48 @@ class Actuation(Task):
         in_flight = self._in_flight
         while in_flight and in_flight[0][0] <= tick:
             _, _, index, command = heapq.heappop(in_flight)
-            if index not in self._cut:
-                self._release(index, command, tick)
-        if tick >= self._watch_due:
-            self._watch(tick)
-        self.due = min(in_flight[0][0], self._watch_due) if in_flight else self._watch_due
+            if index in self._cut:
+                continue
+            group, slot = self._slots[index]
+            self.released[index] = command
+            group.kernel.receive(slot, command)
+            group.wake()
+            if index in self._watchdogs:
+                self._watchdogs[index].feed()
+        self.due = in_flight[0][0] if in_flight else NEVER
+
+    def _add_ports(self, index: int, endpoint: Endpoint[Any]) -> None:
+        """Offer an endpoint to controllers, and add its fault input."""
+        state, name = self._state, self.ids[index]
+        state.endpoints[name] = EndpointPort(
+            id=name,
+            joint=state.model.joint(endpoint.joint).name if endpoint.joint >= 0 else None,
+            mode=endpoint.driver.command_mode(endpoint),
+            initial=float(self.command[index]),
+            send=partial(self._send, index),
+            has_watchdog=index in self._watchdogs,
+        )
+        parse = partial(_parse_fault, can_jam=endpoint.joint >= 0 or endpoint.body >= 0)
+        state.add_input(InputPort(f"actuator:{name}/fault", "fault", parse, partial(self._set_fault, index), NO_FAULT))
 
     def _send(self, index: int, command: float) -> None:
         self.command[index] = command
-        arrival = self._routes[index].arrival(self._episode_state.tick)
+        arrival = self._routes[index].arrival(self._state.tick_in_progress)
         if arrival is not None and index not in self._cut:
-            heapq.heappush(self._in_flight, (arrival, next(self._order), index, command))
+            heapq.heappush(self._in_flight, (arrival, next(self._send_order), index, command))
             if arrival < self.due:
                 self.due = arrival
 
-    def _release(self, index: int, command: float, tick: int) -> None:
+    def _time_out(self, index: int) -> None:
         group, slot = self._slots[index]
-        self.released[index] = command
-        group.kernel.receive(slot, command)
+        group.kernel.time_out(slot)
         group.wake()
-        if timeout := self._timeouts[index]:
-            self._expiries[index] = tick + timeout
-            self._watch_due = min(self._watch_due, tick + timeout)
-            self.timed_out.discard(index)
-
-    def _watch(self, tick: int) -> None:
-        for index in [index for index, expiry in self._expiries.items() if expiry <= tick]:
-            del self._expiries[index]
-            self.timed_out.add(index)
-            group, slot = self._slots[index]
-            group.kernel.time_out(slot)
-            group.wake()
-        self._watch_due = min(self._expiries.values(), default=NEVER)
 
     def _set_fault(self, index: int, fault: ActuatorFault) -> None:
-        (self._cut.add if fault.type == "cut" else self._cut.discard)(index)
+        if fault.type == "cut":
+            self._cut.add(index)
+        else:
+            self._cut.discard(index)
         self._routes[index].extra_delay = self.endpoints[index].context.ticks(fault.delay or 0)
         group, slot = self._slots[index]
         group.kernel.set_fault(slot, fault.type if fault.type in ("limp", "jam") else "none")
@@ -151,19 +174,24 @@ class Actuation(Task):
 
 
 def _parse_opening(value: Any) -> float:
-    return float(parse_switch(value)) if isinstance(value, bool | str) else parse_number(value)
+    """The command of an on/off endpoint: a switch or a number."""
+    if isinstance(value, bool | str):
+        return float(parse_switch(value))
+    return parse_number(value)
 
 
-def _parse_fault(can_jam: bool, value: Any) -> ActuatorFault:
+def _parse_fault(value: Any, can_jam: bool) -> ActuatorFault:
     fault = ActuatorFault.parse(value)
     if fault.type == "jam" and not can_jam:
         raise InputError("only an actuator on a hinge or a slide can jam; use limp or cut")
     return fault
 
 
-def _grouped(endpoints: Sequence[Endpoint[Any]]) -> list[list[int]]:
+def _group_indices(endpoints: Sequence[Endpoint[Any]]) -> list[list[int]]:
+    """Group the endpoints that can share a kernel."""
     groups: dict[Hashable, list[int]] = {}
-    for index, each in enumerate(endpoints):
-        key = (each.driver.type, each.driver.rate, each.driver.group(), each.joint < 0, each.actuator < 0)
+    for index, endpoint in enumerate(endpoints):
+        driver = endpoint.driver
+        key = (driver.type, driver.rate, driver.group(), endpoint.joint < 0, endpoint.actuator < 0)
         groups.setdefault(key, []).append(index)
     return list(groups.values())

@@ -1,4 +1,4 @@
-"""The numbers of a full Frame: their names, and how they are gathered. The two must list them in one order."""
+"""The numbers of a full Frame. `ValueGatherer` collects them and `name_columns` names them, in the same order."""
 
 from __future__ import annotations
 
@@ -23,20 +23,25 @@ _POSITION_LABELS = {4: WXYZ, 7: (*XYZ, "qw", "qx", "qy", "qz")}
 _DOF_LABELS = {3: ("rx", "ry", "rz"), 6: (*XYZ, "rx", "ry", "rz")}
 
 
-class Gatherer:
+class ValueGatherer:
+    """Copies the numbers of a full Frame into one array."""
+
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, actuation: Actuation) -> None:
-        self._model, self._data, self._actuation = model, data, actuation
-        self._efforts = (data.qfrc_actuator, data.qfrc_applied, np.zeros(model.nv))
+        self._model = model
+        self._data = data
+        self._actuator_efforts, self._applied_efforts = data.qfrc_actuator, data.qfrc_applied
+        self._efforts = np.zeros(model.nv)
         self._physics = np.zeros(len(_PHYSICS))
         self._iterations, self._energy = data.solver_niter, data.energy
         self._blocks = (
             actuation.command, actuation.released, actuation.applied,
             data.qpos, data.qvel, data.sensordata, data.xpos.reshape(-1), data.xquat.reshape(-1),
-            actuation.force, data.actuator_force, self._efforts[2], data.qfrc_constraint, self._physics,
+            actuation.force, data.actuator_force, self._efforts, data.qfrc_constraint, self._physics,
         )  # fmt: skip
 
     def values(self, contacts: NDArray[np.void]) -> Array:
-        np.add(*self._efforts)
+        """A new, read-only `Frame.values`."""
+        np.add(self._actuator_efforts, self._applied_efforts, self._efforts)
         mujoco.mj_energyPos(self._model, self._data)
         mujoco.mj_energyVel(self._model, self._data)
         potential, kinetic = self._energy.tolist()
@@ -47,14 +52,17 @@ class Gatherer:
         return values
 
 
-def names(model: mujoco.MjModel, kind: str, count: int) -> tuple[str, ...]:
+def object_names(model: mujoco.MjModel, kind: str, count: int) -> tuple[str, ...]:
+    """The names of the model's bodies, joints or other objects. An unnamed one is called `#INDEX`."""
     objtype = mujoco.mju_str2Type(kind)
     return tuple(mujoco.mj_id2name(model, objtype, index) or f"#{index}" for index in range(count))
 
 
 def name_columns(model: mujoco.MjModel, actuation: Actuation) -> tuple[tuple[Column, ...], dict[str, tuple[int, int]]]:
-    columns, blocks, end = [], {}, 0
-    for block, entries in _entries(model, actuation):
+    """`Layout.columns` and `Layout.blocks`."""
+    columns, blocks = [], {}
+    end = 0
+    for block, entries in _blocks(model, actuation):
         start = end
         for selector, size, unit, labels in entries:
             columns.append(Column(selector, _STAGE_OF_BLOCK.get(block, "plant"), end, size, unit, labels))
@@ -63,32 +71,41 @@ def name_columns(model: mujoco.MjModel, actuation: Actuation) -> tuple[tuple[Col
     return tuple(columns), blocks
 
 
-def _entries(model: mujoco.MjModel, actuation: Actuation) -> Iterator[tuple[str, list[_Entry]]]:
-    def endpoints(word: str, unit: int) -> list[_Entry]:
-        return [(f"actuator:{id}.{word}", 1, actuation.units(i)[unit], ()) for i, id in enumerate(actuation.ids)]
-
-    def joints(word: str, unit: int) -> list[_Entry]:
-        starts, total, labels = (model.jnt_dofadr, model.nv, _DOF_LABELS)
-        if word == "position":
-            starts, total, labels = (model.jnt_qposadr, model.nq, _POSITION_LABELS)
-        sized = enumerate(zip(names(model, "joint", model.njnt), np.diff(starts, append=total).tolist(), strict=True))
-        return [(f"joint:{name}.{word}", n, joint_units(model, i)[unit], labels.get(n, ())) for i, (name, n) in sized]
-
-    def plain(pattern: str, kind: str, sizes: NDArray[np.int32]) -> list[_Entry]:
-        sized = zip(names(model, kind, len(sizes)), sizes.tolist(), strict=True)
-        return [(pattern.format(name), size, "", ()) for name, size in sized]
-
-    bodies = names(model, "body", model.nbody)
-    yield "command", endpoints("command", 0)
-    yield "released", endpoints("released", 0)
-    yield "applied", endpoints("applied", 1)
-    yield "qpos", joints("position", 0)
-    yield "qvel", joints("velocity", 1)
-    yield "sensordata", plain("sensor:{}.value", "sensor", model.sensor_dim)
+def _blocks(model: mujoco.MjModel, actuation: Actuation) -> Iterator[tuple[str, list[_Entry]]]:
+    bodies = object_names(model, "body", model.nbody)
+    yield "command", _endpoint_entries(actuation, "command", unit_index=0)
+    yield "released", _endpoint_entries(actuation, "released", unit_index=0)
+    yield "applied", _endpoint_entries(actuation, "applied", unit_index=1)
+    yield "qpos", _joint_entries(model, "position", unit_index=0)
+    yield "qvel", _joint_entries(model, "velocity", unit_index=1)
+    yield "sensordata", _unitless_entries(model, "sensor:{}.value", "sensor", model.sensor_dim)
     yield "xpos", [(f"body:{name}.position", 3, "m", XYZ) for name in bodies]
     yield "xquat", [(f"body:{name}.quaternion", 4, "", WXYZ) for name in bodies]
-    yield "force", endpoints("force", 2)
-    yield "actuator_force", plain("mjcf_actuator:{}.force", "actuator", model.actuator_outnum)
-    yield "qfrc_actuator", joints("qfrc_actuator", 2)
-    yield "qfrc_constraint", joints("qfrc_constraint", 2)
-    yield "physics", [(f"physics:{word}", 1, unit, ()) for word, unit in _PHYSICS.items()]
+    yield "force", _endpoint_entries(actuation, "force", unit_index=2)
+    yield "actuator_force", _unitless_entries(model, "mjcf_actuator:{}.force", "actuator", model.actuator_outnum)
+    yield "qfrc_actuator", _joint_entries(model, "qfrc_actuator", unit_index=2)
+    yield "qfrc_constraint", _joint_entries(model, "qfrc_constraint", unit_index=2)
+    yield "physics", [(f"physics:{signal}", 1, unit, ()) for signal, unit in _PHYSICS.items()]
+
+
+def _endpoint_entries(actuation: Actuation, signal: str, unit_index: int) -> list[_Entry]:
+    return [
+        (f"actuator:{name}.{signal}", 1, actuation.units(index)[unit_index], ())
+        for index, name in enumerate(actuation.ids)
+    ]
+
+
+def _joint_entries(model: mujoco.MjModel, signal: str, unit_index: int) -> list[_Entry]:
+    if signal == "position":
+        sizes, labels = np.diff(model.jnt_qposadr, append=model.nq).tolist(), _POSITION_LABELS
+    else:
+        sizes, labels = np.diff(model.jnt_dofadr, append=model.nv).tolist(), _DOF_LABELS
+    return [
+        (f"joint:{name}.{signal}", sizes[joint], joint_units(model, joint)[unit_index], labels.get(sizes[joint], ()))
+        for joint, name in enumerate(object_names(model, "joint", model.njnt))
+    ]
+
+
+def _unitless_entries(model: mujoco.MjModel, pattern: str, kind: str, sizes: NDArray[np.int32]) -> list[_Entry]:
+    names = object_names(model, kind, len(sizes))
+    return [(pattern.format(name), size, "", ()) for name, size in zip(names, sizes.tolist(), strict=True)]

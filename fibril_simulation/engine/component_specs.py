@@ -1,4 +1,4 @@
-"""Every component of a Manifest, its placed robots' included, parsed and given its full ID."""
+"""The components of a Manifest and of its placed robots, each with its parsed settings and its full ID."""
 
 from __future__ import annotations
 
@@ -25,49 +25,58 @@ X = TypeVar("X", bound=Context)
 
 
 @dataclass(frozen=True)
-class Member(Generic[C]):
-    """`key` is where the Manifest declares it, such as `robots.a.devices.imu`."""
+class ComponentSpec(Generic[C]):
+    """One component as the Manifest declares it."""
 
     id: str
     prefix: str
+    """That of its robot's names, such as `a/`."""
     key: str
+    """Where the Manifest declares it, such as `robots.a.devices.imu`."""
     settings: C
 
-    def context(self, kind: type[X], episode_state: EpisodeState) -> X:
-        most = 1 / float(episode_state.model.opt.timestep)
+    def context(self, kind: type[X], state: EpisodeState) -> X:
+        """The context to build its kernel with."""
+        physics_rate = 1 / float(state.model.opt.timestep)
         rate = self.settings.rate
-        if rate is not None and rate > most * (1 + 1e-9):
-            problem = f"{rate:g} Hz is faster than the physics; use at most {most:g}, or a smaller physics.timestep"
-            raise InputError(problem, key="driver.rate" if isinstance(self.settings, Driver) else "rate")
-        rate = min(rate or self.settings.default_rate or most, most)
-        return kind(episode_state, self.settings.section, self.id, self.prefix, self.key, rate)
+        if rate is not None and rate > physics_rate * (1 + 1e-9):
+            raise InputError(
+                f"{rate:g} Hz is faster than the physics; use at most {physics_rate:g}, or a smaller physics.timestep",
+                key="driver.rate" if isinstance(self.settings, Driver) else "rate",
+            )
+        rate = min(rate or self.settings.default_rate or physics_rate, physics_rate)
+        return kind(state, self.settings.section, self.id, self.prefix, self.key, rate)
 
     @contextmanager
     def building(self) -> Iterator[None]:
-        """Put this component's key on whatever goes wrong."""
+        """Add this component's key to any error that is raised inside."""
         with within(self.key), failing_as(self.key):
             yield
 
 
 @dataclass(frozen=True)
-class Actuator(Member[Driver]):
+class ActuatorSpec(ComponentSpec[Driver]):
+    """An actuator endpoint. Its `settings` are those of its driver."""
+
     endpoint: EndpointSettings
 
 
 @dataclass(frozen=True)
 class ComponentSpecs:
-    actuators: tuple[Actuator, ...]
-    devices: tuple[Member[Device], ...]
-    controllers: tuple[Member[Controller], ...]
-    domains: tuple[Member[Domain], ...]
+    """All components of a run, in the Manifest's order."""
 
-    def __iter__(self) -> Iterator[Member[Component]]:
+    actuators: tuple[ActuatorSpec, ...]
+    devices: tuple[ComponentSpec[Device], ...]
+    controllers: tuple[ComponentSpec[Controller], ...]
+    domains: tuple[ComponentSpec[Domain], ...]
+
+    def __iter__(self) -> Iterator[ComponentSpec[Component]]:
         return iter((*self.actuators, *self.devices, *self.controllers, *self.domains))
 
 
 @contextmanager
 def failing_as(name: str) -> Iterator[None]:
-    """Turn a fault in a component's own code into a RunError that names the component."""
+    """Turn an exception in a component's own code into a RunError that names the component."""
     try:
         yield
     except FibrilError:
@@ -76,32 +85,44 @@ def failing_as(name: str) -> Iterator[None]:
         raise RunError.caused_by(error, f"{name} failed") from error
 
 
-def read_roster(manifest: Manifest) -> ComponentSpecs:
-    parts, places = manifest.parts, manifest.places
-    actuators = []
-    for part in parts:
-        for name, endpoint in part.settings.actuators.items():
-            key = f"{part.key}actuators.{name}"
+def read_component_specs(manifest: Manifest) -> ComponentSpecs:
+    """Parse every component's settings, or raise InputError."""
+    robots, places = manifest.parts, manifest.places
+    specs = ComponentSpecs(
+        _read_actuators(robots, places),
+        _read_section(Device, robots, places),
+        _read_section(Controller, robots, places),
+        _read_section(Domain, robots, places),
+    )
+    first_keys: dict[tuple[str, str], str] = {}
+    for spec in specs:
+        first_key = first_keys.setdefault((spec.settings.section, spec.id), spec.key)
+        if first_key != spec.key:
+            with places.blaming(spec.key):
+                raise InputError(f"{first_key} has the ID {spec.id!r} too; rename one of them")
+    return specs
+
+
+def _read_actuators(robots: tuple[PlacedRobot, ...], places: SourceLocations) -> tuple[ActuatorSpec, ...]:
+    specs = []
+    for robot in robots:
+        for name, endpoint in robot.settings.actuators.items():
+            key = f"{robot.key}actuators.{name}"
             with places.blaming(f"{key}.driver"):
                 driver = parse_component(Driver, endpoint.driver, "direct")  # type: ignore[type-abstract]
-            actuators.append(Actuator(part.prefix + name, part.prefix, key, driver, endpoint))
-    component_specs = ComponentSpecs(
-        tuple(actuators), *(_members(base, parts, places) for base in (Device, Controller, Domain))
-    )
-    seen: dict[tuple[str, str], str] = {}
-    for member in component_specs:
-        if (other := seen.setdefault((member.settings.section, member.id), member.key)) != member.key:
-            with places.blaming(member.key):
-                raise InputError(f"{other} has the ID {member.id!r} too; rename one of them")
-    return component_specs
+            specs.append(ActuatorSpec(robot.prefix + name, robot.prefix, key, driver, endpoint))
+    return tuple(specs)
 
 
-def _members(base: Any, parts: tuple[PlacedRobot, ...], places: SourceLocations) -> tuple[Member[Any], ...]:
-    members = []
-    for part in parts:
-        section: Mapping[str, Mapping[str, Any]] = getattr(part.settings, base.section)
+def _read_section(
+    base: Any, robots: tuple[PlacedRobot, ...], places: SourceLocations
+) -> tuple[ComponentSpec[Any], ...]:
+    """`base` is Device, Controller or Domain."""
+    specs = []
+    for robot in robots:
+        section: Mapping[str, Mapping[str, Any]] = getattr(robot.settings, base.section)
         for name, data in section.items():
-            key = f"{part.key}{base.section}.{name}"
+            key = f"{robot.key}{base.section}.{name}"
             with places.blaming(key):
-                members.append(Member(part.prefix + name, part.prefix, key, parse_component(base, data)))
-    return tuple(members)
+                specs.append(ComponentSpec(robot.prefix + name, robot.prefix, key, parse_component(base, data)))
+    return tuple(specs)

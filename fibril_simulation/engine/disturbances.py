@@ -18,14 +18,14 @@ from fibril_simulation.record import Record
 
 
 class Push(Settings):
-    """In the world frame, at the centre of mass. It holds until the next push."""
+    """A force and a torque on a body, in the world frame, at its centre of mass. It holds until the next push."""
 
     force: Vector = (0, 0, 0)
     torque: Vector = (0, 0, 0)
 
 
 class Teleport(Settings):
-    """In the world frame. A position or an orientation that is left out stays as it is."""
+    """A new pose and velocity for a body, in the world frame. A position or orientation that is left out is kept."""
 
     position: Vector | None = None
     quaternion: tuple[Number, Number, Number, Number] | None = None
@@ -39,8 +39,15 @@ class Teleport(Settings):
             raise ValueError("give either rpy, or a quaternion (wxyz) that is not zero")
         return self
 
+    def subjects(self) -> list[str]:
+        """The parts of the body's state that it sets."""
+        given = {"position": self.position, "orientation": self.quaternion or self.rpy}
+        return ["velocity", *(name for name, value in given.items() if value is not None)]
+
 
 class JointTeleport(Settings):
+    """A new position and velocity for a hinge or a slide."""
+
     position: Number
     velocity: Number = 0
 
@@ -50,53 +57,61 @@ class JointTeleport(Settings):
         return super().parse(data if isinstance(data, Mapping) else {"position": data})
 
 
-def open_disturbances(episode_state: EpisodeState) -> None:
-    model = episode_state.model
+def add_disturbance_inputs(state: EpisodeState) -> None:
+    """Add the inputs of each named body and joint that can be pushed or moved."""
+    model = state.model
     for body in range(1, model.nbody):
-        if not (name := model.body(body).name):
+        name = model.body(body).name
+        if not name:
             continue
-        if model.body_weldid[body] and model.body_mocapid[body] < 0:
-            episode_state.add_input(
-                InputPort(f"body:{name}/push", "push", Push.parse, partial(_push, episode_state, body), Record())
-            )
-        if _free_joint(model, body) >= 0 or model.body_mocapid[body] >= 0:
-            episode_state.add_input(
-                InputPort(f"body:{name}/teleport", "teleport", Teleport.parse, partial(_move, episode_state, body))
+        is_mocap = model.body_mocapid[body] >= 0
+        if model.body_weldid[body] and not is_mocap:
+            push = partial(_push, state, body)
+            state.add_input(InputPort(f"body:{name}/push", "push", Push.parse, push, release=Record()))
+        if is_mocap or _free_joint(model, body) >= 0:
+            move = partial(_move_body, state, body)
+            state.add_input(
+                InputPort(f"body:{name}/teleport", "teleport", Teleport.parse, move, subjects=Teleport.subjects)
             )
     for joint in range(model.njnt):
-        if (name := model.joint(joint).name) and is_scalar_joint(model, joint):
-            commit = partial(_move_joint, episode_state, joint)
-            episode_state.add_input(InputPort(f"joint:{name}/teleport", "joint_teleport", JointTeleport.parse, commit))
+        name = model.joint(joint).name
+        if name and is_scalar_joint(model, joint):
+            move_joint = partial(_move_joint, state, joint)
+            state.add_input(InputPort(f"joint:{name}/teleport", "joint_teleport", JointTeleport.parse, move_joint))
 
 
 def _free_joint(model: mujoco.MjModel, body: int) -> int:
+    """The body's free joint, or -1."""
     joint = int(model.body_jntadr[body])
     return joint if joint >= 0 and int(model.jnt_type[joint]) == int(mujoco.mjtJoint.mjJNT_FREE) else -1
 
 
-def _push(episode_state: EpisodeState, body: int, push: Push) -> None:
-    episode_state.data.xfrc_applied[body] = (*push.force, *push.torque)
+def _push(state: EpisodeState, body: int, push: Push) -> None:
+    state.data.xfrc_applied[body] = (*push.force, *push.torque)
 
 
-def _move(episode_state: EpisodeState, body: int, to: Teleport) -> None:
-    model, data = episode_state.model, episode_state.data
-    if (joint := _free_joint(model, body)) >= 0:
+def _move_body(state: EpisodeState, body: int, to: Teleport) -> None:
+    model, data = state.model, state.data
+    joint = _free_joint(model, body)
+    if joint >= 0:
         position, quaternion = np.split(data.joint(joint).qpos, [3])
     else:
         position, quaternion = data.mocap_pos[model.body_mocapid[body]], data.mocap_quat[model.body_mocapid[body]]
     if to.position is not None:
         position[:] = to.position
-    if orientation := to.quaternion or (to.rpy and Pose(rpy=to.rpy).quaternion):
+    orientation = to.quaternion if to.rpy is None else Pose(rpy=to.rpy).quaternion
+    if orientation is not None:
         quaternion[:] = np.divide(orientation, math.hypot(*orientation))
     if joint >= 0:
         # A free joint's angular velocity is in the body's own frame.
         velocity = data.joint(joint).qvel
         velocity[:3] = to.linear_velocity
         mujoco.mju_rotVecQuat(velocity[3:], np.array(to.angular_velocity, float), quaternion * (1, -1, -1, -1))
-    episode_state.state_changed = True
+    state.state_changed = True
 
 
-def _move_joint(episode_state: EpisodeState, joint: int, to: JointTeleport) -> None:
-    state = episode_state.data.joint(joint)
-    state.qpos[0], state.qvel[0] = to.position, to.velocity
-    episode_state.state_changed = True
+def _move_joint(state: EpisodeState, joint: int, to: JointTeleport) -> None:
+    view = state.data.joint(joint)
+    view.qpos[0] = to.position
+    view.qvel[0] = to.velocity
+    state.state_changed = True

@@ -1,25 +1,29 @@
-"""All that changes between one reset and the next, and the order of a tick."""
+"""The Episode: everything that changes between one reset and the next, and the order of a tick."""
 
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from fibril_simulation.components.api.episode_state import EpisodeState, InputPort, RandomStreams
-from fibril_simulation.engine import plant
 from fibril_simulation.engine.actuation import Actuation
-from fibril_simulation.engine.columns import Gatherer, name_columns, names
+from fibril_simulation.engine.columns import ValueGatherer, name_columns, object_names
 from fibril_simulation.engine.component_specs import ComponentSpecs
-from fibril_simulation.engine.disturbances import open_disturbances
+from fibril_simulation.engine.disturbances import add_disturbance_inputs
+from fibril_simulation.engine.events import EngineEvents
+from fibril_simulation.engine.inputs import CheckedInput
 from fibril_simulation.engine.modelling import CompiledScene
 from fibril_simulation.engine.periodic_tasks import ControllerTask, DomainTask
+from fibril_simulation.engine.plant import NO_CONTACTS, Plant
 from fibril_simulation.engine.sensing import DeviceTask, batched
 from fibril_simulation.engine.skidding import Skidding
 from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import Task
+from fibril_simulation.engine.watchdog import Watchdogs
 from fibril_simulation.errors import FibrilError, InputError, RunError
 from fibril_simulation.frame import RESET, Event, ExternalInput, Frame
 from fibril_simulation.layout import Layout
@@ -29,173 +33,223 @@ _NO_VALUES.setflags(write=False)
 
 
 class Episode:
-    """Built at `tick` in the initial state. `begin` completes that boundary, and `advance` those after it."""
+    """The model's state and every component's kernel. A reset builds a new Episode, so no state can survive it.
+
+    It is built at `tick`, in the initial state. `begin` completes that tick, and `advance` runs the later ones.
+    """
 
     def __init__(
-        self,
-        scene: CompiledScene,
-        component_specs: ComponentSpecs,
-        streams: RandomStreams,
-        services: dict[str, Any],
-        tick: int,
+        self, scene: CompiledScene, specs: ComponentSpecs, streams: RandomStreams, services: dict[str, Any], tick: int
     ) -> None:
         model = copy.copy(scene.model)
         data = mujoco.MjData(model)
         mujoco.mj_copyData(data, model, scene.data)
-        self._plant = plant.Plant(model, data)
+        self._plant = Plant(model, data)
         self._plant.forward()
-        drivers = {each.id: each.settings.type for each in component_specs.actuators}
-        self.episode_state = episode_state = EpisodeState(model, data, streams, services, tick, drivers)
-        self.journal = TickRecords()
-        episode_state.add_input(InputPort(RESET, "reset", _parse_reset, lambda _: None))
+        drivers = {actuator.id: actuator.settings.type for actuator in specs.actuators}
+        self.state = state = EpisodeState(model, data, streams, services, tick, drivers)
+        self.records = TickRecords()
+        self.engine_events = EngineEvents(state, self.records)
+        self.controller_watchdogs = Watchdogs("controller", self.engine_events)
+        self.driver_watchdogs = Watchdogs("actuator", self.engine_events)
+        state.add_input(InputPort(RESET, "reset", _parse_reset, lambda _: None))
 
-        self._devices, controllers, self._domains = [], [], []
-        for device in component_specs.devices:
-            with device.building():
-                self._devices.append(DeviceTask(device, episode_state, self.journal))
-        self.actuation = Actuation(component_specs.actuators, episode_state)
-        for controller in component_specs.controllers:
-            with controller.building():
-                controllers.append(ControllerTask(controller, episode_state))
-        for domain in component_specs.domains:
-            with domain.building():
-                self._domains.append(DomainTask(domain, episode_state, self.journal))
-        if all(kinds := [task.kernel.event_types for task in self._domains]):
-            for domain, task in zip(component_specs.domains, self._domains, strict=True):
-                with domain.building():
-                    task.kernel.check_events([each for types in kinds for each in types])
-        self.actuation.open_inputs()
-        open_disturbances(episode_state)
+        # Drivers may read Devices, and controllers claim endpoints, so the order of building matters.
+        self._devices = self._build_devices(specs)
+        self.actuation = Actuation(specs.actuators, state, self.driver_watchdogs)
+        controllers = self._build_controllers(specs)
+        self._domains = self._build_domains(specs)
+        self.actuation.add_command_inputs()
+        add_disturbance_inputs(state)
 
-        self._before: tuple[Task, ...] = (*controllers, self.actuation, *self.actuation.groups)
-        self._before += (Skidding(episode_state),) if episode_state.skidding else ()
-        self._after: tuple[Task, ...] = (*batched(self._devices), *self._domains)
-        # Looking for ticks in which nothing is due only pays where there are some.
-        busy = episode_state.skidding or any(group.every_tick for group in self.actuation.groups)
-        self._can_batch_steps = (
-            self._plant.splits and not busy and not model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-        )
-        self._touching = [task for task in self._after if task.needs_contacts]
-        self._gatherer = Gatherer(model, data, self.actuation)
+        self._before_physics = self._tasks_before_physics(controllers)
+        self._after_physics: tuple[Task, ...] = (*batched(self._devices, self.records), *self._domains)
+        self._contact_readers = [task for task in self._after_physics if task.needs_contacts]
+        # Looking for ticks in which nothing is due only pays if there are some.
+        always_busy = state.skidding or any(group.every_tick for group in self.actuation.groups)
+        self._can_batch_steps = self._plant.can_batch_steps and not always_busy
+        self._gatherer = ValueGatherer(model, data, self.actuation)
         self._values = _NO_VALUES
-        self._events: tuple[Event, ...] = ()
+        self._domain_events: tuple[Event, ...] = ()
 
     def layout(self) -> Layout:
-        episode_state, model = self.episode_state, self.episode_state.model
+        """The names of everything in this Episode's Frames. They are the same for every Episode of a Plan."""
+        state, model = self.state, self.state.model
         return Layout(
             float(model.opt.timestep),
             *name_columns(model, self.actuation),
-            bodies=names(model, "body", model.nbody),
-            geoms=names(model, "geom", model.ngeom),
-            flexes=names(model, "flex", model.nflex),
+            bodies=object_names(model, "body", model.nbody),
+            geoms=object_names(model, "geom", model.ngeom),
+            flexes=object_names(model, "flex", model.nflex),
             endpoints=self.actuation.ids,
-            inputs=tuple(sorted(episode_state.inputs, key=lambda name: (":" in name, name == RESET))),
+            # Commands come first, then the reset, then faults and disturbances.
+            inputs=tuple(sorted(state.inputs, key=lambda name: (":" in name, name == RESET))),
             devices={task.source.id: task.source for task in self._devices},
-            outputs=dict(episode_state.output_sources),
+            outputs=dict(state.output_sources),
             domains={task.id: tuple(task.kernel.event_types) for task in self._domains},
+            engine_events=self.engine_events.types(),
         )
 
-    def commit(self, parsed: list[tuple[str, Any]]) -> None:
-        """Commit inputs for the step that comes next."""
-        episode_state = self.episode_state
-        episode_state.tick += 1
-        for name, value in parsed:
+    def commit(self, inputs: Sequence[CheckedInput]) -> None:
+        """Hand inputs to their components. They count as part of the next physics step."""
+        state = self.state
+        state.committing = True
+        for checked in inputs:
             try:
-                episode_state.inputs[name].commit(value)
+                state.inputs[checked.id].commit(checked.parsed)
             except Exception as error:
-                raise self._failure(error, f"the input {name}") from error
-        episode_state.tick -= 1
+                raise self._failure(error, f"the input {checked.id}") from error
+        state.committing = False
 
     def begin(self) -> None:
-        """Complete the first boundary, with no step of the physics."""
-        episode_state, task = self.episode_state, None
+        """Complete the Episode's first tick. Devices and Domains run, and the physics does not step."""
+        state = self.state
+        task: Task | None = None
         try:
-            if episode_state.state_changed:
+            if state.state_changed:
                 self._plant.forward()
-                episode_state.state_changed = False
-            episode_state.contacts = self._plant.contacts()
+                state.state_changed = False
+            state.contacts = self._plant.contacts()
             self.actuation.measure()
-            self._values = self._gatherer.values(episode_state.contacts)
-            for task in self._after:
-                task.run(episode_state.tick)
+            self._values = self._gatherer.values(state.contacts)
+            for task in self._after_physics:
+                task.run(state.tick)
         except Exception as error:
-            raise self._failure(error, task.name if task else "MuJoCo") from error
-        self._end_events()
+            raise self._failure(error, task.name if task else None) from error
+        self._collect_domain_events()
 
     def advance(self, steps: int) -> None:
-        """The tick: controllers, transport, drivers, plant, Devices, Domains. It is one loop because calls are dear."""
-        episode_state, before, after, touching = self.episode_state, self._before, self._after, self._touching
-        integrate, settle, warnings = self._plant.integrate, self._plant.settle, self._plant.warnings
-        detail, keep, outputs, events = (
-            self.journal.detail,
-            self.journal.open,
-            episode_state.outputs,
-            episode_state.events,
-        )
-        leap = self._plant.leap
-        task: Task | None = None
-        self._events = ()
-        tick, last, leaps = episode_state.tick, episode_state.tick + steps, self._can_batch_steps and steps > 1
+        """Run ticks. Each has these stages: controllers, transports, drivers, the plant, Devices and Domains.
+
+        The stages are inlined, and attributes are read into locals, to avoid a call for each stage of each tick.
+        """
+        state, plant = self.state, self._plant
+        before, after, contact_readers = self._before_physics, self._after_physics, self._contact_readers
+        integrate, settle, warnings = plant.integrate, plant.settle, plant.warnings
+        detail, makes_frame = self.records.detail, self.records.makes_frame
+        outputs, events = state.outputs, state.events
+        batching = self._can_batch_steps and steps > 1
+        tick = state.tick
+        last = tick + steps
+        task: Task | None = None  # The task that is running, to name in an error. None is MuJoCo.
+        self._domain_events = ()
         try:
             while tick < last:
-                episode_state.tick = tick = tick + 1
-                if episode_state.state_changed:
-                    task, episode_state.state_changed = None, False
-                    self._plant.refresh()
+                tick += 1
+                state.tick = tick
+                if state.state_changed:
+                    task = None
+                    state.state_changed = False
+                    plant.refresh()
                 for task in before:
                     if task.due <= tick:
                         task.run(tick)
+
                 task = None
-                if leaps and (end := _last_quiet_tick(before, after, last)) > tick and (leaps := leap(end - tick)):
-                    episode_state.tick = tick = end
+                if batching and (end := _last_idle_tick(before, after, last)) > tick:
+                    if plant.integrate_many(end - tick + 1):
+                        state.tick = tick = end
+                    else:
+                        # MuJoCo warned on the way. Single steps will find the tick at which it did.
+                        batching = False
+                        integrate()
+                        plant.check()
                 else:
                     integrate()
                     if any(warnings):
-                        self._plant.check()
-                if detail or (touching and any(each.due <= tick for each in touching)):
-                    episode_state.contacts = self._plant.contacts()
+                        plant.check()
+                if detail or (contact_readers and any(reader.due <= tick for reader in contact_readers)):
+                    state.contacts = plant.contacts()
                     self.actuation.measure()
                 settle()
                 if detail:
-                    self._values = self._gatherer.values(episode_state.contacts)
+                    self._values = self._gatherer.values(state.contacts)
+
                 for task in after:
                     if task.due <= tick:
                         task.run(tick)
                 if events:
-                    self._end_events()
-                if outputs and not keep:
+                    self._collect_domain_events()
+                if outputs and not makes_frame:
                     outputs.clear()
         except Exception as error:
-            raise self._failure(error, task.name if task else "MuJoCo") from error
+            raise self._failure(error, task.name if task else None) from error
 
     def frame(self, layout: Layout, inputs: tuple[ExternalInput, ...]) -> Frame:
-        """Hand over the boundary that was just completed."""
-        episode_state, journal = self.episode_state, self.journal
-        outputs, samples, domains = tuple(episode_state.outputs), tuple(journal.samples), tuple(journal.domains)
-        episode_state.outputs.clear()
-        journal.samples.clear()
-        journal.domains.clear()
+        """The Frame of the tick that was just completed. Call it once for each tick."""
+        state, records = self.state, self.records
+        outputs, samples, domains = tuple(state.outputs), tuple(records.samples), tuple(records.domains)
+        state.outputs.clear()
+        records.samples.clear()
+        records.domains.clear()
         for sample in outputs + samples:
-            sample.data.setflags(False)
-        values, contacts = (self._values, episode_state.contacts) if journal.detail else (_NO_VALUES, plant.NO_CONTACTS)
-        return Frame(layout, episode_state.tick, inputs, outputs, values, contacts, samples, self._events, domains)
+            sample.data.setflags(False)  # This is `write`. As a keyword it costs more.
+        events = self._domain_events
+        if records.engine_events:
+            events = (*records.engine_events, *events)
+            records.engine_events.clear()
+        if records.detail:
+            return Frame(layout, state.tick, inputs, outputs, self._values, state.contacts, samples, events, domains)
+        return Frame(layout, state.tick, inputs, outputs, _NO_VALUES, NO_CONTACTS, samples, events, domains)
 
-    def _end_events(self) -> None:
+    def _build_devices(self, specs: ComponentSpecs) -> list[DeviceTask]:
+        tasks = []
+        for spec in specs.devices:
+            with spec.building():
+                tasks.append(DeviceTask(spec, self.state, self.records))
+        return tasks
+
+    def _build_controllers(self, specs: ComponentSpecs) -> list[ControllerTask]:
+        tasks = []
+        for spec in specs.controllers:
+            with spec.building():
+                tasks.append(ControllerTask(spec, self.state, self.controller_watchdogs))
+        return tasks
+
+    def _build_domains(self, specs: ComponentSpecs) -> list[DomainTask]:
+        tasks = []
+        for spec in specs.domains:
+            with spec.building():
+                tasks.append(DomainTask(spec, self.state, self.records))
+        # A Domain that declares no event types may emit any, so then no name can be refused.
+        if all(task.kernel.event_types for task in tasks):
+            known = [event_type for task in tasks for event_type in task.kernel.event_types]
+            for spec, task in zip(specs.domains, tasks, strict=True):
+                with spec.building():
+                    task.kernel.check_events(known)
+        return tasks
+
+    def _tasks_before_physics(self, controllers: Sequence[Task]) -> tuple[Task, ...]:
+        tasks: list[Task] = []
+        if self.controller_watchdogs.timers:
+            tasks.append(self.controller_watchdogs)
+        tasks += [*controllers, self.actuation]
+        if self.driver_watchdogs.timers:
+            tasks.append(self.driver_watchdogs)
+        tasks += self.actuation.groups
+        if self.state.skidding:
+            tasks.append(Skidding(self.state))
+        return tuple(tasks)
+
+    def _collect_domain_events(self) -> None:
         for domain in self._domains:
-            domain.keep_events()
-        self._events = tuple(self.episode_state.events)
-        self.episode_state.events.clear()
+            domain.keep_unseen_events()
+        self._domain_events = tuple(self.state.events)
+        self.state.events.clear()
 
-    def _failure(self, error: Exception, culprit: str) -> RunError:
-        tick = self.episode_state.tick
-        when = f"at tick {tick} ({round(tick * self.episode_state.model.opt.timestep, 12)} s)"
+    def _failure(self, error: Exception, culprit: str | None) -> RunError:
+        """The error that ends the run. `culprit` names what raised it, and None is the physics."""
+        tick = self.state.tick_in_progress
+        when = f"at tick {tick} ({round(tick * self.state.model.opt.timestep, 12)} s)"
+        if culprit is None and isinstance(error, RunError):
+            return type(error)(f"{when}, {error}")
         if isinstance(error, FibrilError):
-            return RunError(f"{when}, {error}" if culprit == "MuJoCo" else f"{when}, {culprit} failed: {error}")
-        return RunError.caused_by(error, f"{when}, {culprit} failed")
+            return RunError(f"{when}, {culprit or 'MuJoCo'} failed: {error}")
+        return RunError.caused_by(error, f"{when}, {culprit or 'MuJoCo'} failed")
 
 
-def _last_quiet_tick(before: tuple[Task, ...], after: tuple[Task, ...], last: int) -> int:
-    """The physics can run on to the end of this tick with nothing else due in between."""
+def _last_idle_tick(before: tuple[Task, ...], after: tuple[Task, ...], last: int) -> int:
+    """The last tick, up to `last`, that the physics can reach before any task has to run."""
     for task in before:
         if task.due <= last:
             last = task.due - 1

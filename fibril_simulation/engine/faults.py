@@ -19,20 +19,25 @@ class _Fault(Settings):
 
 
 class DeviceFault(_Fault):
+    """A Device sends nothing (dropout), repeats one value (freeze), or gains a growing offset (drift)."""
+
     type: Literal["none", "dropout", "freeze", "drift"]
     rate: Number | None = None
-    """Of a drift, in the field's unit each second."""
+    """How fast a drift grows, in the field's unit per second."""
     field: str | None = None
     """The field that drifts; by default, those that the Device's noise acts on."""
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
-        if (self.type == "drift") != (self.rate is not None) or (self.field and self.type != "drift"):
+        is_drift = self.type == "drift"
+        if is_drift != (self.rate is not None) or (self.field and not is_drift):
             raise ValueError("a drift, and only a drift, takes a rate: {type: drift, rate: 0.1}")
         return self
 
 
 class ActuatorFault(_Fault):
+    """Commands are lost (cut) or late (slow), the motor gives no force (limp), or the joint is stuck (jam)."""
+
     type: Literal["none", "cut", "slow", "limp", "jam"]
     delay: Delay | None = None
     """Seconds that a slowed transport adds."""

@@ -1,16 +1,17 @@
-"""The SimulationInstance: a run's state, and `step`. It has no wall clock, no thread and no I/O."""
+"""The SimulationInstance: the state of one run, and `step`. It has no wall clock, no thread and no files."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from fibril_simulation.components.api.episode_state import RandomStreams
 from fibril_simulation.engine.episode import Episode
+from fibril_simulation.engine.inputs import CheckedInput
+from fibril_simulation.engine.inputs import frozen_input as frozen_input
 from fibril_simulation.engine.plan import Plan, close_services
 from fibril_simulation.errors import InputError, RunError
 from fibril_simulation.frame import RESET, ExternalInput, Frame
-from fibril_simulation.record import freeze
 
 
 class SimulationInstance:
@@ -25,7 +26,7 @@ class SimulationInstance:
         self._services: dict[str, Any] = {}
         self._failure: RunError | None = None
         try:
-            self._episode = Episode(plan.scene, plan.component_specs, self._streams, self._services, 0)
+            self._episode = self._new_episode(0)
             self._episode.begin()
         except BaseException:
             self.close()
@@ -40,67 +41,65 @@ class SimulationInstance:
 
     @property
     def tick(self) -> int:
-        return self._episode.episode_state.tick
+        """The last tick that was run."""
+        return self._episode.state.tick
 
     @property
     def timed_out(self) -> tuple[str, ...]:
         """The endpoints whose watchdog has acted since their last command."""
-        actuation = self._episode.actuation
-        return tuple(actuation.ids[index] for index in sorted(actuation.timed_out)) if actuation.timed_out else ()
+        timed_out = self._episode.driver_watchdogs.timed_out
+        if not timed_out:
+            return ()
+        return tuple(name for name in self._episode.actuation.ids if name in timed_out)
 
     def step(self, inputs: Iterable[ExternalInput] = (), *, detail: bool = True) -> Frame:
-        """Commit `inputs` and run one tick. With `detail` false the Frame is a light one; the run is the same."""
-        tick, inputs = self.tick + 1, tuple(inputs)
+        """Commit `inputs` and run one tick. With `detail` false the Frame is a light one, and the run is the same."""
+        checked: Sequence[CheckedInput] = ()
+        shown: tuple[ExternalInput, ...] = ()
+        if inputs:
+            checked = [self.plan.check(external) for external in inputs]
+            shown = tuple(map(ExternalInput._make, checked))
+        tick = self._episode.state.tick + 1
         try:
-            committed = self._run(1, inputs, True, detail)
+            self._run(1, checked, True, detail)
         except RunError as error:
             if error.tick is None:
-                error.tick, error.inputs = tick, tuple(map(frozen_input, inputs))
+                error.tick, error.inputs = tick, shown
             raise
-        return self._episode.frame(self.plan.layout, committed)
+        return self._episode.frame(self.plan.layout, shown)
 
     def advance(self, steps: int, inputs: Iterable[ExternalInput] = ()) -> None:
-        """The same as `steps` calls of `step`, with `inputs` in the first, but making no Frames."""
+        """Run `steps` ticks, with `inputs` in the first. The run is the same as with `step`, but no Frame is made."""
         if steps < 1:
             raise InputError(f"cannot advance by {steps} steps; give 1 or more")
-        self._run(steps, inputs, False, False)
+        self._run(steps, [self.plan.check(external) for external in inputs], makes_frame=False, detail=False)
 
     def close(self) -> None:
         """Release what components hold, such as a renderer."""
         close_services(self._services)
 
-    def _run(self, steps: int, inputs: Iterable[ExternalInput], keep: bool, detail: bool) -> tuple[ExternalInput, ...]:
+    def _new_episode(self, tick: int) -> Episode:
+        return Episode(self.plan.scene, self.plan.component_specs, self._streams, self._services, tick)
+
+    def _run(self, steps: int, inputs: Sequence[CheckedInput], makes_frame: bool, detail: bool) -> None:
         if self._failure is not None:
             raise self._failure
-        committed = tuple(map(frozen_input, inputs)) if inputs else ()
-        parsed = [(each.id, self.plan.parse(each)) for each in committed] if committed else None
         try:
-            resetting = parsed and self._commit(parsed)
-            episode = self._episode
-            episode.journal.open, episode.journal.detail = keep, detail
-            if resetting:
-                episode.begin()
+            resets = [index for index, checked in enumerate(inputs) if checked.id == RESET] if inputs else ()
+            if resets:
+                # A reset takes one tick, and voids the inputs that come before it in that tick.
+                self._episode = self._new_episode(self.tick + 1)
+                inputs = inputs[resets[-1] + 1 :]
                 steps -= 1
+            episode = self._episode
+            episode.records.makes_frame = makes_frame
+            episode.records.detail = detail
+            if inputs:
+                episode.commit(inputs)
+            if resets:
+                episode.begin()
             if steps:
                 episode.advance(steps)
         except RunError as error:
             self._failure = error
             raise
-        return committed
-
-    def _commit(self, parsed: list[tuple[str, Any]]) -> bool:
-        """Return whether this tick is a reset, which voids the inputs before it."""
-        resets = [index for index, (name, _) in enumerate(parsed) if name == RESET]
-        if resets:
-            self._episode = Episode(
-                self.plan.scene, self.plan.component_specs, self._streams, self._services, self.tick + 1
-            )
-        self._episode.commit(parsed[resets[-1] + 1 :] if resets else parsed)
-        return bool(resets)
-
-
-def frozen_input(external: ExternalInput) -> ExternalInput:
-    try:
-        return ExternalInput(external.id, freeze(external.value), external.origin)
-    except TypeError as error:
-        raise InputError(str(error), key=external.id) from error

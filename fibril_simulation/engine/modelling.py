@@ -1,7 +1,8 @@
-"""The compiled model of a Manifest: robots placed, components' edits made, options and properties set."""
+"""Compiling a Manifest's model: place its robots, let components edit it, and set its options and properties."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import mujoco
 import numpy as np
 
 from fibril_simulation.components.api.editor import ModelEditor
-from fibril_simulation.components.drivers.support.motors import silencing
+from fibril_simulation.components.drivers.support.motors import disabling_edits
 from fibril_simulation.engine.component_specs import ComponentSpecs
 from fibril_simulation.engine.targets import joint_of
 from fibril_simulation.manifest.document import SourceLocations
@@ -18,11 +19,12 @@ from fibril_simulation.manifest.parameters import is_model_property
 from fibril_simulation.model.physics import set_physics
 from fibril_simulation.model.properties import set_properties
 from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.portable_math import Array
 
 
 @dataclass(frozen=True)
 class CompiledScene:
-    """`data` is the initial state. Both are only ever copied."""
+    """The compiled model, and its initial state in `data`. Each Episode works on copies of both."""
 
     model: mujoco.MjModel
     data: mujoco.MjData
@@ -33,59 +35,68 @@ def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> Compil
     settings = manifest.settings
     properties, places = _properties(manifest)
     with places.blaming():
-        placements = [_placement(part, manifest) for part in manifest.parts if part.settings.model]
+        placements = [_placement(robot, manifest) for robot in manifest.parts if robot.settings.model]
         scene = Scene(placements, manifest.models[settings.world] if settings.world else None)
         if scene.spec is not None:
-            for member in component_specs:
-                with member.building():
-                    member.settings.edit(ModelEditor(scene.spec, member.id, member.prefix))
+            for component in component_specs:
+                with component.building():
+                    component.settings.edit(ModelEditor(scene.spec, component.id, component.prefix))
         model = scene.compile(properties)
         set_physics(model, settings.physics)
         set_properties(model, properties)
-        # Left on, MuJoCo would answer divergence by silently starting again.
+        # With automatic resets, MuJoCo would silently start again when the physics diverges.
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
-        _silence_taken_joints(model, component_specs)
+        _disable_replaced_actuators(model, component_specs)
         return CompiledScene(model, scene.initial_data(model), scene.warnings)
 
 
 def _properties(manifest: Manifest) -> tuple[dict[str, Any], SourceLocations]:
-    """What `links`, `joints` and the parameter set say of the model, and where each was written."""
+    """The model properties from `links`, `joints` and the parameter set, and where each was written."""
     properties, written = {}, {}
-    for part in manifest.parts:
+    for robot in manifest.parts:
         for section, kind in (("links", "body"), ("joints", "joint")):
-            for name, values in getattr(part.settings, section).items():
-                for word, value in values.items():
-                    key = f"{kind}:{part.prefix}{name}.{word}"
+            for name, values in getattr(robot.settings, section).items():
+                for attribute, value in values.items():
+                    key = f"{kind}:{robot.prefix}{name}.{attribute}"
                     properties[key] = value
-                    if place := manifest.places.find(f"{part.key}{section}.{name}.{word}"):
+                    place = manifest.places.find(f"{robot.key}{section}.{name}.{attribute}")
+                    if place:
                         written[key] = place
     properties |= {key: value for key, value in manifest.parameters.values.items() if is_model_property(key)}
     return properties, SourceLocations(written) | manifest.places
 
 
-def _placement(part: PlacedRobot, manifest: Manifest) -> Placement:
-    robot = part.settings
-    position, quaternion = _pose(part)
-    return Placement(manifest.models[robot.model or ""], part.prefix, robot.base, position, quaternion, robot.keyframe)
+def _placement(robot: PlacedRobot, manifest: Manifest) -> Placement:
+    settings = robot.settings
+    position, quaternion = _world_pose(robot)
+    model = manifest.models[settings.model or ""]
+    return Placement(model, robot.prefix, settings.base, position, quaternion, settings.keyframe)
 
 
-def _pose(part: PlacedRobot) -> tuple[tuple[float, ...] | None, tuple[float, ...]]:
-    """In the world. A position of x and y alone leaves the height to the floor."""
-    pose = part.settings.pose
-    if part.parent is None:
+def _world_pose(robot: PlacedRobot) -> tuple[tuple[float, ...] | None, tuple[float, ...]]:
+    """A robot's position and quaternion in the world. A position with only x and y leaves the height to the floor."""
+    pose = robot.settings.pose
+    if robot.parent is None:
         return pose.position, pose.quaternion
-    origin, turn = _pose(part.parent)
-    own, base = tuple(pose.position or ()), origin or ()
-    shift, quaternion = np.zeros(3), np.zeros(4)
-    mujoco.mju_rotVecQuat(shift, np.array((*own, 0, 0, 0)[:3], float), np.array(turn))
-    mujoco.mju_mulQuat(quaternion, np.array(turn), np.array(pose.quaternion))
-    position = (shift + np.array((*base, 0, 0, 0)[:3]))[: max(len(own), len(base))]
+    parent_position, parent_quaternion = _world_pose(robot.parent)
+    offset, quaternion = np.zeros(3), np.zeros(4)
+    mujoco.mju_rotVecQuat(offset, _padded(pose.position), np.array(parent_quaternion))
+    mujoco.mju_mulQuat(quaternion, np.array(parent_quaternion), np.array(pose.quaternion))
+    coordinates_given = max(len(pose.position or ()), len(parent_position or ()))
+    position = (offset + _padded(parent_position))[:coordinates_given]
     return tuple(position.tolist()) or None, tuple(quaternion.tolist())
 
 
-def _silence_taken_joints(model: mujoco.MjModel, component_specs: ComponentSpecs) -> None:
-    taken = {each.prefix + each.endpoint.joint for each in component_specs.actuators if each.endpoint.joint}
+def _padded(position: Sequence[float] | None) -> Array:
+    """x, y and z, with 0 for those that are left out."""
+    return np.array((*(position or ()), 0, 0, 0)[:3], float)
+
+
+def _disable_replaced_actuators(model: mujoco.MjModel, component_specs: ComponentSpecs) -> None:
+    """Disable the MJCF actuators of each joint that an endpoint drives directly."""
+    driven = {spec.prefix + spec.endpoint.joint for spec in component_specs.actuators if spec.endpoint.joint}
     for actuator in range(model.nactuator):
-        if (joint := joint_of(model, actuator)) >= 0 and model.joint(joint).name in taken:
-            for array, index, value in silencing(model, actuator):
+        joint = joint_of(model, actuator)
+        if joint >= 0 and model.joint(joint).name in driven:
+            for array, index, value in disabling_edits(model, actuator):
                 array[index] = value

@@ -1,23 +1,29 @@
-"""The controller and domain stages: kernels that run at their rate, and at once on an input if they have none."""
+"""The controller and Domain stages."""
 
 from __future__ import annotations
+
+from functools import partial
 
 from fibril_simulation.components.api.component import Component
 from fibril_simulation.components.api.context import Context, ControllerContext, PlantContext
 from fibril_simulation.components.api.controller import Controller
 from fibril_simulation.components.api.domain import Domain
 from fibril_simulation.components.api.episode_state import EpisodeState
-from fibril_simulation.engine.component_specs import Member
+from fibril_simulation.engine.component_specs import ComponentSpec
 from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import Task, due_ticks
+from fibril_simulation.engine.watchdog import Watchdogs
 from fibril_simulation.frame import DomainExecution, Event
 from fibril_simulation.record import freeze
 
 
-class _Periodic(Task):
-    def __init__(self, settings: Component, context: Context, first: int) -> None:
-        self._beats = due_ticks(first, context.rate, context.timestep)
-        self.due = self._beat = next(self._beats)
+class _PeriodicTask(Task):
+    """A kernel that runs at its rate. If the Manifest gives it no `rate`, it also runs at once on each input."""
+
+    def __init__(self, settings: Component, context: Context, first_tick: int) -> None:
+        self._due_ticks = due_ticks(first_tick, context.rate, context.timestep)
+        self._next_periodic = next(self._due_ticks)
+        self.due = self._next_periodic
         if settings.rate is None:
             context.on_input = self._wake
 
@@ -25,43 +31,51 @@ class _Periodic(Task):
         self.due = 0
 
     def _reschedule(self, tick: int) -> None:
-        if tick >= self._beat:
-            self._beat = next(self._beats)
-        self.due = self._beat
+        if tick >= self._next_periodic:
+            self._next_periodic = next(self._due_ticks)
+        self.due = self._next_periodic
 
 
-class ControllerTask(_Periodic):
-    def __init__(self, member: Member[Controller], episode_state: EpisodeState) -> None:
-        context = member.context(ControllerContext, episode_state)
-        super().__init__(member.settings, context, context.first_tick + 1)
-        self.name = f"the controller {member.id}"
-        self._kernel = member.settings.build(context)
+class ControllerTask(_PeriodicTask):
+    """Runs one controller, before the physics step."""
+
+    def __init__(self, spec: ComponentSpec[Controller], state: EpisodeState, watchdogs: Watchdogs) -> None:
+        context = spec.context(ControllerContext, state)
+        super().__init__(spec.settings, context, context.first_tick + 1)
+        context.start_watchdog = partial(watchdogs.add, context)
+        self.name = f"the controller {spec.id}"
+        self._kernel = spec.settings.build(context)
 
     def run(self, tick: int) -> None:
         self._reschedule(tick)
         self._kernel.run(tick)
 
 
-class DomainTask(_Periodic):
-    def __init__(self, member: Member[Domain], episode_state: EpisodeState, journal: TickRecords) -> None:
-        context = member.context(PlantContext, episode_state)
-        super().__init__(member.settings, context, context.first_tick)
-        self.id, self.name = member.id, f"the Domain {member.id}"
-        self.kernel = member.settings.build(context)
+class DomainTask(_PeriodicTask):
+    """Runs one Domain, after the physics step. It gives the Domain each event of every Domain exactly once."""
+
+    def __init__(self, spec: ComponentSpec[Domain], state: EpisodeState, records: TickRecords) -> None:
+        context = spec.context(PlantContext, state)
+        super().__init__(spec.settings, context, context.first_tick)
+        self.id = spec.id
+        self.name = f"the Domain {spec.id}"
+        self.kernel = spec.settings.build(context)
         self.needs_contacts = self.kernel.needs_contacts
-        self._journal, self._events = journal, episode_state.events
-        self._unseen: list[Event] = []
+        self._records = records
+        self._events_of_tick = state.events
         self._seen_this_tick = 0
+        self._unseen: list[Event] = []
 
     def run(self, tick: int) -> None:
         self._reschedule(tick)
-        events = (*self._unseen, *self._events)
-        self._unseen, self._seen_this_tick = [], len(self._events)
-        state = self.kernel.run(tick, events)
-        if self._journal.open:
-            self._journal.domains.append(DomainExecution(self.id, freeze(dict(state))))
+        events = (*self._unseen, *self._events_of_tick)
+        self._unseen = []
+        self._seen_this_tick = len(self._events_of_tick)
+        domain_state = self.kernel.run(tick, events)
+        if self._records.makes_frame:
+            self._records.domains.append(DomainExecution(self.id, freeze(dict(domain_state))))
 
-    def keep_events(self) -> None:
-        """At the end of a tick that had events: hold those that came after this Domain's turn."""
-        self._unseen += self._events[self._seen_this_tick :]
+    def keep_unseen_events(self) -> None:
+        """At the end of a tick, keep the events that this Domain has not seen for its next run."""
+        self._unseen += self._events_of_tick[self._seen_this_tick :]
         self._seen_this_tick = 0

@@ -1,4 +1,4 @@
-"""The Plan: all that is constant in a run."""
+"""The Plan: everything that is constant in a run."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ import mujoco
 from fibril_simulation.components.api.driver import Endpoint
 from fibril_simulation.components.api.episode_state import EpisodeState, InputPort, RandomStreams
 from fibril_simulation.components.api.registry import extension_of
-from fibril_simulation.engine.component_specs import ComponentSpecs, read_roster
+from fibril_simulation.engine.component_specs import ComponentSpecs, read_component_specs
 from fibril_simulation.engine.episode import Episode
+from fibril_simulation.engine.inputs import CheckedInput, frozen_input
 from fibril_simulation.engine.modelling import CompiledScene, compile_scene
 from fibril_simulation.engine.targets import resolve_endpoints
 from fibril_simulation.errors import InputError, no_such
@@ -32,7 +33,10 @@ from fibril_simulation.trace.header import TraceHeader
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Any thread may read it, and any number of Instances may share it. Nothing may write to its model."""
+    """A compiled Manifest: the model, the components' settings, the names of all signals, and the provenance.
+
+    Any thread may read it, and any number of Instances may share it. Nothing may write to its model.
+    """
 
     manifest: Manifest
     component_specs: ComponentSpecs
@@ -40,7 +44,7 @@ class Plan:
     layout: Layout
     provenance: Provenance
     inputs: Mapping[str, InputPort]
-    """For their types and `parse`; only an Instance commits."""
+    """The port of each input ID. Use them to check values; only an Instance may commit one."""
     driven: Mapping[str, str]
     """The controller of each endpoint that has one."""
     warnings: tuple[str, ...]
@@ -54,38 +58,51 @@ class Plan:
         return self.layout.timestep
 
     def with_seed(self, seed: int) -> Plan:
+        """The same Plan with another episode seed."""
         if isinstance(seed, bool) or not isinstance(seed, int) or not 0 <= seed < 2**63:
             raise InputError(f"should be a whole number from 0 to 2**63 - 1, not {seed!r}", key="seed")
         return replace(self, provenance=replace(self.provenance, episode_seed=seed))
 
     def port(self, input_id: str) -> InputPort:
-        if port := self.inputs.get(input_id):
-            return port
-        if controller := self.driven.get(str(input_id).removesuffix("/command")):
+        """The port of an input. Raises InputError if this run has no such input."""
+        if input_id in self.inputs:
+            return self.inputs[input_id]
+        controller = self.driven.get(str(input_id).removesuffix("/command"))
+        if controller:
             raise InputError(f"no input {input_id!r}, since {controller} drives it; use {controller}/command")
         raise InputError(no_such("input", str(input_id), self.layout.inputs))
 
     def parse(self, external: ExternalInput) -> Any:
-        """The checked value of an input. An InputError means that it must not be given to an Instance."""
+        """The value of an input as its component takes it. Raises InputError for a bad input."""
+        return self.check(external).parsed
+
+    def check(self, external: ExternalInput) -> CheckedInput:
+        """Freeze and parse an input, unless this Plan has done so already. Raises InputError for a bad input."""
         port = self.port(external.id)
+        if isinstance(external, CheckedInput) and external.port is port:
+            return external
+        checked = CheckedInput._make(frozen_input(external))
+        checked.port = port
         try:
-            return port.parse(external.value)
+            checked.parsed = port.parse(checked.value)
         except InputError:
+            # Entering `within` only on failure keeps a good input quick.
             with within(external.id):
                 raise
+        return checked
 
     def endpoints(self) -> list[Endpoint[Any]]:
         """What each actuator endpoint acts on."""
-        return resolve_endpoints(
-            self.component_specs.actuators, EpisodeState(self.model, self.scene.data, RandomStreams(0), {}, 0)
-        )
+        state = EpisodeState(self.model, self.scene.data, RandomStreams(0), {}, 0)
+        return resolve_endpoints(self.component_specs.actuators, state)
 
     def trace_header(self) -> TraceHeader:
-        # A trace must not choose where a later run writes, so its `trace` section is left out.
+        """What a trace of this Plan holds before its first frame."""
         document = self.manifest.document
         for key, value in self.manifest.parameters.values.items():
             if not changes_a_run(key):
                 document = apply_parameter(document, key, value)
+        # A trace must not choose where a later run writes, so the `trace` section is left out.
         embedded = {key: value for key, value in document.items() if key != "trace"}
         return TraceHeader(self.layout, self.provenance, embedded, self.manifest.models)
 
@@ -100,15 +117,15 @@ def compile_plan(manifest: Manifest, *, seed: int | None = None) -> Plan:
 
 
 def compile_to_inspect(manifest: Manifest) -> Plan:
-    """A Plan that will not be run. Its provenance names no renderer, so it needs no GL even with a camera."""
+    """Compile a Plan that will not be run. Its provenance names no renderer, so even a camera needs no OpenGL."""
     return _compile(manifest, names_renderer=False)
 
 
 def _compile(manifest: Manifest, names_renderer: bool) -> Plan:
     route_warnings()
-    component_specs = read_roster(manifest)
+    component_specs = read_component_specs(manifest)
     scene = compile_scene(manifest, component_specs)
-    # Components check their settings and name their fields as they are built, so one episode is built for that alone.
+    # Components check their settings and name their fields while they are built, so build one Episode as a trial.
     services: dict[str, Any] = {}
     try:
         with manifest.places.blaming():
@@ -116,8 +133,8 @@ def _compile(manifest: Manifest, names_renderer: bool) -> Plan:
         renderer = services["renderer"].name if names_renderer and "renderer" in services else ""
     finally:
         close_services(services)
-    episode_state = trial.episode_state
-    warnings = (*scene.warnings, *(manifest.places.worded(key, problem) for key, problem in episode_state.warnings))
+    state = trial.state
+    warnings = (*scene.warnings, *(manifest.places.worded(key, problem) for key, problem in state.warnings))
     provenance = _provenance(manifest, component_specs, scene, renderer)
     plan = Plan(
         manifest,
@@ -125,24 +142,28 @@ def _compile(manifest: Manifest, names_renderer: bool) -> Plan:
         scene,
         trial.layout(),
         provenance,
-        episode_state.inputs,
-        episode_state.driven,
+        state.inputs,
+        state.driven,
         warnings,
     )
-    if lockstep := manifest.settings.lockstep:
+    lockstep = manifest.settings.lockstep
+    if lockstep:
         with manifest.places.blaming("lockstep.input"):
             plan.port(lockstep.input)
     return plan
 
 
 def close_services(services: dict[str, Any]) -> None:
+    """Close and forget what components share across resets, such as the renderer."""
     while services:
-        services.popitem()[1].close()
+        _, service = services.popitem()
+        service.close()
 
 
 def _provenance(manifest: Manifest, component_specs: ComponentSpecs, scene: CompiledScene, renderer: str) -> Provenance:
-    used = {part.prefix: part.settings.model for part in manifest.parts} | {"world:": manifest.settings.world}
-    models = {role: manifest.models[key] for role, key in used.items() if key}
+    model_keys = {robot.prefix: robot.settings.model for robot in manifest.parts}
+    model_keys["world:"] = manifest.settings.world
+    models = {role: manifest.models[key] for role, key in model_keys.items() if key}
     parameters = Record({key: value for key, value in manifest.parameters.values.items() if changes_a_run(key)})
     extensions = {
         f"{each.settings.section}.{each.settings.type}": extension_of(each.settings) for each in component_specs

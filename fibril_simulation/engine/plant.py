@@ -1,4 +1,4 @@
-"""The plant stage: MuJoCo's step in two halves, and the watch for divergence."""
+"""The plant stage: MuJoCo's step in two halves, its contacts, and the check for divergence."""
 
 from __future__ import annotations
 
@@ -19,50 +19,73 @@ _BAD_POSITION, _BAD_VELOCITY, _BAD_ACCELERATION = (
 _CONTACTS_FULL, _CONSTRAINTS_FULL = int(_WARNING.mjWARN_CONTACTFULL), int(_WARNING.mjWARN_CNSTRFULL)
 _WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 _CONTACT_COUNTS_KEPT = 16
+_CONTACT_FIELDS = {
+    "position": "pos",
+    "distance": "dist",
+    "geoms": "geom",
+    "flexes": "flex",
+    "dimension": "dim",
+    "frame": "frame",
+    "adhesion": "adhesion",
+}
+"""MuJoCo's name for each field of CONTACT that is copied as it is."""
+
 NO_CONTACTS = np.zeros(0, CONTACT)
 NO_CONTACTS.setflags(write=False)
 
 
 class Plant:
-    """After `integrate`, contacts and forces are those that acted. After `settle`, poses agree with qpos."""
+    """The physics. A tick calls `integrate`, and then `settle`.
+
+    After `integrate`, the contacts and forces are those that acted in the step. After `settle`, poses and sensors agree
+    with the new qpos. These are attributes that call MuJoCo directly, because a method would cost a further call.
+    """
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        self._model, self._data = model, data
+        self._model = model
+        self._data = data
         self.warnings = memoryview(data.warning.number)
-        """MuJoCo's counters. Reading a memoryview costs a third of reading the array."""
+        """MuJoCo's warning counters. Reading a memoryview costs a third of reading the array."""
         self.forward: Callable[[], None] = partial(mujoco.mj_forward, model, data)
-        self.integrate: Callable[[], None] = partial(mujoco.mj_step2, model, data)
         self.refresh: Callable[[], None] = partial(mujoco.mj_step1, model, data)
-        """Take in an edited state."""
+        """Recompute what depends on positions and velocities, after something has edited them."""
+        self.integrate: Callable[[], None] = partial(mujoco.mj_step2, model, data)
         self.settle: Callable[[], None] = self.refresh
-        self.splits = int(model.opt.integrator) != int(mujoco.mjtIntegrator.mjINT_RK4)
-        self._before_leap = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
-        if not self.splits:
-            self.integrate, self.settle = self._whole_step, lambda: None
+        is_rk4 = int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4)
+        if is_rk4:
+            # MuJoCo cannot split an RK4 step.
+            self.integrate = self._whole_step
+            self.settle = lambda: None
         self._effort_sensors = np.flatnonzero(model.sensor_type == int(mujoco.mjtSensor.mjSENS_JOINTACTFRC))
         if self._effort_sensors.size:
             self.settle = partial(self._settle_with_efforts, self.settle)
-        self._copier = lru_cache(_CONTACT_COUNTS_KEPT)(partial(_contact_copier, model, data))
 
-    def leap(self, more: int) -> bool:
-        """As `integrate`, with so many more steps in one call.
+        can_sleep = model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        self.can_batch_steps = not is_rk4 and not can_sleep
+        """Whether `integrate_many` gives the same result as single steps."""
+        self._saved_state = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
+        self._copier_for = lru_cache(_CONTACT_COUNTS_KEPT)(partial(_contact_copier, model, data))
 
-        If MuJoCo warns on the way, all is undone and this is False, so that single steps can find the tick and joint.
-        """
+    def integrate_many(self, steps: int) -> bool:
+        """As `integrate`, for several steps at once. If MuJoCo warns on the way, undo them all and return False."""
         model, data = self._model, self._data
-        mujoco.mj_getState(model, data, self._before_leap, _WHOLE_STATE)
+        mujoco.mj_getState(model, data, self._saved_state, _WHOLE_STATE)
         self.integrate()
-        mujoco.mj_step(model, data, more)
+        mujoco.mj_step(model, data, steps - 1)
         if not any(self.warnings):
             return True
         data.warning.number[:] = 0
-        mujoco.mj_setState(model, data, self._before_leap, _WHOLE_STATE)
+        mujoco.mj_setState(model, data, self._saved_state, _WHOLE_STATE)
         self.refresh()
         return False
 
     def contacts(self) -> NDArray[np.void]:
         """A copy of MuJoCo's contacts, with their forces."""
-        return self._copier(count)() if (count := self._data.ncon) else NO_CONTACTS
+        count = self._data.ncon
+        if not count:
+            return NO_CONTACTS
+        copy = self._copier_for(count)
+        return copy()
 
     def check(self) -> None:
         """Raise RunError if one of MuJoCo's warnings ends the run."""
@@ -86,28 +109,36 @@ class Plant:
         self.forward()
 
     def _settle_with_efforts(self, settle: Callable[[], None]) -> None:
-        """Our drivers act through `qfrc_applied`, which MuJoCo's jointactuatorfrc sensors do not see."""
+        """Settle, and add the drivers' efforts to MuJoCo's jointactuatorfrc sensors, which ignore `qfrc_applied`."""
         settle()
         model, data, sensors = self._model, self._data, self._effort_sensors
-        dofs, cutoffs = model.jnt_dofadr[model.sensor_objid[sensors]], model.sensor_cutoff[sensors]
-        efforts, limits = data.qfrc_actuator[dofs] + data.qfrc_applied[dofs], np.where(cutoffs > 0, cutoffs, np.inf)
+        dofs = model.jnt_dofadr[model.sensor_objid[sensors]]
+        efforts = data.qfrc_actuator[dofs] + data.qfrc_applied[dofs]
+        cutoffs = model.sensor_cutoff[sensors]
+        limits = np.where(cutoffs > 0, cutoffs, np.inf)
         data.sensordata[model.sensor_adr[sensors]] = efforts.clip(-limits, limits)
 
 
 def _contact_copier(model: mujoco.MjModel, data: mujoco.MjData, count: int) -> Callable[[], NDArray[np.void]]:
-    """Contacts always lie at the start of MuJoCo's arena, so views of so many can be kept. Making them is the cost."""
-    live, scratch = data.contact, np.empty(count, CONTACT)
-    names = {"position": "pos", "distance": "dist", "geoms": "geom", "flexes": "flex", "dimension": "dim"}
-    plain = [(scratch[ours], getattr(live, names.get(ours, ours))) for ours in (*names, "frame", "adhesion")]
-    geoms, rows, bodies, active = live.geom, live.efc_address, scratch["bodies"], scratch["active"]
-    wrenches, contact_force = list(enumerate(scratch["wrench"])), mujoco.mj_contactForce
+    """A function that copies MuJoCo's contacts whenever there are exactly `count` of them.
+
+    Making the views costs more than copying. They stay valid, because contacts always lie at the start of the arena.
+    """
+    live = data.contact
+    scratch = np.empty(count, CONTACT)
+    pairs = [(scratch[ours], getattr(live, theirs)) for ours, theirs in _CONTACT_FIELDS.items()]
+    geoms, rows = live.geom, live.efc_address
+    bodies, active = scratch["bodies"], scratch["active"]
+    wrenches = list(enumerate(scratch["wrench"]))
+    contact_force = mujoco.mj_contactForce
     # A flex's geom is -1, which picks this last entry.
     body_of = np.append(model.geom_bodyid, -1)
 
     def copy() -> NDArray[np.void]:
-        for ours, theirs in plain:
+        for ours, theirs in pairs:
             ours[...] = theirs
-        bodies[...], active[...] = body_of.take(geoms), rows >= 0
+        bodies[...] = body_of.take(geoms)
+        active[...] = rows >= 0
         for index, wrench in wrenches:
             contact_force(model, data, index, wrench)
         return np.frombuffer(scratch.tobytes(), CONTACT)

@@ -1,9 +1,9 @@
-"""The sensor stage: each Device acquires at its rate, and delivers over its link."""
+"""The sensor stage: each Device is read at its rate, and its values are delivered through its transport."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeferredKernel, Device, DeviceKernel
 from fibril_simulation.components.api.episode_state import EpisodeState, InputPort, Mailbox
-from fibril_simulation.components.api.sensor_errors import Noise
-from fibril_simulation.engine.acquisition import Acquisition, field_flaws
-from fibril_simulation.engine.component_specs import Member
+from fibril_simulation.components.api.sensor_errors import Noise, SensorErrors
+from fibril_simulation.engine.acquisition import Acquisition, errors_by_field
+from fibril_simulation.engine.component_specs import ComponentSpec
 from fibril_simulation.engine.faults import NO_FAULT
 from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import Route, Task, due_ticks
@@ -26,95 +26,125 @@ MAX_BYTES_IN_FLIGHT = 512 * 2**20
 
 
 class DeviceTask(Task):
-    def __init__(self, member: Member[Device], episode_state: EpisodeState, journal: TickRecords) -> None:
-        settings, context = member.settings, member.context(PlantContext, episode_state)
-        kernel = settings.build(context)
-        flaws = field_flaws(settings, kernel)
-        properties = {**kernel.properties, "variances": {name: each.variance for name, each in flaws.items()}}
-        self.source = source = Source(member.id, settings.type, tuple(kernel.fields), context.rate, freeze(properties))
-        if (settings.delay + settings.jitter) * source.rate * source.size * source.dtype.itemsize > MAX_BYTES_IN_FLIGHT:
-            problem = f"over {MAX_BYTES_IN_FLIGHT >> 20} MiB would be on their way at once; lower the delay or the rate"
-            raise InputError(problem, key="delay")
+    """Runs one Device. Each value is read (raw), given its errors (acquired), and then delivered."""
 
-        plain = all(each.noise == Noise() and not each.dropout for each in flaws.values())
-        plain = plain and type(kernel).finish is DeviceKernel.finish
-        linked = settings.delay or settings.jitter or settings.loss
-        self.likeness = (type(kernel), source.rate, source.size, *flaws.values()) if plain and not linked else None
-        """Equal for Devices that can be read as one array."""
-        self.kernel, self.name = kernel, f"the Device {member.id}"
+    def __init__(self, spec: ComponentSpec[Device], state: EpisodeState, records: TickRecords) -> None:
+        settings, context = spec.settings, spec.context(PlantContext, state)
+        self.name = f"the Device {spec.id}"
+        self.kernel = kernel = settings.build(context)
         self.needs_contacts = kernel.needs_contacts
-        self._id, self._journal = member.id, journal
+        errors = errors_by_field(settings, kernel)
+        properties = {**kernel.properties, "variances": {name: each.variance for name, each in errors.items()}}
+        self.source = Source(spec.id, settings.type, tuple(kernel.fields), context.rate, freeze(properties))
+        _check_bytes_in_flight(settings, self.source)
+        self.acquisition = acquisition = Acquisition(kernel, self.source, errors, context)
+        self.read_ticks = due_ticks(context.first_tick, context.rate, context.timestep)
+        self.due = self._next_read = next(self.read_ticks)
+
+        has_transport = settings.delay or settings.jitter or settings.loss
+        self._route = Route(settings, context) if has_transport else None
+        self.batch_key = None if has_transport else _batch_key(kernel, self.source, errors)
+        """Equal for Devices that can be read as one array, and None for a Device that must be read alone."""
+        self._id = spec.id
+        self._records = records
         self._read = kernel.read
-        self._begin = kernel.begin if isinstance(kernel, DeferredKernel) else None
-        self._acquisition = acquisition = Acquisition(kernel, source, flaws, context)
-        self._route = Route(settings, context) if linked else None
+        self._begin_read = kernel.begin if isinstance(kernel, DeferredKernel) else None
         self._in_flight: deque[tuple[int, int, Any]] = deque()
-        self._beats = due_ticks(context.first_tick, context.rate, context.timestep)
-        self.due = self._next_read = next(self._beats)
-        self._mailbox = episode_state.mailboxes[member.id] = Mailbox(source)
-        fault = InputPort(
-            f"device:{member.id}/fault", "fault", acquisition.parse_fault, acquisition.set_fault, NO_FAULT
+        """The arrival tick, the acquisition tick and the value."""
+        self._mailbox = state.mailboxes[spec.id] = Mailbox(self.source)
+        state.add_input(
+            InputPort(f"device:{spec.id}/fault", "fault", acquisition.parse_fault, acquisition.set_fault, NO_FAULT)
         )
-        episode_state.add_input(fault)
 
     def run(self, tick: int) -> None:
         in_flight = self._in_flight
         if tick == self._next_read:
-            self._next_read = next(self._beats)
+            self._next_read = next(self.read_ticks)
             arrival = tick if self._route is None else self._route.arrival(tick)
-            if self._acquisition.silent:
+            if self.acquisition.silent:
                 arrival = None
-            if self._begin is None:
-                value: Any = self._acquire(tick, self._read())
+            if self._begin_read is None:
+                value: Any = self.acquire(tick, self._read())
             elif arrival is not None:
-                value = self._begin()
+                value = self._begin_read()
             if arrival == tick and not in_flight:
-                self._deliver(tick, value)
+                self.deliver(tick, value)
                 self.due = self._next_read
                 return
             if arrival is not None:
                 in_flight.append((arrival, tick, value))
         while in_flight and in_flight[0][0] <= tick:
-            self._deliver(*in_flight.popleft()[1:])
+            _, acquired_tick, value = in_flight.popleft()
+            self.deliver(acquired_tick, value)
         self.due = min(in_flight[0][0], self._next_read) if in_flight else self._next_read
 
-    def _acquire(self, tick: int, raw: NDArray[Any]) -> NDArray[Any]:
-        detail = self._journal.detail
-        acquired = raw if self._acquisition.exact else self._acquisition.acquire(raw, tick, detail)
+    def acquire(self, tick: int, raw: NDArray[Any]) -> NDArray[Any]:
+        """Apply the Device's errors and fault to a raw value. A full Frame records both values."""
+        detail = self._records.detail
+        acquired = raw if self.acquisition.exact else self.acquisition.acquire(raw, tick, detail)
         if detail:
-            self._journal.samples += Sample(self._id, "raw", tick, raw), Sample(self._id, "acquired", tick, acquired)
+            self._records.samples += Sample(self._id, "raw", tick, raw), Sample(self._id, "acquired", tick, acquired)
         return acquired
 
-    def _deliver(self, acquired_tick: int, value: Any) -> None:
-        """`value` is the acquired one or, of a deferred Device, the function that waits for the raw one."""
-        data = value if self._begin is None else self._acquire(acquired_tick, value())
-        self._mailbox.data, self._mailbox.acquired_tick = data, acquired_tick
-        if self._journal.open:
-            self._journal.samples.append(Sample(self._id, "delivered", acquired_tick, data))
+    def deliver(self, acquired_tick: int, value: Any) -> None:
+        """Deliver an acquired value. For a deferred Device, `value` is the function that waits for the raw one."""
+        data = value if self._begin_read is None else self.acquire(acquired_tick, value())
+        self._mailbox.data = data
+        self._mailbox.acquired_tick = acquired_tick
+        if self._records.makes_frame:
+            self._records.samples.append(Sample(self._id, "delivered", acquired_tick, data))
 
 
 class DeviceBatch(Task):
-    """Like Devices of several robots, read and acquired as one array. It gives what each would alone."""
+    """Reads equal Devices of several robots as one array. Each delivers the same values as it would alone."""
 
-    def __init__(self, members: Sequence[DeviceTask], read: Callable[[], NDArray[Any]]) -> None:
-        self.name, self.due = f"{members[0].name} or one like it", members[0].due
-        self._members, self._read, self._journal = members, read, members[0]._journal
-        self._acquisition, self._beats = members[0]._acquisition, members[0]._beats
+    def __init__(self, devices: Sequence[DeviceTask], read: Callable[[], NDArray[Any]], records: TickRecords) -> None:
+        first = devices[0]
+        self.name = f"{first.name} or one like it"
+        self.due = first.due
+        self._devices = devices
+        self._read = read
+        self._records = records
+        self._acquisition = first.acquisition
+        self._read_ticks = first.read_ticks
 
     def run(self, tick: int) -> None:
-        self.due, raws, journal = next(self._beats), self._read(), self._journal
-        rows = None if journal.detail else self._acquisition.acquire_rows(raws)
-        for index, member in enumerate(self._members):
-            acquisition = member._acquisition
-            acquired = member._acquire(tick, raws[index]) if rows is None or acquisition.faulty else rows[index]
+        self.due = next(self._read_ticks)
+        raw_rows = self._read()
+        acquired_rows = None if self._records.detail else self._acquisition.acquire_rows(raw_rows)
+        for index, device in enumerate(self._devices):
+            acquisition = device.acquisition
+            if acquired_rows is None or acquisition.faulty:
+                acquired = device.acquire(tick, raw_rows[index])
+            else:
+                acquired = acquired_rows[index]
             if not acquisition.silent:
-                member._deliver(tick, acquired)
+                device.deliver(tick, acquired)
 
 
-def batched(devices: Sequence[DeviceTask]) -> Iterator[Task]:
+def batched(devices: Sequence[DeviceTask], records: TickRecords) -> Iterator[Task]:
+    """The tasks that run these Devices, with those that can be read together in batches."""
     groups: dict[Hashable, list[DeviceTask]] = {}
-    for each in devices:
-        groups.setdefault(each.likeness or each, []).append(each)
+    for device in devices:
+        groups.setdefault(device.batch_key or device, []).append(device)
     for group in groups.values():
-        read = group[0].kernel.read_together([each.kernel for each in group]) if len(group) > 1 else None
-        yield from [DeviceBatch(group, read)] if read else group
+        kernels = [device.kernel for device in group]
+        read = kernels[0].read_together(kernels) if len(kernels) > 1 else None
+        if read is None:
+            yield from group
+        else:
+            yield DeviceBatch(group, read, records)
+
+
+def _batch_key(kernel: DeviceKernel, source: Source, errors: Mapping[str, SensorErrors]) -> Hashable | None:
+    is_random = any(each.noise != Noise() or each.dropout for each in errors.values())
+    if is_random or type(kernel).finish is not DeviceKernel.finish:
+        return None
+    return (type(kernel), source.rate, source.size, *errors.values())
+
+
+def _check_bytes_in_flight(settings: Device, source: Source) -> None:
+    samples_in_flight = (settings.delay + settings.jitter) * source.rate
+    if samples_in_flight * source.size * source.dtype.itemsize > MAX_BYTES_IN_FLIGHT:
+        problem = f"over {MAX_BYTES_IN_FLIGHT >> 20} MiB would be on their way at once; lower the delay or the rate"
+        raise InputError(problem, key="delay")

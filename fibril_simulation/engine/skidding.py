@@ -1,7 +1,7 @@
 """Keeping tracks and skid-steered wheels on the ground.
 
-MuJoCo's convex contact lifts whatever slides, so a skid turn would hop and turn far too little. Under the elliptic
-cone that lift is known before the solver runs, and is taken off each contact's reference acceleration.
+MuJoCo's contact model lifts whatever slides, so a robot would hop in a skid turn, and turn far too little. With the
+elliptic cone the lift is known before the solver runs, so it is subtracted from each contact's reference acceleration.
 """
 
 from __future__ import annotations
@@ -15,25 +15,25 @@ from fibril_simulation.engine.timing import Task
 
 
 class Skidding(Task):
-    """Runs in every tick, after the drivers."""
+    """Removes the lift from the contacts of skidding bodies. It runs in every tick, after the drivers."""
 
-    name, due = "the contacts of what skids", 0
+    name = "the skidding correction"
+    due = 0
 
-    def __init__(self, episode_state: EpisodeState) -> None:
-        self._data = episode_state.data
-        self._geoms = frozenset(
-            np.flatnonzero(np.isin(episode_state.model.geom_bodyid, list(episode_state.skidding))).tolist()
-        )
+    def __init__(self, state: EpisodeState) -> None:
+        self._data = state.data
+        skids = np.isin(state.model.geom_bodyid, list(state.skidding))
+        self._geoms = frozenset(np.flatnonzero(skids).tolist())
 
     def run(self, tick: int) -> None:
         contacts, reference = self._data.contact, self._data.efc_aref
-        wanted = reference.tolist()
-        about = (
+        original = reference.tolist()
+        for geoms, row, dimension, friction in zip(
             contacts.geom.tolist(),
             contacts.efc_address.tolist(),
             contacts.dim.tolist(),
             contacts.friction[:, 0].tolist(),
-        )
-        for geoms, row, dimension, friction in zip(*about, strict=True):
+            strict=True,
+        ):
             if row >= 0 and dimension >= 3 and not self._geoms.isdisjoint(geoms):
-                reference[row] = wanted[row] - friction * math.hypot(wanted[row + 1], wanted[row + 2])
+                reference[row] = original[row] - friction * math.hypot(original[row + 1], original[row + 2])

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from fibril_simulation.frame import DomainExecution, Sample
+from fibril_simulation.frame import DomainExecution, Event, Sample
 
 
 @dataclass(slots=True)
 class TickRecords:
-    """With `open` false no Frame is being made; with `detail` false it is a light one."""
+    """Tasks add to these lists only while `makes_frame` is true. `Episode.frame` empties them."""
 
-    open: bool = True
+    makes_frame: bool = True
     detail: bool = True
+    """Whether the Frame is a full one."""
     samples: list[Sample] = field(default_factory=list)
     domains: list[DomainExecution] = field(default_factory=list)
+    engine_events: list[Event] = field(default_factory=list)

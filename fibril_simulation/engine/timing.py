@@ -1,4 +1,4 @@
-"""When things happen: rates, and the delay, jitter and loss of a link. All in whole ticks."""
+"""When things happen, in whole ticks: rates, and the delay, jitter and loss of a transport."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from fibril_simulation.components.api.context import Context
 from fibril_simulation.manifest.sections import Link
 
 NEVER = sys.maxsize
+"""The due tick of something that is not scheduled."""
 
 
 class Task(ABC):
-    """Work within a tick. It is run only once `due` is reached, and then sets the next `due` itself."""
+    """One piece of work in a tick. It runs when the tick reaches `due`, and must then set its next `due`."""
 
     name: str
-    """What to call it if it fails."""
+    """What an error message calls it."""
     due: int
     needs_contacts = False
 
@@ -27,7 +28,7 @@ class Task(ABC):
 
 
 def due_ticks(first: int, rate: float, timestep: float) -> Iterator[int]:
-    """The ticks nearest to a steady rate, so that one which does not divide the timestep is right on average."""
+    """The ticks of a steady rate. If its period is not a whole number of ticks, the rate is right on average."""
     period = max(1.0, 1 / (rate * timestep))
     if abs(period - round(period)) < 1e-9:
         return itertools.count(first, round(period))
@@ -35,22 +36,25 @@ def due_ticks(first: int, rate: float, timestep: float) -> Iterator[int]:
 
 
 class Route:
-    """Decides when each value sent over a link arrives."""
+    """The state of one transport. It decides when each value arrives, and keeps the values in order."""
 
-    def __init__(self, link: Link, context: Context) -> None:
+    def __init__(self, transport: Link, context: Context) -> None:
         self.extra_delay = 0
-        self._delay, self._jitter = context.ticks(link.delay), link.jitter / context.timestep
-        self._loss = link.loss
-        self._draw_jitter, self._draw_loss = context.random("jitter").random, context.random("loss").random
-        self._last = 0
+        """Ticks that a fault adds."""
+        self._delay = context.ticks(transport.delay)
+        self._jitter = transport.jitter / context.timestep
+        self._loss = transport.loss
+        self._draw_jitter = context.random("jitter").random
+        self._draw_loss = context.random("loss").random
+        self._last_arrival = 0
 
     def arrival(self, tick: int) -> int | None:
-        """None if the value is lost."""
-        due = tick + self._delay + self.extra_delay
+        """The tick in which a value sent in `tick` arrives, or None if it is lost."""
+        arrival = tick + self._delay + self.extra_delay
         if self._jitter:
-            due += math.floor(self._draw_jitter() * self._jitter + 0.5)
+            arrival += math.floor(self._draw_jitter() * self._jitter + 0.5)
         if self._loss and self._draw_loss() < self._loss:
             return None
-        if due > self._last:
-            self._last = due
-        return self._last
+        if arrival > self._last_arrival:
+            self._last_arrival = arrival
+        return self._last_arrival

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from fibril_simulation.frame import Frame
+from fibril_simulation.frame import Event, Frame
 from fibril_simulation.layout import STAGES, Column, Layout, Source
 from fibril_simulation.trace.differences import (
     ABSENT,
@@ -59,6 +59,8 @@ class Pairing:
         self._unshared_domains = set(expected.domains) ^ set(actual.domains)
         for name in sorted(self._unshared_domains):
             self.unshared.append(("domain", _presence(f"domain:{name}", name in expected.domains)))
+        # A run cannot show an event of the engine that its version did not record.
+        self._unshared_engine_events = set(expected.engine_events) ^ set(actual.engine_events)
         self.unshared.sort(key=lambda each: STAGES.index(each[0]))
 
     def identical(self, expected: Frame, actual: Frame) -> bool:
@@ -133,13 +135,18 @@ class Pairing:
                 shown = [(PRESENT if each.value is None else each.value) if each else ABSENT for each in (ours, theirs)]
                 yield Difference(f"input:{lone.id}", shown[0], shown[1], ("--input", lone.id))
 
+    def _shared_events(self, frame: Frame) -> Iterator[Event]:
+        """The events that the other run could have recorded too."""
+        for event in frame.events:
+            if event.from_engine and event.type in self._unshared_engine_events:
+                continue
+            if event.domain not in self._unshared_domains:
+                yield event
+
     def _domain_differences(self, expected: Frame, actual: Frame) -> Iterator[Difference]:
         lone = self._unshared_domains
         for kind, sides in (
-            (
-                "event",
-                [[(e.type, e.domain, e.data) for e in f.events if e.domain not in lone] for f in (expected, actual)],
-            ),
+            ("event", [[(e.type, e.domain, e.data) for e in self._shared_events(f)] for f in (expected, actual)]),
             ("domain", [[(d.id, d.id, d.state) for d in f.domains if d.id not in lone] for f in (expected, actual)]),
         ):
             for ours, theirs in itertools.zip_longest(*sides):

@@ -69,7 +69,7 @@ class Row(NamedTuple):
 
 
 def event_types(layout: Layout) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(each for types in layout.domains.values() for each in types))
+    return layout.event_types
 
 
 def sample_fields(layout: Layout, sample: Sample) -> dict[str, Any]:

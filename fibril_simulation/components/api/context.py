@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
 import mujoco
 import numpy as np
@@ -21,64 +21,88 @@ T = TypeVar("T")
 _COUNTS = {"body": "nbody", "joint": "njnt", "sensor": "nsensor", "actuator": "nactuator", "camera": "ncam"}
 
 
-class Context:
-    """Names given to its methods are as the Manifest has them; a placed robot's `prefix` is added here.
+class Watchdog(Protocol):
+    """A timer that acts when commands stop. It starts at the first `feed`."""
 
-    `key` is the setting that holds the name. A failed look-up raises an InputError that points at it.
+    def feed(self, busy: float = 0.0) -> None:
+        """Say that a command has arrived. With `busy`, the timeout starts that many seconds from now."""
+
+
+class _NoWatchdog:
+    def feed(self, busy: float = 0.0) -> None:
+        pass
+
+
+class Context:
+    """A component's access to the run: time, random numbers, inputs and other components.
+
+    Its methods take names as the Manifest has them, and add a placed robot's `prefix`. Their `key` is the setting that
+    holds the name. If the name is not found, the InputError points at that key.
     """
 
-    def __init__(self, episode_state: EpisodeState, section: str, id: str, prefix: str, key: str, rate: float) -> None:
-        self._episode_state = episode_state
+    def __init__(self, state: EpisodeState, section: str, id: str, prefix: str, key: str, rate: float) -> None:
+        self._state = state
         self._owner = f"{section}:{id}"
         self.id = id
         self.prefix = prefix
         self.key = key
         self.rate = rate
-        """Hertz, with the default filled in."""
-        self.timestep = float(episode_state.model.opt.timestep)
-        self.first_tick = episode_state.tick
+        """The component's rate in hertz, with the default filled in."""
+        self.timestep = float(state.model.opt.timestep)
+        self.first_tick = state.tick
         """The tick at which this episode began."""
         self.on_input: Callable[[], None] = lambda: None
+        """Set by the engine, to run the kernel at once after an input."""
 
     @property
     def tick(self) -> int:
-        """The frame that is being made."""
-        return self._episode_state.tick
+        """The tick that is running or, while an input is committed, the one that the input is for."""
+        return self._state.tick_in_progress
 
     def ticks(self, seconds: float) -> int:
+        """A duration as the nearest whole number of ticks."""
         return ticks_of(seconds, self.timestep)
 
     def random(self, purpose: str) -> np.random.Generator:
-        """A stream of this component's own. It goes on through a reset."""
-        return self._episode_state.streams.get(self._owner, purpose)
+        """A random generator for this component and purpose. A reset does not restart it."""
+        return self._state.streams.get(self._owner, purpose)
 
     def warn(self, problem: str, key: str = "") -> None:
-        """Tell the user, once, of a setting that will not do what they hope."""
-        self._episode_state.warnings.append((f"{self.key}.{key}".rstrip("."), problem))
+        """Warn the user about a setting. Call it while the kernel is built."""
+        self._state.warnings.append((f"{self.key}.{key}".rstrip("."), problem))
 
     def accept(
-        self, name: str, type: str, parse: Callable[[Any], T], commit: Callable[[T], None], **properties: Any
+        self,
+        name: str,
+        type: str,
+        parse: Callable[[Any], T],
+        commit: Callable[[T], None],
+        *,
+        subjects: Callable[[T], Iterable[Hashable]] | None = None,
+        **properties: Any,
     ) -> None:
-        """Take the input `ID/name`. `parse` must raise InputError for a bad value, and change nothing."""
+        """Add the input `ID/name`. `commit` takes what `parse` returned.
+
+        `parse` must raise InputError for a bad value, and change nothing. Of several values that a live run gets within
+        one tick, only the newest is committed. If values can be partial, give `subjects`, which lists what one sets.
+        """
 
         def commit_and_wake(value: T) -> None:
             commit(value)
             self.on_input()
 
-        self._episode_state.add_input(
-            InputPort(f"{self.id}/{name}", type, parse, commit_and_wake, properties=properties)
+        self._state.add_input(
+            InputPort(f"{self.id}/{name}", type, parse, commit_and_wake, properties=properties, subjects=subjects)
         )
 
     def device(self, name: str, key: str) -> Mailbox:
-        return self._local(self._episode_state.mailboxes, "Device", name, key)
+        """The mailbox that holds a Device's newest delivered value."""
+        return self._local(self._state.mailboxes, "Device", name, key)
 
     def actuators(self, driver: str | None = None) -> list[str]:
         """This robot's endpoints that no controller has claimed yet; with `driver`, only those of that type."""
-        episode_state = self._episode_state
         ids = [
-            id
-            for id, type in episode_state.drivers.items()
-            if driver in (None, type) and id not in episode_state.driven
+            id for id, type in self._state.drivers.items() if driver in (None, type) and id not in self._state.driven
         ]
         return local_names(ids, self.prefix)
 
@@ -89,44 +113,59 @@ class Context:
 
 
 class ControllerContext(Context):
-    """A controller sees inputs and delivered values, never the true state."""
+    """The context of a controller. It gives inputs and delivered values, and never the true state."""
+
+    start_watchdog: Callable[[float, Callable[[], None]], Watchdog]
+    """Set by the engine. Kernels call `watchdog`."""
+
+    def watchdog(self, timeout: float, on_timeout: Callable[[], None]) -> Watchdog:
+        """A watchdog that calls `on_timeout` when it has not been fed for `timeout` seconds. With 0 it never does.
+
+        The engine records each timeout as a `watchdog` event. Call this while the kernel is built.
+        """
+        return self.start_watchdog(timeout, on_timeout) if timeout else _NoWatchdog()
 
     def drive(self, names: Sequence[str], key: str) -> list[EndpointPort]:
-        """Claim endpoints, which then have no input of their own."""
-        ports = [self._local(self._episode_state.endpoints, "actuator", name, key) for name in names]
+        """Claim actuator endpoints to send commands to. They then have no command input of their own."""
+        ports = [self._local(self._state.endpoints, "actuator", name, key) for name in names]
         for port in ports:
-            if port.id in self._episode_state.driven:
-                raise InputError(f"{port.id} is driven by {self._episode_state.driven[port.id]} already", key=key)
-            self._episode_state.driven[port.id] = self.id
+            if port.id in self._state.driven:
+                raise InputError(f"{port.id} is driven by {self._state.driven[port.id]} already", key=key)
+            self._state.driven[port.id] = self.id
         return ports
 
     def output(self, name: str, type: str, fields: Sequence[Field], **properties: Any) -> Callable[[int, Array], None]:
-        """Declare the output `ID/name`. The function takes the tick that its data stems from, and a new flat array."""
-        source = Source(f"{self.id}/{name}", type, tuple(fields), properties.pop("rate", self.rate), freeze(properties))
-        self._episode_state.output_sources[source.id] = source
-        outputs = self._episode_state.outputs
+        """Add the output `ID/name`, and return the function that publishes a value of it.
+
+        That function takes the tick at which the data was measured, and a new flat array of the fields.
+        """
+        rate = properties.pop("rate", self.rate)
+        source = Source(f"{self.id}/{name}", type, tuple(fields), rate, freeze(properties))
+        self._state.output_sources[source.id] = source
+        outputs = self._state.outputs
         return lambda acquired_tick, data: outputs.append(Sample(source.id, "output", acquired_tick, data))
 
 
 class PlantContext(Context):
-    """For Devices, drivers and Domains. `model` is this episode's own copy, so a kernel may edit it."""
+    """The context of a Device, a driver or a Domain. `model` is this episode's own copy, so a kernel may edit it."""
 
     @property
     def model(self) -> mujoco.MjModel:
-        return self._episode_state.model
+        return self._state.model
 
     @property
     def data(self) -> mujoco.MjData:
-        return self._episode_state.data
+        return self._state.data
 
     @property
     def services(self) -> dict[str, Any]:
-        return self._episode_state.services
+        """Objects that last across resets, such as the renderer. The engine calls `close` on each at the end."""
+        return self._state.services
 
     @property
     def contacts(self) -> NDArray[np.void]:
-        """Those that acted in this step, as `frame.CONTACT`. Only for a kernel whose `needs_contacts` is set."""
-        return self._episode_state.contacts
+        """The contacts of this step, as `frame.CONTACT`. They are up to date only if the kernel `needs_contacts`."""
+        return self._state.contacts
 
     def find(self, kind: str, name: str, key: str) -> int:
         """The index of a "body", "joint", "geom", "site", "sensor", "actuator" or "camera"."""
@@ -139,7 +178,7 @@ class PlantContext(Context):
         return index
 
     def bodies(self, names: Sequence[str] | None, key: str) -> list[int]:
-        """The named bodies, the robot's own or else the world's. None is every body on a free joint."""
+        """The indices of the named bodies, found as by `find_anywhere`. None means every body on a free joint."""
         model = self.model
         if names is None:
             return [int(each) for each in model.jnt_bodyid[model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)]]
@@ -147,10 +186,15 @@ class PlantContext(Context):
 
     def find_anywhere(self, kind: str, name: str, key: str) -> int:
         """As `find`, but a name that the robot lacks may be the world's or another robot's."""
-        own, other = (mujoco.mj_name2id(self.model, mujoco.mju_str2Type(kind), at + name) for at in (self.prefix, ""))
-        return int(other) if own < 0 <= other else self.find(kind, name, key)
+        objtype = mujoco.mju_str2Type(kind)
+        for full_name in (self.prefix + name, name):
+            index = int(mujoco.mj_name2id(self.model, objtype, full_name))
+            if index >= 0:
+                return index
+        return self.find(kind, name, key)
 
     def scalar_joint(self, name: str, key: str) -> int:
+        """The index of a joint, which must be a hinge or a slide."""
         joint = self.find("joint", name, key)
         if not is_scalar_joint(self.model, joint):
             raise InputError(f"{name} is a ball or free joint; name a hinge or a slide", key=key)
@@ -158,34 +202,45 @@ class PlantContext(Context):
 
     def shared(self, name: str, size: int) -> Array:
         """An array, zero at first, that every kernel gets under this name."""
-        return self._episode_state.shared.setdefault(name, np.zeros(size))
+        return self._state.shared.setdefault(name, np.zeros(size))
+
+    def endpoint_state(self, endpoint_id: str) -> Array:
+        """A live view of an endpoint's travel, speed and force, by its full ID.
+
+        A driver that moves no joint, such as a track, writes the first two. The engine writes the force, in each tick
+        in which contacts are gathered.
+        """
+        row: Array = self._state.endpoint_states[list(self._state.drivers).index(endpoint_id)]
+        return row
 
     def state_changed(self) -> None:
         """Call after editing qpos, qvel, mocap poses or `eq_active`, so that the next step sees it."""
-        self._episode_state.state_changed = True
+        self._state.state_changed = True
 
     def let_skid(self, body: int, key: str) -> None:
-        """Keep a body that slides as it drives, with all that is fixed to it, from hopping."""
+        """Keep a body that slides as it drives from hopping. This covers all that is fixed to it."""
         model = self.model
         if int(model.opt.cone) != int(mujoco.mjtCone.mjCONE_ELLIPTIC):
-            self.warn("with the pyramidal cone, what skids turns erratically; set `physics: {cone: elliptic}`", key)
+            problem = "tracks and skid-steered wheels turn inaccurately with the pyramidal cone"
+            self.warn(f"{problem}; set `physics: {{cone: elliptic}}`", key)
         elif int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4):
-            self.warn("under RK4, what skids hops; set `physics: {integrator: implicitfast}`", key)
+            self.warn("skid-steered wheels hop under RK4; set `physics: {integrator: implicitfast}`", key)
         else:
             fixed = (model.body_weldid == body).nonzero()[0].tolist()
-            self._episode_state.skidding.update((body, *fixed))
+            self._state.skidding.update((body, *fixed))
 
     def emit(self, type: str, **data: Any) -> None:
-        """Record a semantic event in this frame."""
-        self._episode_state.events.append(Event(type, self.id, freeze(data)))
+        """Record an event in this tick's Frame. Every Domain sees it."""
+        self._state.events.append(Event(type, self.id, freeze(data)))
 
 
 def is_scalar_joint(model: mujoco.MjModel, joint: int) -> bool:
+    """Whether a joint is a hinge or a slide."""
     return int(model.jnt_type[joint]) in (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
 def joint_units(model: mujoco.MjModel, joint: int) -> tuple[str, str, str]:
-    """Of position, velocity and effort."""
+    """The units of a joint's position, velocity and effort. They are empty for a ball or free joint."""
     kind = int(model.jnt_type[joint])
     if kind == int(mujoco.mjtJoint.mjJNT_SLIDE):
         return "m", "m/s", "N"

@@ -10,13 +10,15 @@ from fibril_simulation.components.api.context import ControllerContext
 
 
 class ControllerKernel(ABC):
+    """The state and the code of a running controller."""
+
     @abstractmethod
     def run(self, tick: int) -> None:
         """Send commands and outputs, from the inputs and the values that were delivered before this tick."""
 
 
 class Controller(Component):
-    """With `rate` left out it runs at 100 Hz, and also at once when an input comes. With it, only at that rate."""
+    """A controller's settings. Without `rate`, it runs at 100 Hz and also at once on each input."""
 
     section: ClassVar[str] = "controllers"
     default_rate: ClassVar[float | None] = 100

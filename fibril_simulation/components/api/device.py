@@ -1,4 +1,4 @@
-"""The base of every sensor. Rate, noise, delay, jitter, loss and faults are the runtime's work, not a Device's."""
+"""The base of every sensor. The engine takes care of its rate, noise, delay, jitter, loss and faults."""
 
 from __future__ import annotations
 
@@ -18,15 +18,17 @@ from fibril_simulation.record import Record
 
 
 class DeviceKernel(ABC):
+    """The state and the code of a running Device."""
+
     fields: tuple[Field, ...]
     properties: Mapping[str, Any] = Record()
     """Constants that give the numbers meaning. They go into the Layout."""
     noisy: tuple[str, ...] | None = None
-    """The fields that the Device's own noise settings act on; None is all of them."""
+    """The fields that the Device's own noise settings act on; None means all of them."""
     quantities: Mapping[str, Quantity] = Record()
     """The fields that are not plain real numbers."""
     default_flaws: SensorErrors | None = None
-    """What holds where the Manifest says nothing."""
+    """The errors that apply where the Manifest gives none."""
     needs_contacts = False
 
     @abstractmethod
@@ -34,7 +36,7 @@ class DeviceKernel(ABC):
         """The raw value: a new flat array of the fields, end to end."""
 
     def finish(self, raw: NDArray[Any], acquired: NDArray[Any]) -> None:  # noqa: B027
-        """Have the last word on the acquired value, in place. Noise has been added already."""
+        """Post-process the noisy sample in place, for example to apply the range limits again."""
 
     @classmethod
     def read_together(cls, kernels: Sequence[Self]) -> Callable[[], NDArray[Any]] | None:
@@ -43,21 +45,23 @@ class DeviceKernel(ABC):
 
 
 class DeferredKernel(DeviceKernel):
-    """A Device that is slow to read. It works on a copy of the state, and all is recorded in the delivery frame."""
+    """A Device that is slow to read. It works on a copy of the state, and is recorded only when it delivers."""
 
     @abstractmethod
     def begin(self) -> Callable[[], NDArray[Any]]:
-        """Start on the present state. The function waits for the raw value."""
+        """Start reading the present state, and return a function that waits for the raw value."""
 
     def read(self) -> NDArray[Any]:
         return self.begin()()
 
 
 class Device(Component, Link, SensorErrors):
+    """A Device's settings."""
+
     section: ClassVar[str] = "devices"
 
     fields: dict[str, SensorErrors] = pydantic.Field(default_factory=dict)
-    """Noise, resolution, cutoff and dropout for single fields, over the Device's own."""
+    """Noise, resolution, cutoff and dropout for single fields. They override the Device's own."""
 
     @abstractmethod
     def build(self, context: PlantContext) -> DeviceKernel: ...

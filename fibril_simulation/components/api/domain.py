@@ -12,8 +12,10 @@ from fibril_simulation.frame import Event
 
 
 class DomainKernel(ABC):
+    """The state and the code of a running Domain."""
+
     event_types: tuple[str, ...] = ()
-    """What it can emit, for `trace info`."""
+    """The types of event that it can emit. Queries and expectations are checked against them."""
     needs_contacts = False
 
     def check_events(self, known: Sequence[str]) -> None:  # noqa: B027
@@ -28,7 +30,7 @@ class DomainKernel(ABC):
 
 
 class Domain(Component):
-    """With `rate` left out it runs at 100 Hz, and also at once when an input comes. With it, only at that rate."""
+    """A Domain's settings. Without `rate`, it runs at 100 Hz and also at once on each input."""
 
     section: ClassVar[str] = "domains"
     default_rate: ClassVar[float | None] = 100

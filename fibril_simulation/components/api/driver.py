@@ -1,4 +1,4 @@
-"""The base of every virtual driver. Transport, loop rate and the watchdog's timer are the runtime's work."""
+"""The base of every virtual driver. The engine takes care of its transport, its loop rate and its watchdog."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ Fault = Literal["none", "limp", "jam"]
 
 @dataclass(frozen=True)
 class Endpoint(Generic[D]):
-    """One endpoint, with its target resolved. An index is -1 where it does not apply."""
+    """One actuator endpoint, with its target found in the model. An index is -1 where it does not apply."""
 
     context: PlantContext
     driver: D
     joint: int
-    """Also set for an MJCF actuator on a hinge or a slide."""
+    """The joint's index. It is also set for an MJCF actuator on a hinge or a slide."""
     actuator: int
     control: int
     """The index into `ctrl`."""
@@ -38,25 +38,26 @@ class Endpoint(Generic[D]):
 
 
 class DriverKernel(ABC):
-    """Handles several endpoints as one array."""
+    """The state and the code of running drivers. Its arrays have one element for each of its endpoints."""
 
     target: Array
-    """The newest released commands. At first, what holds before any command."""
+    """The newest commands that have arrived. It starts with what holds before any command."""
     applied: Array
     """What the drivers put on the plant in this step."""
     continuous = True
     """False if `apply` need only run after a command, a timeout or a fault."""
 
     def receive(self, index: int, command: float) -> None:
-        """The transport released a command. This also ends a timeout."""
+        """Take a command that has passed the transport. This also ends a timeout."""
         self.target[index] = command
 
     def time_out(self, index: int) -> None:
-        """No command came for `timeout` seconds."""
+        """Act on the watchdog: no command has come for `timeout` seconds."""
         self.target[index] = 0
 
     @abstractmethod
-    def set_fault(self, index: int, fault: Fault) -> None: ...
+    def set_fault(self, index: int, fault: Fault) -> None:
+        """Start or end a fault: "limp" gives no force, and "jam" holds the joint still."""
 
     @abstractmethod
     def apply(self) -> None:
@@ -64,17 +65,19 @@ class DriverKernel(ABC):
 
     @abstractmethod
     def force(self) -> Array:
-        """What acted in this step. Runs just after `mj_step2`, and only for a full Frame, so it must change nothing."""
+        """The forces of this step. It runs after `mj_step2`, and only in some ticks, so it must change nothing."""
 
     def units(self, index: int) -> tuple[str, str, str]:
-        """Of the command, the application and the force."""
+        """The units of an endpoint's command, of `applied`, and of `force`."""
         return "", "", ""
 
 
 class Driver(Component):
+    """A driver's settings."""
+
     section: ClassVar[str] = "drivers"
     targets: ClassVar[tuple[str, ...]] = ("joint", "actuator")
-    """What an endpoint with this driver may name."""
+    """The kinds of target that it can act on."""
 
     timeout: NonNegative = 0
     """Seconds without a command before the watchdog acts; 0 holds the last command."""
@@ -89,7 +92,8 @@ class Driver(Component):
 
     @classmethod
     @abstractmethod
-    def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel: ...
+    def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
+        """Make one kernel for a group of endpoints. Each has its own settings in `driver`."""
 
 
 def setting(endpoints: Sequence[Endpoint[Any]], name: str, default: float = 0) -> Array:

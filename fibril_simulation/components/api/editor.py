@@ -12,7 +12,10 @@ from fibril_simulation.manifest.settings import Pose
 
 @dataclass(frozen=True)
 class ModelEditor:
-    """`prefix` goes before every name from the Manifest. An MJB is compiled already, so it gets no editor."""
+    """A component's access to the model before it compiles. An MJB is compiled already, so it gets no editor.
+
+    Put `prefix` before every name from the Manifest.
+    """
 
     spec: mujoco.MjSpec
     id: str
@@ -29,9 +32,8 @@ class ModelEditor:
             names = [each.name for each in (*self.spec.sites, *self.spec.bodies)]
             raise InputError(no_such("site or body", name, local_names(names, self.prefix)), key=key)
         pose = offset or Pose()
-        added = body.add_site(
-            name=own_site(self.id), pos=(*(pose.position or ()), 0, 0, 0)[:3], quat=pose.quaternion, group=5
-        )
+        position = (*(pose.position or ()), 0, 0, 0)[:3]
+        added = body.add_site(name=own_site(self.id), pos=position, quat=pose.quaternion, group=5)
         return str(added.name)
 
     def sensor(self, kind: mujoco.mjtSensor, site: str) -> None:
@@ -41,6 +43,7 @@ class ModelEditor:
 
 
 def own_site(component_id: str) -> str:
+    """The name of the site that `ModelEditor.site` adds for a component."""
     return f"{component_id}/mount"
 
 

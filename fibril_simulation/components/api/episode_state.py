@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -22,7 +22,7 @@ Array = NDArray[np.float64]
 
 
 class RandomStreams:
-    """One generator for each component and purpose, so that no component's draws move another's."""
+    """One random generator for each component and purpose, so that one component's draws never change another's."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
@@ -38,7 +38,7 @@ class RandomStreams:
 
 @dataclass(frozen=True)
 class InputPort:
-    """One ExternalInput ID."""
+    """One input ID of a run: how its values are checked, and where they go."""
 
     id: str
     type: str
@@ -50,6 +50,11 @@ class InputPort:
     release: Any = None
     """The value that ends this input's effect, if it has one: what a Scenario commits at `until`."""
     properties: dict[str, Any] = field(default_factory=dict)
+    subjects: Callable[[Any], Iterable[Hashable]] | None = None
+    """For an input whose values can be partial: what a parsed value sets, such as the joints that it names.
+
+    A value that waits for the next tick is dropped only when newer ones set all of its subjects.
+    """
 
 
 @dataclass(slots=True)
@@ -71,17 +76,23 @@ class EndpointPort:
     mode: str
     """What its command means: "position", "velocity", "effort", or a driver's own word."""
     initial: float
+    """The command that holds until the first one is sent."""
     send: Callable[[float], None]
+    """Send a command through the endpoint's transport. Each one that arrives feeds the driver's watchdog."""
+    has_watchdog: bool = False
 
 
 @dataclass
 class EpisodeState:
+    """The state that the engine and the components share. Components reach it through their Context."""
+
     model: mujoco.MjModel
     data: mujoco.MjData
     streams: RandomStreams
     services: dict[str, Any]
-    """What the Instance was given and keeps across resets, such as "renderer"."""
+    """What the Instance keeps across resets, such as "renderer"."""
     tick: int
+    """The tick that is running or, between ticks, the last one."""
     drivers: dict[str, str] = field(default_factory=dict)
     """The type of each endpoint's driver, which is known before any kernel is built."""
     inputs: dict[str, InputPort] = field(default_factory=dict)
@@ -92,13 +103,26 @@ class EpisodeState:
     output_sources: dict[str, Source] = field(default_factory=dict)
     shared: dict[str, Array] = field(default_factory=dict)
     skidding: set[int] = field(default_factory=set)
-    """Bodies."""
+    """The bodies whose contacts get the skidding correction."""
     warnings: list[tuple[str, str]] = field(default_factory=list)
     """A Manifest key and a problem."""
     outputs: list[Sample] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     contacts: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, CONTACT))
     state_changed: bool = False
+    """Whether positions or velocities were edited since MuJoCo last saw them."""
+    committing: bool = False
+    """Whether inputs are being committed, between two ticks."""
+    endpoint_states: Array = field(init=False)
+    """A row for each of `drivers`: see `PlantContext.endpoint_state`."""
+
+    def __post_init__(self) -> None:
+        self.endpoint_states = np.zeros((len(self.drivers), 3))
+
+    @property
+    def tick_in_progress(self) -> int:
+        """The tick that is running or, while inputs are committed, the one that they are for."""
+        return self.tick + 1 if self.committing else self.tick
 
     def add_input(self, port: InputPort) -> None:
         if port.id in self.inputs:
@@ -106,16 +130,19 @@ class EpisodeState:
         self.inputs[port.id] = port
 
 
-def as_run(indices: NDArray[np.intp]) -> slice | NDArray[np.intp]:
-    """A slice where the indices are consecutive, since that gives a live view for nothing; else the indices."""
+def as_slice(indices: NDArray[np.intp]) -> slice | NDArray[np.intp]:
+    """The indices as a slice if they are consecutive, because slicing is quicker. Otherwise the indices themselves."""
     first = int(indices[0]) if len(indices) else 0
-    return slice(first, first + len(indices)) if (indices == first + np.arange(len(indices))).all() else indices
+    if (indices == first + np.arange(len(indices))).all():
+        return slice(first, first + len(indices))
+    return indices
 
 
 def reader(array: Array, indices: NDArray[np.intp]) -> Callable[[], Array]:
-    """A quick way to the present `array[indices]`. What it gives may be a view, and must not be kept or changed."""
-    if isinstance(run := as_run(indices), slice):
-        return itertools.repeat(array[run]).__next__
+    """A quick function that returns the present `array[indices]`. It may be a view: do not keep or change it."""
+    selection = as_slice(indices)
+    if isinstance(selection, slice):
+        return itertools.repeat(array[selection]).__next__
     return partial(array.__getitem__, indices)
 
 

@@ -1,4 +1,4 @@
-"""From a `type` in a Manifest to its settings class: a module of ours, or another package's entry point."""
+"""Finding the settings class of a `type`: in a built-in module, or through another package's entry point."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ def type_names(section: str) -> list[str]:
 
 
 def component_class(base: type[C], name: str) -> type[C]:
+    """The subclass of `base` that a `type` names."""
     section = base.section
     if name in _built_in(section):
         module = importlib.import_module(f"fibril_simulation.components.{section}.{name}")
@@ -39,6 +40,7 @@ def component_class(base: type[C], name: str) -> type[C]:
 
 
 def parse_component(base: type[C], data: Mapping[str, Any], default_type: str | None = None) -> C:
+    """Validate a component's entry in the Manifest against the class of its `type`."""
     name = data.get("type") or default_type
     if not isinstance(name, str):
         raise InputError(f"give a type; choose from {', '.join(type_names(base.section))}", key="type")

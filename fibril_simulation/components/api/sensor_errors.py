@@ -1,4 +1,4 @@
-"""From a raw value to an acquired one: bias, drift, white noise, resolution, cutoff and dropout, in that order."""
+"""A sensor's errors: bias, drift, white noise, resolution, cutoff and dropout, in that order."""
 
 from __future__ import annotations
 
@@ -15,29 +15,39 @@ from fibril_simulation.components.api.context import Context
 from fibril_simulation.errors import InputError
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import NonNegative, Number, Probability, Settings
+from fibril_simulation.portable_math import norm
 
 Quantity = Literal["real", "positive", "range", "axis", "quaternion"]
-"""A range is non-negative, and its negative or non-finite values mean "no return" and are left alone."""
+"""What a field's numbers mean, which decides how errors act on them.
+
+An axis or a quaternion stays of unit length. A positive value or a range stays at 0 or above. A range that is negative
+or not finite means "no return", and is left as it is.
+"""
 
 Step = Callable[[NDArray[Any]], object]
+"""A function that changes a flat field in place."""
 
 # Dividing by a finer resolution could overflow.
 _FINEST = 1e-100
 
 
 class Noise(Settings):
+    """What is added to each sample."""
+
     stddev: NonNegative = 0
-    """Of white noise, for each sample. For a quaternion, radians about each axis."""
+    """The standard deviation of white noise in each sample. For a quaternion, radians about each axis."""
     bias: Number | tuple[Number, ...] = 0
     """A constant offset: one number, or one for each element."""
     drift: NonNegative = 0
-    """The bias walks at random, by this standard deviation in one second."""
+    """A random walk of the bias: its standard deviation after one second."""
 
 
 class SensorErrors(Settings):
+    """How a Device's values, or those of one field, differ from the truth."""
+
     noise: Noise = Noise()
     resolution: NonNegative = 0
-    """Values are rounded to a multiple of this."""
+    """The quantisation step: values are rounded to a multiple of it."""
     cutoff: NonNegative = 0
     """Values saturate at plus or minus this; 0 is no limit."""
     dropout: Probability = 0
@@ -45,46 +55,50 @@ class SensorErrors(Settings):
 
     @property
     def variance(self) -> float:
-        """Of one sample, from white noise and rounding."""
+        """The variance of one sample, from white noise and rounding."""
         return self.noise.stddev**2 + self.resolution**2 / 12
 
     def over(self, base: SensorErrors | None) -> SensorErrors:
-        """These flaws, with what they leave out taken from `base`."""
+        """These errors, with what they leave out taken from `base`."""
         given = self.model_dump(include=set(SensorErrors.model_fields), exclude_unset=True)
-        below = base.model_dump(exclude_unset=True) if base else {}
-        return SensorErrors.parse(below | given | {"noise": below.get("noise", {}) | given.get("noise", {})})
+        defaults = base.model_dump(exclude_unset=True) if base else {}
+        noise = defaults.get("noise", {}) | given.get("noise", {})
+        return SensorErrors.parse(defaults | given | {"noise": noise})
 
 
-def corruption(flaws: SensorErrors, field: Field, quantity: Quantity, context: Context) -> Step | None:
-    """A function that spoils one flat field in place, or None if there is nothing to do."""
+def corruption(errors: SensorErrors, field: Field, quantity: Quantity, context: Context) -> Step | None:
+    """A function that applies the errors to one flat field in place, or None if there are none."""
     size = 3 if quantity == "quaternion" else field.size
-    offsets = _offsets(flaws.noise, size, field.name, context)
+    offsets = _offsets(errors.noise, size, field.name, context)
     steps: list[Step] = []
     if offsets is not None and quantity == "quaternion":
         steps.append(lambda value: mujoco.mju_quatIntegrate(value, next(offsets), 1))
     elif offsets is not None:
         steps.append(lambda value: np.add(value, next(offsets), value))
-    if flaws.resolution > _FINEST:
-        step = np.full((), flaws.resolution)
+    if errors.resolution > _FINEST:
+        step = np.full((), errors.resolution)
         steps.append(lambda value: multiply(rint(divide(value, step, value), value), step, value))
-    if flaws.cutoff and quantity not in ("quaternion", "axis"):
-        steps.append(lambda value: value.clip(-flaws.cutoff, flaws.cutoff, value))
+    if errors.cutoff and quantity not in ("quaternion", "axis"):
+        steps.append(lambda value: value.clip(-errors.cutoff, errors.cutoff, value))
     if steps and quantity in ("quaternion", "axis"):
-        steps.append(lambda value: np.divide(value, np.linalg.norm(value) or 1, value))
+        steps.append(lambda value: np.divide(value, norm(value) or 1, value))
     if steps and quantity in ("positive", "range"):
         steps.append(lambda value: np.maximum(value, 0, out=value))
     if steps and quantity == "range":
         steps = [_only_on_returns(_chain(steps))]
-    if flaws.dropout:
+    if errors.dropout:
         chance = context.random(f"{field.name} dropout")
-        steps.append(lambda value: np.putmask(value, chance.random(value.size) < flaws.dropout, np.nan))
+        steps.append(lambda value: np.putmask(value, chance.random(value.size) < errors.dropout, np.nan))
     if not steps:
         return None
     return _chain(steps) if np.dtype(field.dtype).kind == "f" else _on_integers(_chain(steps), field.dtype)
 
 
 def _offsets(noise: Noise, size: int, name: str, context: Context) -> Iterator[NDArray[np.float64]] | None:
-    """Bias, drift and white noise for each sample to come. They are drawn in blocks, which is several times faster."""
+    """The sum of bias, drift and white noise for each sample to come, or None if all are zero.
+
+    They are drawn in blocks, which is several times faster. Stored runs replay by the size of those blocks.
+    """
     bias = np.asarray(noise.bias, float)
     if bias.ndim and bias.size != size:
         raise InputError(f"{name} takes one bias or a list of {size}, not of {bias.size}", key="noise.bias")
@@ -98,7 +112,10 @@ def _offsets(noise: Noise, size: int, name: str, context: Context) -> Iterator[N
         while True:
             if noise.drift:
                 level = level[-1] + walk.normal(0, noise.drift / math.sqrt(context.rate), shape).cumsum(axis=0)
-            yield from level + white.normal(0, noise.stddev, shape) if noise.stddev else level.copy()
+            if noise.stddev:
+                yield from level + white.normal(0, noise.stddev, shape)
+            else:
+                yield from level.copy()
 
     return draw()
 
@@ -115,20 +132,20 @@ def _chain(steps: list[Step]) -> Step:
 
 
 def _only_on_returns(step: Step) -> Step:
-    def spoil(value: NDArray[Any]) -> None:
-        spoiled = value.copy()
-        step(spoiled)
-        np.copyto(value, spoiled, where=(value >= 0) & (value < np.inf))
+    def corrupt(value: NDArray[Any]) -> None:
+        corrupted = value.copy()
+        step(corrupted)
+        np.copyto(value, corrupted, where=(value >= 0) & (value < np.inf))
 
-    return spoil
+    return corrupt
 
 
 def _on_integers(step: Step, dtype: str) -> Step:
     limits = np.iinfo(np.dtype(dtype))
 
-    def spoil(value: NDArray[Any]) -> None:
-        spoiled = value.astype(float)
-        step(spoiled)
-        value[:] = np.nan_to_num(spoiled).round().clip(limits.min, limits.max)
+    def corrupt(value: NDArray[Any]) -> None:
+        corrupted = value.astype(float)
+        step(corrupted)
+        value[:] = np.nan_to_num(corrupted).round().clip(limits.min, limits.max)
 
-    return spoil
+    return corrupt

@@ -18,7 +18,7 @@ Axle = Annotated[tuple[str, ...], Field(min_length=1, max_length=2)]
 
 
 class Ackermann(MobileBase):
-    """Commands and odometry are those of the middle of the rear axle. It cannot turn on the spot, and ignores `vy`."""
+    """A car. Its twist is that of the middle of the rear axle. It cannot turn on the spot, and ignores `vy`."""
 
     drive: Axle
     """The rear wheels, left then right, or the one endpoint that drives both."""
@@ -28,7 +28,7 @@ class Ackermann(MobileBase):
     wheel_separation: Positive
     wheelbase: Positive
     max_steering_angle: Annotated[float, Field(gt=0, le=1.5)] = 0.6
-    """Radians, of a wheel in the middle of the front axle."""
+    """Radians, for an imaginary wheel in the middle of the front axle."""
 
     def kinematics(self, context: ControllerContext) -> Kinematics:
         return _Car(self, context)
@@ -40,23 +40,28 @@ class _Car(Kinematics):
             *drive_in_mode(context, settings.drive, "drive", "velocity"),
             *drive_in_mode(context, settings.steer, "steer", "position"),
         ]
-        self._radius, self._wheelbase = settings.wheel_radius, settings.wheelbase
+        self._radius = settings.wheel_radius
+        self._wheelbase = settings.wheelbase
+        # How far to the left of the middle each wheel is.
         half = settings.wheel_separation / 2
-        self._drives, self._steers = (
-            (half, -half) if len(axle) == 2 else (0,) for axle in (settings.drive, settings.steer)
-        )
-        self._tightest, self._curvature = math.tan(settings.max_steering_angle) / settings.wheelbase, 0.0
+        self._drive_offsets = (half, -half) if len(settings.drive) == 2 else (0,)
+        self._steer_offsets = (half, -half) if len(settings.steer) == 2 else (0,)
+        self._max_curvature = math.tan(settings.max_steering_angle) / settings.wheelbase
+        self._curvature = 0.0
 
     def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
+        # At rest the wheels keep their angle.
         if abs(twist[0]) > 1e-6:
-            self._curvature = max(-self._tightest, min(twist[2] / twist[0], self._tightest))
+            self._curvature = max(-self._max_curvature, min(twist[2] / twist[0], self._max_curvature))
         curvature = self._curvature
-        speeds = [twist[0] * (1 - curvature * y) / self._radius for y in self._drives]
-        return speeds + [math.atan2(curvature * self._wheelbase, 1 - curvature * y) for y in self._steers]
+        speeds = [twist[0] * (1 - curvature * y) / self._radius for y in self._drive_offsets]
+        return speeds + [math.atan2(curvature * self._wheelbase, 1 - curvature * y) for y in self._steer_offsets]
 
     def motion(self, travel: Array, positions: Array) -> Planar:
-        count = len(self._drives)
+        count = len(self._drive_offsets)
         forward = self._radius * fmean(travel[:count].tolist())
         slopes = map(math.tan, positions[count:].tolist())
-        curvature = fmean(slope / (self._wheelbase + slope * y) for slope, y in zip(slopes, self._steers, strict=True))
+        curvature = fmean(
+            slope / (self._wheelbase + slope * y) for slope, y in zip(slopes, self._steer_offsets, strict=True)
+        )
         return forward, 0.0, forward * curvature

@@ -16,7 +16,7 @@ Side = Annotated[tuple[str, ...], Field(min_length=1)]
 
 
 class DiffDrive(MobileBase):
-    """A command's `vy` is ignored."""
+    """A differential drive. It ignores a command's `vy`."""
 
     left: Side
     right: Side
@@ -28,20 +28,23 @@ class DiffDrive(MobileBase):
 
 
 class TwoSides(Kinematics):
+    """The kinematics of a base whose left and right sides are each driven at one speed."""
+
     def __init__(self, context: ControllerContext, left: Side, right: Side, radius: float, separation: float) -> None:
         self.ports = [
             *drive_in_mode(context, left, "left", "velocity"),
             *drive_in_mode(context, right, "right", "velocity"),
         ]
-        self._left, self._right = len(left), len(right)
+        self._left_count, self._right_count = len(left), len(right)
         self._radius, self._separation = radius, separation
 
     def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
         forward, turn = twist[0], twist[2] * self._separation / 2
-        return [(forward - turn) / self._radius] * self._left + [(forward + turn) / self._radius] * self._right
+        left, right = (forward - turn) / self._radius, (forward + turn) / self._radius
+        return [left] * self._left_count + [right] * self._right_count
 
     def motion(self, travel: Array, positions: Array) -> Planar:
         wheels = travel.tolist()
-        left = self._radius * sum(wheels[: self._left]) / self._left
-        right = self._radius * sum(wheels[self._left :]) / self._right
+        left = self._radius * sum(wheels[: self._left_count]) / self._left_count
+        right = self._radius * sum(wheels[self._left_count :]) / self._right_count
         return (left + right) / 2, 0.0, (right - left) / self._separation

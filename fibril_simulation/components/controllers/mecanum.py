@@ -14,7 +14,7 @@ _WHEELS = {"front_left": (-1, -1), "front_right": (1, 1), "rear_left": (1, -1), 
 
 
 class Mecanum(MobileBase):
-    """Seen from above, the top rollers form an X."""
+    """A mecanum base. Seen from above, the top rollers must form an X."""
 
     front_left: str
     front_right: str

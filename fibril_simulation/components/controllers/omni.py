@@ -14,9 +14,12 @@ from fibril_simulation.components.api.episode_state import Array, EndpointPort
 from fibril_simulation.components.controllers.support.mobile_base import Kinematics, MobileBase, Planar, drive_in_mode
 from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.settings import Number, Positive, Settings
+from fibril_simulation.portable_math import dot, matrix_product, matrix_times_vector, pseudo_inverse, symmetric_eigen
 
 
 class OmniWheel(Settings):
+    """One wheel of an omni base."""
+
     actuator: str
     position: tuple[Number, Number]
     """Metres, in the base's frame."""
@@ -25,6 +28,8 @@ class OmniWheel(Settings):
 
 
 class Omni(MobileBase):
+    """A base on omni wheels, which can move in any direction."""
+
     wheels: Annotated[tuple[OmniWheel, ...], Field(min_length=3)]
     wheel_radius: Positive
 
@@ -34,7 +39,8 @@ class Omni(MobileBase):
             x, y = wheel.position
             angle = math.atan2(y, x) + math.pi / 2 if wheel.direction is None else wheel.direction
             rows.append((math.cos(angle), math.sin(angle), x * math.sin(angle) - y * math.cos(angle)))
-        if np.linalg.matrix_rank(rows, 1e-6) < 3:
+        squared_singular_values, _ = symmetric_eigen(matrix_product(np.transpose(rows), rows))
+        if squared_singular_values[0] < 1e-12:
             raise InputError(
                 "these cannot drive the base every way; check their positions and directions", key="wheels"
             )
@@ -43,15 +49,22 @@ class Omni(MobileBase):
 
 
 class FixedWheels(Kinematics):
-    """`speeds` has a row for each wheel: its speed for a unit of vx, of vy and of wz."""
+    """Wheels that are not steered. `speeds` has a row for each: its speed for a unit of vx, of vy and of wz."""
 
     def __init__(self, ports: Sequence[EndpointPort], speeds: Array) -> None:
-        self.ports, self._speeds, self._inverse = ports, speeds, np.linalg.pinv(speeds)
+        self.ports = ports
+        self._speeds = speeds
+        self._inverse = pseudo_inverse(speeds).tolist()
+        self._last_twist: Planar | None = None
+        self._last_commands: list[float] = []
 
     def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
-        speeds: list[float] = (self._speeds @ twist).tolist()
-        return speeds
+        if twist != self._last_twist:
+            self._last_twist = twist
+            self._last_commands = matrix_times_vector(self._speeds, twist).tolist()
+        return self._last_commands
 
     def motion(self, travel: Array, positions: Array) -> Planar:
-        forward, left, turn = (self._inverse @ travel).tolist()
+        wheels = travel.tolist()
+        forward, left, turn = [dot(row, wheels) for row in self._inverse]
         return forward, left, turn

@@ -9,7 +9,7 @@ from fibril_simulation.manifest.settings import Positive
 
 
 class SkidSteer(MobileBase):
-    """A command's `vy` is ignored."""
+    """A skid-steered base. It ignores a command's `vy`."""
 
     left: Side
     right: Side
@@ -18,7 +18,7 @@ class SkidSteer(MobileBase):
     turn_slip: Positive = 1
     """How many times slower it turns than it would with no slip. Commands and odometry both allow for this."""
     wheel_radius: Positive = 1
-    """For wheels. A track's command is in m/s already."""
+    """Metres, for wheels. Leave it out for tracks, whose command is in m/s already."""
 
     def kinematics(self, context: ControllerContext) -> Kinematics:
         return TwoSides(context, self.left, self.right, self.wheel_radius, self.track_separation * self.turn_slip)

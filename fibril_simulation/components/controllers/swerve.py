@@ -6,16 +6,18 @@ import math
 from collections.abc import Sequence
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from fibril_simulation.components.api.context import ControllerContext
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.controllers.support.mobile_base import Kinematics, MobileBase, Planar, drive_in_mode
 from fibril_simulation.manifest.settings import Number, Positive, Settings
+from fibril_simulation.portable_math import dot, pseudo_inverse
 
 
 class SwerveModule(Settings):
+    """One steered wheel, with the names of its two endpoints."""
+
     drive: str
     steer: str
     """At an angle of 0, a positive speed drives forward."""
@@ -24,7 +26,11 @@ class SwerveModule(Settings):
 
 
 class Swerve(MobileBase):
-    """A module turns by a quarter at most, and reverses its wheel for the rest. It slows while it is off its angle."""
+    """A swerve drive.
+
+    A module steers by a quarter turn at most, and reverses its wheel if that is shorter. The wheel slows down until the
+    module has reached its angle.
+    """
 
     modules: Annotated[tuple[SwerveModule, ...], Field(min_length=2)]
     wheel_radius: Positive
@@ -39,15 +45,21 @@ class _Modules(Kinematics):
     def __init__(self, settings: Swerve, context: ControllerContext) -> None:
         drives = drive_in_mode(context, [each.drive for each in settings.modules], "modules", "velocity")
         steers = drive_in_mode(context, [each.steer for each in settings.modules], "modules", "position")
-        self.ports, self._settings, self._count = [*drives, *steers], settings, len(drives)
+        self.ports = [*drives, *steers]
+        self._settings = settings
+        self._count = len(drives)
         self._angles = [port.initial for port in steers]
-        places = [each.position for each in settings.modules]
-        self._inverse = np.linalg.pinv([(1, 0, -y) for _, y in places] + [(0, 1, x) for x, _ in places])
+        # Each wheel's forward speed, and then each wheel's sideways speed, for a unit of vx, of vy and of wz.
+        places = [module.position for module in settings.modules]
+        rows = [(1, 0, -y) for _, y in places] + [(0, 1, x) for x, _ in places]
+        self._inverse = pseudo_inverse(rows).tolist()
 
     def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
-        settings, speeds = self._settings, []
+        settings = self._settings
+        speeds = []
         for index, module in enumerate(settings.modules):
-            forward, left = twist[0] - twist[2] * module.position[1], twist[1] + twist[2] * module.position[0]
+            forward = twist[0] - twist[2] * module.position[1]
+            left = twist[1] + twist[2] * module.position[0]
             if math.hypot(forward, left) > 1e-6:
                 start = self._angles[index] if settings.continuous_steering else 0
                 self._angles[index] = start + math.remainder(math.atan2(left, forward) - start, math.pi)
@@ -56,6 +68,9 @@ class _Modules(Kinematics):
         return speeds + self._angles
 
     def motion(self, travel: Array, positions: Array) -> Planar:
-        rolled, angles = travel[: self._count] * self._settings.wheel_radius, positions[self._count :]
-        forward, left, turn = self._inverse @ np.concatenate((rolled * np.cos(angles), rolled * np.sin(angles)))
-        return float(forward), float(left), float(turn)
+        rolled = (travel[: self._count] * self._settings.wheel_radius).tolist()
+        wheels = list(zip(rolled, positions[self._count :].tolist(), strict=True))
+        moved = [distance * math.cos(angle) for distance, angle in wheels]
+        moved += [distance * math.sin(angle) for distance, angle in wheels]
+        forward, left, turn = [dot(row, moved) for row in self._inverse]
+        return forward, left, turn

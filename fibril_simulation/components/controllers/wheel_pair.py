@@ -13,12 +13,12 @@ from fibril_simulation.manifest.settings import Positive
 
 
 class WheelPair(Controller):
-    """`ID/command` is `[left, right]`, each clamped to ±1. It is sent once, and holds."""
+    """Two wheels. `ID/command` is `[left, right]`, each clamped to ±1. Each command is sent to the wheels once."""
 
     left: str
     right: str
     max_speed: Positive
-    """rad/s."""
+    """The speed in rad/s for a command of 1."""
     coupled: bool = False
     """The right wheel follows the left."""
 
@@ -28,7 +28,8 @@ class WheelPair(Controller):
 
 class _Kernel(ControllerKernel):
     def __init__(self, settings: WheelPair, context: ControllerContext) -> None:
-        self._settings, self._pending = settings, list[float]()
+        self._settings = settings
+        self._pending: list[float] = []
         self._ports = [
             drive_in_mode(context, [getattr(settings, key)], key, "velocity")[0] for key in ("left", "right")
         ]

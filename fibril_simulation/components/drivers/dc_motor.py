@@ -14,7 +14,7 @@ from fibril_simulation.manifest.settings import Positive
 
 
 class DcMotor(Driver):
-    """current = (duty · voltage − back-EMF) / resistance, with no inductance. A duty of 0 brakes."""
+    """A DC motor with no inductance: current = (duty · voltage − back-EMF) / resistance. A duty of 0 brakes."""
 
     mode: Literal["duty", "current"] = "duty"
     """A duty runs from −1 to 1. A current is in amperes, and is reached as far as the voltage allows."""
@@ -42,14 +42,19 @@ class _Kernel(DriverKernel):
     """`applied` is the current."""
 
     def __init__(self, endpoints: Sequence[Endpoint[DcMotor]]) -> None:
-        self._motors, self._by_duty = Motors(endpoints), endpoints[0].driver.mode == "duty"
+        self._motors = Motors(endpoints)
+        self._by_duty = endpoints[0].driver.mode == "duty"
         self._constant = setting(endpoints, "torque_constant") * setting(endpoints, "gear_ratio")
-        self._voltage, self._resistance = setting(endpoints, "voltage"), setting(endpoints, "resistance")
+        """The torque constant at the joint."""
+        self._voltage = setting(endpoints, "voltage")
+        self._resistance = setting(endpoints, "resistance")
         self._limit = setting(endpoints, "current_limit", np.inf)
         self._allowed = self._limit.copy()
+        """The current limit, which is zero for a limp motor."""
         self.target, self.applied = np.zeros((2, len(endpoints)))
-        least = self._constant**2 / self._resistance / endpoints[0].context.rate
-        for endpoint, needed, inertia in zip(endpoints, least, self._motors.inertia(), strict=True):
+        # The back-EMF acts as explicit damping, which is unstable on too small an inertia.
+        stable_inertias = self._constant**2 / self._resistance / endpoints[0].context.rate
+        for endpoint, needed, inertia in zip(endpoints, stable_inertias, self._motors.inertia(), strict=True):
             if self._by_duty and endpoint.joint >= 0 and needed > 2 * inertia:
                 remedy = f"give the joint its rotor's inertia, an armature of at least {needed:.2g}"
                 endpoint.context.warn(f"its back-EMF is too stiff for so light a joint; {remedy}", "driver")
@@ -61,8 +66,8 @@ class _Kernel(DriverKernel):
     def apply(self) -> None:
         motors = self._motors
         back_emf = self._constant * motors.velocities[motors.velocity_index]
-        wanted = self.target * self._voltage if self._by_duty else self.target * self._resistance + back_emf
-        current = (wanted.clip(-self._voltage, self._voltage) - back_emf) / self._resistance
+        voltage = self.target * self._voltage if self._by_duty else self.target * self._resistance + back_emf
+        current = (voltage.clip(-self._voltage, self._voltage) - back_emf) / self._resistance
         current.clip(-self._allowed, self._allowed, self.applied)
         motors.write(self.applied * self._constant)
 
@@ -70,4 +75,5 @@ class _Kernel(DriverKernel):
         return self._motors.force()
 
     def units(self, index: int) -> tuple[str, str, str]:
-        return "" if self._by_duty else "A", "A", self._motors.units(index)[2]
+        command_unit = "" if self._by_duty else "A"
+        return command_unit, "A", self._motors.units(index)[2]

@@ -13,7 +13,10 @@ from fibril_simulation.components.drivers.support.motors import Motors
 
 
 class Direct(Driver):
-    """Before the first command the keyframe's `ctrl` holds. On a timeout a position holds and all else goes to zero."""
+    """A driver that passes its command on unchanged.
+
+    Before the first command, the keyframe's `ctrl` holds. On a timeout a position holds, and other commands go to zero.
+    """
 
     def command_mode(self, endpoint: Endpoint[Any]) -> str:
         model, actuator = endpoint.context.model, endpoint.actuator
@@ -37,7 +40,7 @@ class _Kernel(DriverKernel):
     def __init__(self, endpoints: Sequence[Endpoint[Direct]]) -> None:
         self._motors = Motors(endpoints, as_effort=False)
         self._modes = [each.driver.command_mode(each) for each in endpoints]
-        self._scaled = endpoints[0].actuator >= 0
+        self._on_actuator = endpoints[0].actuator >= 0
         self.target = self._motors.written()
         self.applied = self.target.copy()
 
@@ -57,7 +60,7 @@ class _Kernel(DriverKernel):
 
     def units(self, index: int) -> tuple[str, str, str]:
         units = self._motors.units(index)
-        if self._scaled and self._modes[index] == "effort":
+        if self._on_actuator and self._modes[index] == "effort":
             return "", "", ""  # an MJCF motor's `ctrl` and force come before its gear
         command = units[("position", "velocity", "effort").index(self._modes[index])]
         return command, command, units[2]

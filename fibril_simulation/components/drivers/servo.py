@@ -11,19 +11,23 @@ from numpy import multiply, subtract
 from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.feedback import Feedback
+from fibril_simulation.components.drivers.support.joint_limits import JointLimits
 from fibril_simulation.components.drivers.support.motors import Motors
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive
 
 _MODES = ("position", "velocity", "effort")
-_UNUSED = {"position": ("max_acceleration",), "velocity": (), "effort": ("kp", "ki", "kd", "max_acceleration")}
+_UNUSED_KEYS = {"position": ("max_acceleration",), "velocity": (), "effort": ("kp", "ki", "kd", "max_acceleration")}
 
 
 class Servo(Driver):
-    """effort = kp·e + ki·∫e − kd·(rate of the measured value) + kf·setpoint + bias, where e = setpoint − measured."""
+    """A motor driver with a PID loop.
+
+    effort = kp·e + ki·∫e − kd·(rate of the measured value) + kf·setpoint + bias, where e = setpoint − measured.
+    """
 
     mode: Literal["position", "velocity", "effort"] = "position"
     kp: NonNegative | None = None
-    """Left out, `kp` and `kd` are chosen from the joint's inertia."""
+    """If it is left out, `kp` and `kd` are chosen from the joint's inertia."""
     ki: NonNegative = 0
     kd: NonNegative | None = None
     kf: Number = 0
@@ -32,17 +36,17 @@ class Servo(Driver):
     """Feed-forward: a constant effort."""
     max_effort: NonNegative | None = None
     max_slew: Positive | None = None
-    """The effort changes by at most this much a second."""
+    """The largest change of the effort in one second."""
     max_velocity: Positive | None = None
-    """Ramps a position setpoint, clamps a velocity setpoint, and cuts an effort that would pass it."""
+    """The speed limit. It ramps a position setpoint, clamps a velocity setpoint, or cuts the effort above it."""
     max_acceleration: Positive | None = None
     """Ramps a velocity setpoint."""
     anti_windup: bool = True
-    """The integral stops growing while the effort is saturated."""
+    """The integral stops growing while the effort is saturated, or the joint is pressed against its limit."""
     encoder: str | None = None
     """A Device whose delivered values close the loop, in place of the true state."""
     on_timeout: Literal["brake", "hold", "limp"] = "brake"
-    """Stop where it is, keep the last command, or give no effort."""
+    """What the watchdog does: stop where it is, keep the last command, or give no effort."""
     skids: bool = False
     """For a skid-steered wheel, which would otherwise hop in turns. It needs `physics: {cone: elliptic}`."""
 
@@ -58,80 +62,114 @@ class Servo(Driver):
             return self.kp, self.kd or 0
         bandwidth = min(100, rate / 10)
         if self.mode == "position":
-            return inertia * bandwidth**2, 2 * inertia * bandwidth if self.kd is None else self.kd
+            kd = 2 * inertia * bandwidth if self.kd is None else self.kd
+            return inertia * bandwidth**2, kd
         return 2 * inertia * bandwidth, self.kd or 0
 
     @classmethod
     def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
-        for each in endpoints:
-            if each.driver.skids and each.joint >= 0:
-                each.context.let_skid(int(each.context.model.jnt_bodyid[each.joint]), "driver.skids")
-            for name in _UNUSED[each.driver.mode]:
-                if getattr(each.driver, name):
-                    each.context.warn(f"has no effect in {each.driver.mode} mode; remove it", f"driver.{name}")
+        for endpoint in endpoints:
+            context, driver = endpoint.context, endpoint.driver
+            if driver.skids and endpoint.joint >= 0:
+                context.let_skid(int(context.model.jnt_bodyid[endpoint.joint]), "driver.skids")
+            for name in _UNUSED_KEYS[driver.mode]:
+                if getattr(driver, name):
+                    context.warn(f"has no effect in {driver.mode} mode; remove it", f"driver.{name}")
         return _Kernel(endpoints)
 
 
 class _Kernel(DriverKernel):
-    """A feature that no endpoint of the group uses is None, and costs nothing."""
+    """Servos of one mode. `target` is the command, and `_setpoint` follows it as fast as the ramp allows.
+
+    A gain or a limit that no servo of the group uses is None, so that `apply` skips it.
+    """
 
     def __init__(self, endpoints: Sequence[Endpoint[Servo]]) -> None:
-        self._drivers = [each.driver for each in endpoints]
+        self._drivers = [endpoint.driver for endpoint in endpoints]
         self._mode = mode = self._drivers[0].mode
         self._motors = motors = Motors(endpoints, setting(endpoints, "max_effort", np.inf))
-        self._feedback = feedback = Feedback(endpoints, motors, [each.encoder for each in self._drivers])
+        self._feedback = feedback = Feedback(endpoints, motors, [driver.encoder for driver in self._drivers])
+        self._limits = JointLimits(endpoints, motors)
         rate = endpoints[0].context.rate
-        inertia = motors.inertia()
-        gains = [driver.gains(each, rate) for driver, each in zip(self._drivers, inertia, strict=True)]
+        inertias = motors.inertia()
+
+        # Gains and limits are scaled to one period of the loop.
+        gains = [driver.gains(inertia, rate) for driver, inertia in zip(self._drivers, inertias, strict=True)]
         self._kp, kd = np.array(gains, float).T.copy()
-
-        def used(values: Array, off: float = 0) -> Array | None:
-            return values if (values != off).any() else None
-
-        self._kd = used(kd if mode == "position" else kd * rate)
-        self._ki = used(setting(endpoints, "ki") / rate)
-        self._kf, self._bias = used(setting(endpoints, "kf")), used(setting(endpoints, "bias"))
-        self._slew = used(setting(endpoints, "max_slew", np.inf) / rate, np.inf)
-        self._top_speed = used(setting(endpoints, "max_velocity", np.inf), np.inf)
-        ramp = "max_velocity" if mode == "position" else "max_acceleration"
-        self._ramp = used(setting(endpoints, ramp, np.inf) / rate, np.inf) if mode != "effort" else None
+        self._kd = _if_used(kd if mode == "position" else kd * rate)
+        self._ki = _if_used(setting(endpoints, "ki") / rate)
+        self._kf = _if_used(setting(endpoints, "kf"))
+        self._bias = _if_used(setting(endpoints, "bias"))
+        self._slew = _if_used(setting(endpoints, "max_slew", np.inf) / rate, unused=np.inf)
+        self._max_velocity = _if_used(setting(endpoints, "max_velocity", np.inf), unused=np.inf)
+        self._ramp = None
+        if mode != "effort":
+            ramp_key = "max_velocity" if mode == "position" else "max_acceleration"
+            self._ramp = _if_used(setting(endpoints, ramp_key, np.inf) / rate, unused=np.inf)
         self._anti_windup = setting(endpoints, "anti_windup") > 0
-        self._brake_gain = inertia * rate / 5
+        self._brake_gain = inertias * rate / 5
+        self._ranges = list(zip(self._limits.low.tolist(), self._limits.high.tolist(), strict=True))
+        self._can_wind_up = self._limits.exist and (self._ki is not None or self._ramp is not None)
 
         count = len(endpoints)
         self.target = feedback.position().copy() if mode == "position" else np.zeros(count)
         self.applied = np.zeros(count)
         self._setpoint = self.target if self._ramp is None else self.target.copy()
-        self._integral, self._last_effort, self._last_velocity = (
-            np.zeros(count),
-            np.zeros(count),
-            feedback.velocity().copy(),
-        )
-        self._error, self._damping = np.zeros((2, count))
+        self._integral = np.zeros(count)
+        self._last_effort = np.zeros(count)
+        self._last_velocity = feedback.velocity().copy()
+        self._error = np.zeros(count)
+        self._damping = np.zeros(count)
+        self._out_of_range: set[int] = set()
+        """The position servos whose last command lies beyond a limit of the joint."""
         self._braking: set[int] = set()
+        """The effort servos that brake after a timeout."""
         self._limp: set[int] = set()
+        """The servos that are limp after a timeout."""
         self._faults: list[Fault] = ["none"] * count
 
     def receive(self, index: int, command: float) -> None:
-        if self._mode == "velocity" and self._top_speed is not None:
-            command = max(-self._top_speed[index], min(command, self._top_speed[index]))
+        if self._mode == "velocity" and self._max_velocity is not None:
+            command = max(-self._max_velocity[index], min(command, self._max_velocity[index]))
         if self._limp or self._braking:
-            self._wake(index)
+            self._end_timeout(index)
+        if self._can_wind_up and self._mode == "position":
+            self._unwind_position(index, command)
+        elif self._ramp is not None and self._limits.may_touch():
+            self._unwind_velocity(index, command)
         self.target[index] = command
 
-    def _wake(self, index: int) -> None:
+    def _unwind_position(self, index: int, command: float) -> None:
+        """If the ramp has run on beyond a limit, let it return from the limit and not from where it got to."""
+        low, high = self._ranges[index]
+        if index in self._out_of_range and self._ramp is not None:
+            if command <= high < self._setpoint[index]:
+                self._setpoint[index] = high
+            elif command >= low > self._setpoint[index]:
+                self._setpoint[index] = low
+        if low <= command <= high:
+            self._out_of_range.discard(index)
+        else:
+            self._out_of_range.add(index)
+
+    def _unwind_velocity(self, index: int, command: float) -> None:
+        """A limit has stopped the joint, so a command away from the limit ramps from rest."""
+        if command * self._setpoint[index] <= 0 and self._limits.blocked(self._setpoint)[index]:
+            self._setpoint[index] = 0
+
+    def _end_timeout(self, index: int) -> None:
         self._braking.discard(index)
         if index in self._limp:
             self._limp.remove(index)
             self._motors.set_limp(index, self._faults[index] == "limp")
-            self._start_afresh(index)
+            self._restart_loop(index)
 
-    def _start_afresh(self, index: int) -> None:
-        """After a spell with no effort, the ramp starts from where the joint is now."""
+    def _restart_loop(self, index: int) -> None:
+        """After a time with no effort, clear the integral and start the ramp from where the joint is now."""
         self._integral[index] = 0
         if self._ramp is not None:
-            measured = self._feedback.position if self._mode == "position" else self._feedback.velocity
-            self._setpoint[index] = measured()[index]
+            measured = self._feedback.position() if self._mode == "position" else self._feedback.velocity()
+            self._setpoint[index] = measured[index]
 
     def time_out(self, index: int) -> None:
         action = self._drivers[index].on_timeout
@@ -147,12 +185,13 @@ class _Kernel(DriverKernel):
 
     def set_fault(self, index: int, fault: Fault) -> None:
         if self._faults[index] == "limp":
-            self._start_afresh(index)
+            self._restart_loop(index)
         self._faults[index] = fault
         self._motors.set_fault(index, fault)
         self._motors.set_limp(index, fault == "limp" or index in self._limp)
 
     def apply(self) -> None:
+        # The ufuncs write into their last argument, because making a new array costs as much as the arithmetic.
         effort, setpoint, feedback = self.applied, self._setpoint, self._feedback
         if self._ramp is not None:
             self.target.clip(setpoint - self._ramp, setpoint + self._ramp, setpoint)
@@ -176,7 +215,7 @@ class _Kernel(DriverKernel):
         if self._bias is not None:
             effort += self._bias
         if self._ki is not None and error is not None:
-            self._integrate(effort, self._ki * error)
+            self._integrate(effort, error, self._ki)
         if self._slew is not None:
             effort.clip(self._last_effort - self._slew, self._last_effort + self._slew, effort)
         self._motors.write(effort)
@@ -185,15 +224,27 @@ class _Kernel(DriverKernel):
 
     def _pass_effort(self, effort: Array) -> None:
         effort[:] = self.target
-        if self._top_speed is not None:
-            effort[self._feedback.velocity() * np.sign(effort) >= self._top_speed] = 0
+        if self._max_velocity is not None:
+            too_fast = self._feedback.velocity() * np.sign(effort) >= self._max_velocity
+            effort[too_fast] = 0
         for index in self._braking:
             effort[index] = -self._brake_gain[index] * self._feedback.velocity()[index]
 
-    def _integrate(self, effort: Array, growth: Array) -> None:
+    def _integrate(self, effort: Array, error: Array, ki: Array) -> None:
+        """Grow the integral, unless that would wind it up, and add it to `effort`."""
+        growth = ki * error
+        for index in self._out_of_range:
+            # Only the error to a position that the joint can reach builds up.
+            if self._anti_windup[index]:
+                low, high = self._ranges[index]
+                setpoint = self._setpoint[index]
+                reachable = error[index] - (setpoint - max(low, min(setpoint, high)))
+                growth[index] = ki[index] * reachable if reachable * error[index] > 0 else 0
         wanted = effort + self._integral
-        winding = np.where(growth > 0, wanted >= self._motors.high, wanted <= self._motors.low)
-        growth[winding & self._anti_windup] = 0
+        winding_up = np.where(growth > 0, wanted >= self._motors.high, wanted <= self._motors.low)
+        if self._limits.may_touch():
+            winding_up |= self._limits.blocked(error if self._mode == "position" else self._setpoint)
+        growth[winding_up & self._anti_windup] = 0
         self._integral += growth
         effort += self._integral
 
@@ -203,3 +254,8 @@ class _Kernel(DriverKernel):
     def units(self, index: int) -> tuple[str, str, str]:
         units = self._motors.units(index)
         return units[_MODES.index(self._mode)], units[2], units[2]
+
+
+def _if_used(values: Array, unused: float = 0) -> Array | None:
+    """The values, or None if all of them are `unused`."""
+    return values if (values != unused).any() else None

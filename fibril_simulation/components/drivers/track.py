@@ -15,20 +15,21 @@ from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoi
 from fibril_simulation.components.api.editor import ModelEditor
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.manifest.settings import Positive, Vector
+from fibril_simulation.portable_math import matrix_times_vector
 
-# Where the normal is nearer than this (as a sine) to the axis, the contact is on the link's side, and the drive fades.
-_SIDE = 0.3
+# The drive fades at contacts on the link's side: where the sine between the normal and the axis is below this.
+_SIDE_SINE = 0.3
 # Friction is soft in MuJoCo. At its default ratio of 1, a track with few contacts creeps down a slope at 2 mm/s.
-_LEAST_IMPRATIO = 10
+_MIN_IMPRATIO = 10
 
 
 class Track(Driver):
-    """The command is a surface speed in m/s. At each contact the link is driven along axis × normal."""
+    """A driven surface. The command is its speed in m/s. At each contact the link is driven along axis × normal."""
 
     targets: ClassVar[tuple[str, ...]] = ("body",)
 
     axis: Vector = (0, 1, 0)
-    """That of the sprockets, in the body's frame. With +y, a positive speed drives toward +x."""
+    """The axis of the sprockets, in the body's frame. With +y, a positive speed drives toward +x."""
     max_velocity: Positive | None = None
     max_acceleration: Positive | None = None
 
@@ -44,7 +45,8 @@ class Track(Driver):
 
     def edit(self, editor: ModelEditor) -> None:
         option = editor.spec.option
-        option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, max(option.impratio, _LEAST_IMPRATIO)
+        option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+        option.impratio = max(option.impratio, _MIN_IMPRATIO)
 
     @classmethod
     def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
@@ -54,13 +56,15 @@ class Track(Driver):
 
 
 def belt_state(context: PlantContext, endpoint_id: str) -> Array:
-    """A belt's travel, speed and force, which its driver keeps up to date."""
-    return context.shared(f"belt:{endpoint_id}", 3)
+    """A belt's travel, speed and force, as a live view."""
+    return context.endpoint_state(endpoint_id)
 
 
 def _check(endpoint: Endpoint[Track]) -> None:
+    """Refuse a body or physics options with which a track cannot work."""
     model, warn = endpoint.context.model, endpoint.context.warn
-    option, own = model.opt, model.geom_bodyid == endpoint.body
+    option = model.opt
+    own = model.geom_bodyid == endpoint.body
     paired = np.isin(np.arange(model.ngeom), (model.pair_geom1, model.pair_geom2))
     solid = own & (((model.geom_contype | model.geom_conaffinity) != 0) | paired)
     if not solid.any():
@@ -73,7 +77,7 @@ def _check(endpoint: Endpoint[Track]) -> None:
         if option.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")):
             raise endpoint.refuse(f"a track drives by contact; set `physics: {{flag: {{{flag}: enable}}}}`", "driver")
     if option.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP):
-        raise endpoint.refuse("a track cannot wake what sleeps; set `physics: {flag: {sleep: disable}}`", "driver")
+        raise endpoint.refuse("a track cannot wake sleeping bodies; set `physics: {flag: {sleep: disable}}`", "driver")
     endpoint.context.let_skid(endpoint.body, "driver")
     if (model.geom_condim[solid] < 3).all() or not model.geom_friction[solid, 0].any():
         warn("this body has no friction of its own to drive with; give its geoms a condim of 3 and friction", "body")
@@ -84,10 +88,19 @@ class _Belt:
         self.state = belt_state(endpoint.context, endpoint.context.id)
         self.rotation = endpoint.context.data.xmat[endpoint.body].reshape(3, 3)
         self.axis = np.divide(endpoint.driver.axis, math.hypot(*endpoint.driver.axis))
+        # Nearly every axis is one of the body's own, and so a column of its rotation. Reading that is quicker.
+        (columns,) = np.nonzero(self.axis == 1)
+        is_column = len(columns) == 1 and np.count_nonzero(self.axis) == 1
+        self._column = self.rotation[:, columns[0]] if is_column else None
+
+    def world_axis(self) -> list[float]:
+        axis = matrix_times_vector(self.rotation, self.axis) if self._column is None else self._column
+        numbers: list[float] = axis.tolist()
+        return numbers
 
 
 class _Kernel(DriverKernel):
-    """Every track of a run is in one kernel, so that two which touch add up. `applied` is the belt's speed."""
+    """All tracks of a run, so that the speeds of two which touch add up. `applied` is each belt's speed."""
 
     def __init__(self, endpoints: Sequence[Endpoint[Track]]) -> None:
         context = endpoints[0].context
@@ -105,7 +118,7 @@ class _Kernel(DriverKernel):
         context.state_changed()
 
     def set_fault(self, index: int, fault: Fault) -> None:
-        """A belt cannot be driven backward: a limp one runs down, and a jammed one stops dead."""
+        """Outside forces cannot turn a belt, so a limp one slows to a stop. A jammed one stops at once."""
         self._allowed[index] = self._top_speed[index] if fault == "none" else 0.0
         if fault == "jam":
             self.applied[index] = 0
@@ -115,8 +128,11 @@ class _Kernel(DriverKernel):
         for belt, target, speed, top, ramp in zip(
             self._belts, self.target.tolist(), self.applied.tolist(), self._allowed, self._ramp, strict=True
         ):
-            speeds.append(speed := max(speed - ramp, min(max(-top, min(target, top)), speed + ramp)))
-            belt.state[:2] = belt.state[0] + speed * self._timestep, speed
+            wanted = max(-top, min(target, top))
+            new_speed = max(speed - ramp, min(wanted, speed + ramp))
+            speeds.append(new_speed)
+            belt.state[0] += new_speed * self._timestep
+            belt.state[1] = new_speed
         self.applied[:] = speeds
         self._driven = self._directions()
         if not self._driven:
@@ -137,13 +153,15 @@ class _Kernel(DriverKernel):
         ]
         if not sides:
             return []
-        axes, frames = [(belt.rotation @ belt.axis).tolist() for belt in self._belts], contacts.frame.tolist()
+        axes = [belt.world_axis() for belt in self._belts]
+        frames = contacts.frame.tolist()
         driven = []
         for contact, belt in sides:
             (x, y, z), frame = axes[belt], frames[contact]
             # In a right-handed frame (n, t1, t2), axis × n is (axis · t2) t1 − (axis · t1) t2.
-            first, second = x * frame[6] + y * frame[7] + z * frame[8], -x * frame[3] - y * frame[4] - z * frame[5]
-            length = max(math.hypot(first, second), _SIDE)
+            first = x * frame[6] + y * frame[7] + z * frame[8]
+            second = -x * frame[3] - y * frame[4] - z * frame[5]
+            length = max(math.hypot(first, second), _SIDE_SINE)
             driven.append((contact, belt, first / length, second / length))
         return driven
 
@@ -152,8 +170,6 @@ class _Kernel(DriverKernel):
         for contact, belt, first, second in self._driven:
             mujoco.mj_contactForce(self._model, self._data, contact, wrench)
             forces[belt] += wrench[1] * first + wrench[2] * second
-        for each, force in zip(self._belts, forces.tolist(), strict=True):
-            each.state[2] = force
         return forces
 
     def units(self, index: int) -> tuple[str, str, str]:

@@ -14,13 +14,14 @@ from fibril_simulation.manifest.settings import NonNegative, Number
 
 
 class Valve(Driver):
-    """A command of true, or of 0.5 and more, opens it. It starts closed, and closes on a timeout."""
+    """A valve, which opens on a command of true or at least 0.5. It starts closed, and closes on a timeout."""
 
     open: Number = 1
+    """The joint's effort, or the MJCF actuator's `ctrl`, while the valve is open."""
     closed: Number = 0
-    """The joint's effort, or the MJCF actuator's `ctrl`, in each state."""
+    """The same, while it is closed."""
     switching_time: NonNegative = 0
-    """Seconds in which the output moves from the one to the other."""
+    """Seconds that it takes to open or close."""
 
     def command_mode(self, endpoint: Endpoint[Any]) -> str:
         return "switch"
@@ -42,7 +43,8 @@ class _Kernel(DriverKernel):
         self._motors.set_fault(index, fault)
 
     def apply(self) -> None:
-        self._opening = (self._opening + np.where(self.target >= 0.5, self._step, -self._step)).clip(0, 1)
+        change = np.where(self.target >= 0.5, self._step, -self._step)
+        self._opening = (self._opening + change).clip(0, 1)
         self.applied[:] = self._closed + self._span * self._opening
         self._motors.write(self.applied)
 

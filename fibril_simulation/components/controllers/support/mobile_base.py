@@ -19,23 +19,29 @@ from fibril_simulation.manifest.settings import NonNegative, Number, Positive, R
 Planar = tuple[float, float, float]
 """Forward, left and counter-clockwise, in the base's frame."""
 
+_AT_REST: Planar = (0.0, 0.0, 0.0)
 _ODOMETRY = (Field("pose", (3,), "m, rad", ("x", "y", "yaw")), Field("twist", (3,), "m/s, rad/s", ("vx", "vy", "wz")))
 
 
 class Twist(Settings):
+    """A base's command, in its own frame: m/s forward, m/s to the left, and rad/s counter-clockwise."""
+
     vx: Number = 0
     vy: Number = 0
     wz: Number = 0
 
 
 class Kinematics(ABC):
-    """Values for each of `ports`, in order, with `reversed` endpoints already turned round."""
+    """The geometry of one kind of base: from a twist to wheel commands, and from wheel motion back.
+
+    Arrays have a value for each of `ports`, in order. The caller takes care of the sign of `reversed` endpoints.
+    """
 
     ports: Sequence[EndpointPort]
 
     @abstractmethod
     def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
-        """`positions` are the newest delivered ones, or None without an encoder."""
+        """The command of each port. `positions` are the newest delivered ones, or None without an encoder."""
 
     @abstractmethod
     def motion(self, travel: Array, positions: Array) -> Planar:
@@ -43,8 +49,10 @@ class Kinematics(ABC):
 
 
 class MobileBase(Controller):
+    """The settings that every base has."""
+
     encoder: str | None = None
-    """The Device that odometry is reckoned from. Without one there is no odometry."""
+    """The Device that odometry is computed from. Without one there is no odometry."""
     odometry_rate: Rate | None = None
     """Hertz. By default, whenever the controller runs and the encoder has a new value."""
     timeout: NonNegative = 0.5
@@ -64,25 +72,32 @@ class MobileBase(Controller):
 
 
 def drive_in_mode(context: ControllerContext, names: Sequence[str], key: str, mode: str) -> list[EndpointPort]:
-    """Claim endpoints whose commands must be a velocity, or a position."""
+    """Claim endpoints, and refuse any whose command mode is not `mode`."""
     ports = context.drive(names, key)
-    if wrong := next((port for port in ports if port.mode != mode), None):
-        remedy = f"give it `driver: {{type: servo, mode: {mode}}}`"
-        raise InputError(f"this sends a {mode}, but {wrong.id} takes {wrong.mode}; {remedy}", key=key)
+    for port in ports:
+        if port.mode != mode:
+            remedy = f"give it `driver: {{type: servo, mode: {mode}}}`"
+            raise InputError(f"this sends a {mode}, but {port.id} takes {port.mode}; {remedy}", key=key)
     return ports
 
 
 class _Kernel(ControllerKernel):
+    """Limits and ramps the twist, and sends wheel commands each time that it runs."""
+
     def __init__(self, settings: MobileBase, context: ControllerContext, kinematics: Kinematics) -> None:
-        self._settings, self._context, self._kinematics = settings, context, kinematics
+        self._settings = settings
+        self._context = context
+        self._kinematics = kinematics
         names = [port.id.removeprefix(context.prefix) for port in kinematics.ports]
-        if stray := [name for name in settings.reversed if name not in names]:
-            raise InputError(no_such("actuator", stray[0], names, where="this base"), key="reversed")
+        for name in settings.reversed:
+            if name not in names:
+                raise InputError(no_such("actuator", name, names, where="this base"), key="reversed")
         signs = [-1.0 if name in settings.reversed else 1.0 for name in names]
         self._sends = [(port.send, sign) for port, sign in zip(kinematics.ports, signs, strict=True)]
         self._odometry = _Odometry(settings, context, kinematics, np.array(signs)) if settings.encoder else None
-        self._wanted = self._twist = (0.0, 0.0, 0.0)
-        self._expiry = math.inf
+        self._wanted = _AT_REST
+        self._twist = _AT_REST
+        self._watchdog = context.watchdog(settings.timeout, self._brake)
         self._last_tick = context.first_tick
         self._ramps = bool(settings.max_linear_acceleration or settings.max_angular_acceleration)
         context.accept("command", "twist", Twist.parse, self._on_command)
@@ -90,17 +105,18 @@ class _Kernel(ControllerKernel):
     def _on_command(self, twist: Twist) -> None:
         settings = self._settings
         wanted = (twist.vx, twist.vy, twist.wz)
-        self._wanted = _toward((0, 0, 0), wanted, settings.max_linear_velocity, settings.max_angular_velocity, 1)
-        if settings.timeout:
-            self._expiry = self._context.tick + max(1, self._context.ticks(settings.timeout))
+        self._wanted = _toward(_AT_REST, wanted, settings.max_linear_velocity, settings.max_angular_velocity, 1)
+        self._watchdog.feed()
+
+    def _brake(self) -> None:
+        self._wanted = _AT_REST
 
     def run(self, tick: int) -> None:
-        if tick >= self._expiry:
-            self._wanted = (0.0, 0.0, 0.0)
         if self._ramps:
-            settings, elapsed = self._settings, (tick - self._last_tick) * self._context.timestep
-            limits = settings.max_linear_acceleration, settings.max_angular_acceleration
-            self._twist, self._last_tick = _toward(self._twist, self._wanted, *limits, elapsed), tick
+            linear, angular = self._settings.max_linear_acceleration, self._settings.max_angular_acceleration
+            elapsed = (tick - self._last_tick) * self._context.timestep
+            self._twist = _toward(self._twist, self._wanted, linear, angular, elapsed)
+            self._last_tick = tick
         else:
             self._twist = self._wanted
         positions = self._odometry.update(tick) if self._odometry else None
@@ -109,8 +125,9 @@ class _Kernel(ControllerKernel):
 
 
 def _toward(start: Planar, goal: Planar, linear: float | None, angular: float | None, scale: float) -> Planar:
-    """`goal`, or as far toward it as `scale` times each limit allows."""
-    (x, y, turn), distance = goal, math.hypot(goal[0] - start[0], goal[1] - start[1])
+    """Move from `start` toward `goal`, by at most `scale` times the linear and the angular limit."""
+    x, y, turn = goal
+    distance = math.hypot(x - start[0], y - start[1])
     if linear is not None and distance > linear * scale:
         share = linear * scale / distance
         x, y = start[0] + share * (x - start[0]), start[1] + share * (y - start[1])
@@ -120,6 +137,8 @@ def _toward(start: Planar, goal: Planar, linear: float | None, angular: float | 
 
 
 class _Odometry:
+    """Dead reckoning from an encoder's delivered values. It publishes the output `ID/odom`."""
+
     def __init__(self, settings: MobileBase, context: ControllerContext, kinematics: Kinematics, signs: Array) -> None:
         self._kinematics, self._signs = kinematics, signs
         self._encoder = encoder = context.device(settings.encoder or "", "encoder")
@@ -131,16 +150,16 @@ class _Odometry:
         self._publish = context.output("odom", "odometry", _ODOMETRY, rate=rate, encoder=encoder.source.id)
         self._period = 1 / (min(context.rate, settings.odometry_rate or math.inf) * context.timestep)
         self._due = float(context.first_tick + 1)
-        self._seen = -1
+        self._last_acquired_tick = -1
         self._positions: Array | None = None
         self._pose = (0.0, 0.0, 0.0)
 
     def update(self, tick: int) -> Array | None:
         """Take in the encoder's newest value, and return its positions."""
         encoder = self._encoder
-        if encoder.data is None or encoder.acquired_tick == self._seen:
+        if encoder.data is None or encoder.acquired_tick == self._last_acquired_tick:
             return self._positions
-        self._seen = encoder.acquired_tick
+        self._last_acquired_tick = encoder.acquired_tick
         measured: Array = encoder.data[self._index] * self._signs
         positions: Array = measured[0]
         if math.isnan(measured.sum()):
@@ -150,7 +169,9 @@ class _Odometry:
         self._positions = positions
         if tick + 0.5 >= self._due:
             self._due = max(self._due + self._period, tick)
-            self._publish(self._seen, np.array((*self._pose, *self._kinematics.motion(measured[1], positions))))
+            self._publish(
+                self._last_acquired_tick, np.array((*self._pose, *self._kinematics.motion(measured[1], positions)))
+            )
         return self._positions
 
 
@@ -159,4 +180,6 @@ def _moved(pose: Planar, step: Planar) -> Planar:
     half = step[2] / 2
     chord = math.sin(half) / half if half else 1.0
     cos, sin = chord * math.cos(pose[2] + half), chord * math.sin(pose[2] + half)
-    return pose[0] + cos * step[0] - sin * step[1], pose[1] + sin * step[0] + cos * step[1], pose[2] + step[2]
+    x = pose[0] + cos * step[0] - sin * step[1]
+    y = pose[1] + sin * step[0] + cos * step[1]
+    return x, y, pose[2] + step[2]

@@ -1,4 +1,4 @@
-"""What drivers and controllers measure: joints as an encoder delivers them."""
+"""Feedback for drivers and controllers: the true state of joints, or what an encoder delivers."""
 
 from __future__ import annotations
 
@@ -24,9 +24,10 @@ def encoder_index(encoder: Mailbox, field: str, label: str, key: str) -> int:
 
 
 class Feedback:
-    """`position()` and `velocity()` give the true state, or the encoder's that an endpoint names. Copy it to keep it.
+    """The measured state of a group of endpoints: the true one, or that of the encoder which an endpoint names.
 
-    Until an encoder has delivered, and while it reads NaN, the last good value holds.
+    `position()` and `velocity()` may return views, so copy a result to keep it. Until an encoder has delivered, and
+    while it reads NaN, the last good value holds.
     """
 
     def __init__(self, endpoints: Sequence[Endpoint[Any]], motors: Motors, encoders: Sequence[str | None]) -> None:
@@ -38,9 +39,10 @@ class Feedback:
 
 
 def _through_encoders(
-    true: Callable[[], Array], field: str, endpoints: Sequence[Endpoint[Any]], encoders: Sequence[str | None]
+    read_true: Callable[[], Array], field: str, endpoints: Sequence[Endpoint[Any]], encoders: Sequence[str | None]
 ) -> Callable[[], Array]:
-    taps: dict[str, tuple[Mailbox, list[int], list[int]]] = {}
+    # For each encoder: its mailbox, the endpoints that it serves, and where their values lie in its data.
+    by_encoder: dict[str, tuple[Mailbox, list[int], list[int]]] = {}
     for index, (endpoint, name) in enumerate(zip(endpoints, encoders, strict=True)):
         if name is None:
             continue
@@ -48,18 +50,18 @@ def _through_encoders(
             raise endpoint.refuse("an encoder measures a joint, and this actuator is not on one", "driver.encoder")
         with within(endpoint.context.key):
             mailbox = endpoint.context.device(name, "driver.encoder")
-            _, indices, sources = taps.setdefault(mailbox.source.id, (mailbox, [], []))
+            _, indices, offsets = by_encoder.setdefault(mailbox.source.id, (mailbox, [], []))
             joint = endpoint.context.model.joint(endpoint.joint).name
-            sources.append(encoder_index(mailbox, field, joint, "driver.encoder"))
+            offsets.append(encoder_index(mailbox, field, joint, "driver.encoder"))
             indices.append(index)
-    reads = [(mailbox, np.array(indices), np.array(sources)) for mailbox, indices, sources in taps.values()]
-    held = true().copy()
+    reads = [(mailbox, np.array(indices), np.array(offsets)) for mailbox, indices, offsets in by_encoder.values()]
+    held = read_true().copy()
 
     def measure() -> Array:
-        values = true().copy()
-        for mailbox, indices, sources in reads:
+        values = read_true().copy()
+        for mailbox, indices, offsets in reads:
             if mailbox.data is not None:
-                delivered = mailbox.data[sources]
+                delivered = mailbox.data[offsets]
                 held[indices] = np.where(np.isnan(delivered), held[indices], delivered)
             values[indices] = held[indices]
         return values

@@ -1,4 +1,4 @@
-"""The plant's side of a group of endpoints on joints, or on MJCF actuators."""
+"""Motors: how a driver's kernel measures and moves its joints or MJCF actuators."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ import numpy as np
 
 from fibril_simulation.components.api.context import joint_units
 from fibril_simulation.components.api.driver import Endpoint, Fault
-from fibril_simulation.components.api.episode_state import Array, as_run
+from fibril_simulation.components.api.episode_state import Array, as_slice
 
 _JAMMED_ARMATURE = 1e8
 
 
 class Motors:
-    """Measures with `positions[position_index]`, and acts with `write`. A joint's effort goes to `qfrc_applied`.
+    """The joints or MJCF actuators of a group of endpoints. It also applies their limp and jam faults.
 
-    With `as_effort`, what is written to an MJCF motor is the joint's effort, whatever the gear. Without, it is `ctrl`.
-    `low` and `high` bound what is written; a limp motor's bounds are zero.
+    A kernel acts through `write`, and a joint's effort goes to `qfrc_applied`. With `as_effort`, what is written to an
+    MJCF motor is the joint's effort, whatever the gear. Without it, it is `ctrl`. `low` and `high` bound what is
+    written, and both are zero for a limp motor. `limit` is the largest effort of each.
     """
 
     def __init__(self, endpoints: Sequence[Endpoint[Any]], limit: Array | None = None, as_effort: bool = True) -> None:
@@ -27,82 +28,101 @@ class Motors:
         self._model = model = endpoints[0].context.model
         self._data = data = endpoints[0].context.data
         joints = np.array([each.joint for each in endpoints])
-        self._outputs = np.array([model.actuator_outadr[each.actuator] for each in endpoints if each.actuator >= 0])
+        self._actuator_outputs = np.array(
+            [model.actuator_outadr[each.actuator] for each in endpoints if each.actuator >= 0]
+        )
         if joints[0] >= 0:
             self.positions, self.position_index = data.qpos, model.jnt_qposadr[joints].astype(np.intp)
             self.velocities, self.velocity_index = data.qvel, model.jnt_dofadr[joints].astype(np.intp)
         else:
-            self.positions, self.position_index = data.actuator_length, self._outputs.astype(np.intp)
+            self.positions, self.position_index = data.actuator_length, self._actuator_outputs.astype(np.intp)
             self.velocities, self.velocity_index = data.actuator_velocity, self.position_index
 
         self.high = np.full(len(endpoints), np.inf) if limit is None else limit.copy()
         self.low = -self.high
         self._scale: Array | None = None
-        if self._outputs.size:
-            self._sink, self._sink_index = data.ctrl, np.array([each.control for each in endpoints], np.intp)
+        if self._actuator_outputs.size:
+            self._output, self._output_index = data.ctrl, np.array([each.control for each in endpoints], np.intp)
             if as_effort:
                 self._scale = np.array([_ctrl_per_effort(each) for each in endpoints])
         else:
-            self._sink, self._sink_index = data.qfrc_applied, self.velocity_index
+            self._output, self._output_index = data.qfrc_applied, self.velocity_index
             ranges = np.where(model.jnt_actfrclimited[joints, None], model.jnt_actfrcrange[joints], (-np.inf, np.inf))
             self.low, self.high = np.maximum(self.low, ranges[:, 0]), np.minimum(self.high, ranges[:, 1])
-        self._sink_run = as_run(self._sink_index)
+        self._output_selection = as_slice(self._output_index)
         self._bounds = self.low.copy(), self.high.copy()
         self._bounded = bool(np.isfinite(self._bounds).any())
         self._undo: dict[int, list[tuple[Any, int, Any]]] = {}
+
+    def position(self) -> Array:
+        """The true position of each joint, or the length of each actuator that is not on a joint."""
+        values: Array = self.positions[self.position_index]
+        return values
+
+    def velocity(self) -> Array:
+        """The true velocity of each joint or actuator."""
+        values: Array = self.velocities[self.velocity_index]
+        return values
 
     def write(self, effort: Array) -> None:
         """Clamp `effort` in place, and put it on the plant until the next call."""
         if self._bounded:
             np.maximum(np.minimum(effort, self.high, out=effort), self.low, out=effort)
-        self._sink[self._sink_run] = effort if self._scale is None else effort * self._scale
+        self._output[self._output_selection] = effort if self._scale is None else effort * self._scale
 
     def written(self) -> Array:
-        values: Array = self._sink[self._sink_index]
+        """What is on the plant now: the efforts or the `ctrl` values."""
+        values: Array = self._output[self._output_index]
         return values
 
     def force(self) -> Array:
-        values: Array = self._data.actuator_force[self._outputs] if self._outputs.size else self.written()
+        """The force of each motor in the last step."""
+        if not self._actuator_outputs.size:
+            return self.written()
+        values: Array = self._data.actuator_force[self._actuator_outputs]
         return values
 
     def inertia(self) -> Array:
-        """What each motor feels in the model's reference pose, with every other joint free."""
+        """The inertia that each motor drives in the model's reference pose, with every other joint free."""
         if self._endpoints[0].joint < 0:
             return np.ones(len(self._endpoints))
         inertia: Array = 1 / self._model.dof_invweight0[self.velocity_index]
         return inertia
 
     def units(self, index: int) -> tuple[str, str, str]:
-        """Of position, velocity and effort."""
+        """The units of a motor's position, velocity and effort."""
         joint = self._endpoints[index].joint
         return joint_units(self._model, joint) if joint >= 0 else ("", "", "")
 
     def set_limp(self, index: int, limp: bool) -> None:
-        self.low[index], self.high[index] = (0, 0) if limp else (self._bounds[0][index], self._bounds[1][index])
-        self._bounded = self._bounded or limp
+        """Switch a motor's effort off, or on again."""
+        if limp:
+            self.low[index] = self.high[index] = 0
+            self._bounded = True
+        else:
+            self.low[index], self.high[index] = self._bounds[0][index], self._bounds[1][index]
 
     def set_fault(self, index: int, fault: Fault) -> None:
-        """A limp motor gives no force. A jammed joint stops dead and takes on a vast inertia."""
+        """Start or end a fault. A limp motor gives no force. A jammed joint stops at once and gets a huge inertia."""
         model, endpoint = self._model, self._endpoints[index]
         for array, at, value in self._undo.pop(index, ()):
             array[at] = value
         self.set_limp(index, fault == "limp")
         edits: list[tuple[Any, int, Any]] = []
         if fault == "limp" and endpoint.actuator >= 0:
-            edits = silencing(model, endpoint.actuator)
+            edits = disabling_edits(model, endpoint.actuator)
         elif fault == "jam":
             # For a lone body MuJoCo takes the inertia from dof_M0, and never adds the armature again.
-            edits = [
-                (each, self.velocity_index[index], _JAMMED_ARMATURE) for each in (model.dof_armature, model.dof_M0)
-            ]
-            self._data.qvel[self.velocity_index[index]] = 0
+            dof = self.velocity_index[index]
+            edits = [(model.dof_armature, dof, _JAMMED_ARMATURE), (model.dof_M0, dof, _JAMMED_ARMATURE)]
+            self._data.qvel[dof] = 0
         self._undo[index] = [(array, at, array[at].copy()) for array, at, _ in edits]
         for array, at, value in edits:
             array[at] = value
         endpoint.context.state_changed()
 
 
-def silencing(model: mujoco.MjModel, actuator: int) -> list[tuple[Any, int, Any]]:
+def disabling_edits(model: mujoco.MjModel, actuator: int) -> list[tuple[Any, int, Any]]:
     """The edits, as array, index and value, after which an MJCF actuator gives no force."""
     return [
         (model.actuator_gaintype, actuator, int(mujoco.mjtGain.mjGAIN_FIXED)),

@@ -1,0 +1,73 @@
+"""The engine's own events: what it noticed during a run, such as a watchdog that acted.
+
+To add a type, give it an entry in `_MESSAGES`, and call `EngineEvents.declare` from what can emit it. The Layout lists
+the types, and a comparison ignores a type that one of the two runs does not list. So older traces keep replaying.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from fibril_simulation.components.api.episode_state import EpisodeState
+from fibril_simulation.engine.tick_records import TickRecords
+from fibril_simulation.frame import Event
+from fibril_simulation.layout import EngineEventType
+from fibril_simulation.record import freeze
+
+LOG = logging.getLogger("fibril_simulation.events")
+LOG.addHandler(logging.NullHandler())
+
+WATCHDOG = "watchdog"
+
+_MESSAGES = {
+    WATCHDOG: (("id", "timeout"), "the watchdog of {origin} timed out, after {timeout:g} s without a command"),
+}
+"""For each type, the keys of its data and its line in the log."""
+
+_LINES_BEFORE_THROTTLING = 20
+_THROTTLED_SECONDS = 10.0
+
+
+class EngineEvents:
+    """Puts the engine's events into the Frame and the log. Domains do not see them, so they never change a run."""
+
+    def __init__(self, state: EpisodeState, records: TickRecords) -> None:
+        self._state = state
+        self._records = records
+        self._origins: dict[str, list[str]] = {event_type: [] for event_type in _MESSAGES}
+
+    def declare(self, event_type: str, origin: str) -> Callable[..., None]:
+        """Say that `origin`, such as `actuator:left`, can emit this type. The returned function takes the data."""
+        self._origins[event_type].append(origin)
+        log = _ThrottledLog()
+
+        def emit(**data: Any) -> None:
+            if self._records.makes_frame:
+                self._records.engine_events.append(Event(event_type, origin, freeze(data)))
+            time = round(self._state.tick_in_progress * float(self._state.model.opt.timestep), 12)
+            log.write(time, _MESSAGES[event_type][1].format(origin=origin, **data))
+
+        return emit
+
+    def types(self) -> dict[str, EngineEventType]:
+        """Every type that this version records, for the Layout."""
+        return {name: EngineEventType(keys, tuple(self._origins[name])) for name, (keys, _) in _MESSAGES.items()}
+
+
+class _ThrottledLog:
+    """Logs the events of one type and origin: each of the first few, and then one line every few simulated seconds."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._last_time = 0.0
+
+    def write(self, time: float, message: str) -> None:
+        self._count += 1
+        if self._count > _LINES_BEFORE_THROTTLING and time < self._last_time + _THROTTLED_SECONDS:
+            return
+        if self._count >= _LINES_BEFORE_THROTTLING:
+            message += f" ({self._count} times so far; now logged once in {_THROTTLED_SECONDS:g} s at most)"
+        self._last_time = time
+        LOG.warning("at %s s, %s", time, message)
