@@ -30,7 +30,7 @@ def soccer(
     blue_listen: _Listen = "9003",
     blue_send: _Send = "127.0.0.1:9004",
     duration: Annotated[
-        float | None, typer.Option(metavar="S", help="Simulated seconds; by default, until Ctrl-C.")
+        float | None, typer.Option(metavar="S", help="Seconds of play; by default, until Ctrl-C.")
     ] = None,
     trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the match here.")] = None,
     viewer: Annotated[bool, typer.Option("--viewer", help="Serve a page, and wait for its Start.")] = False,
@@ -79,7 +79,7 @@ def soccer(
         on_trace_error=lambda error: warn(str(error)),
     )
     with deferred_stop() as stop:
-        tally = play_match(
+        result = play_match(
             run,
             {"yellow": (yellow_listen, yellow_send), "blue": (blue_listen, blue_send)},
             stop,
@@ -89,9 +89,9 @@ def soccer(
             examples=[team for team in TEAMS if play in (team, Sides.BOTH)],
         )
     if as_json:
-        print_json(tally)
+        print_json(result)
         return
-    say(f"After {tally['duration']:.1f} s: yellow {tally['score']['yellow']}, blue {tally['score']['blue']}")
-    for team, counts in tally["commands"].items():
-        accepted, skipped, unread = counts["accepted"], counts["skipped"], counts["unread"]
-        say(f"{team} sent {accepted} good lines; {skipped} were skipped, and {unread} lost in a flood")
+    say(f"After {result.duration:.1f} s: yellow {result.score['yellow']}, blue {result.score['blue']}")
+    for team, lines in result.commands.items():
+        dropped = f"{lines.skipped} were skipped, and {lines.unread} lost in a flood"
+        say(f"{team} sent {lines.accepted} good lines; {dropped}")

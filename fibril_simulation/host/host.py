@@ -178,6 +178,10 @@ class SimulationHost:
         """The current Frame, in full."""
         return self._ask(_Request())
 
+    def end_at(self, tick: int | None) -> None:
+        """Replace `steps`: the run ends at this tick, or with None only on `stop`."""
+        self._last_tick = NEVER if tick is None else tick
+
     def meet_peer(self) -> None:
         """Say that the lockstep peer has connected. Until then, frame 0 is held back."""
         with self._changed:

@@ -6,16 +6,30 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
+from fibril_simulation.frame import Frame
+from fibril_simulation.layout import Source, ticks_of
 from fibril_simulation.run.live import LiveRun
 from fibril_simulation.run.stopping import StopRequest
+from fibril_simulation.soccer.control import MatchControl
+from fibril_simulation.soccer.page import Page
 from fibril_simulation.soccer.protocol import vision_line
-from fibril_simulation.soccer.radio import Radio
+from fibril_simulation.soccer.radio import LineCounts, Radio
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    duration: float
+    """Seconds of play."""
+    score: Mapping[str, int]
+    commands: Mapping[str, LineCounts]
+    trace: Path | None
 
 
 def play_match(
@@ -27,56 +41,70 @@ def play_match(
     turn_blue: bool = True,
     page_port: int | None = None,
     examples: Sequence[str] = (),
-) -> dict[str, Any]:
-    """`ports` are where each team listens and sends. With a page, give a paused run. Returns the tally."""
+) -> MatchResult:
+    """Play until the run ends or `stop` is set.
+
+    `ports` holds each team's address to listen on and to send to. The example strategy plays for the teams in
+    `examples`. With a `page_port`, the match waits for the page's Start, and `run` must be paused.
+    """
     host, plan = run.host, run.setup.plan
-    vision, referee = (
-        plan.layout.devices[_only(plan, "devices", "soccer_vision")],
-        _only(plan, "domains", "soccer_match"),
+    vision_spec = _only_one(plan, "devices", "soccer_vision")
+    vision = plan.layout.devices[vision_spec.id]
+    control = MatchControl(
+        host,
+        _only_one(plan, "domains", "soccer_match").id,
+        run.setup.steps,
+        vision_period=max(1, ticks_of(1 / vision.rate, plan.timestep)),
+        vision_delay=ticks_of(vision_spec.settings.delay + vision_spec.settings.jitter, plan.timestep),
     )
-    score, page = dict.fromkeys(pitch.TEAMS, 0), None
+    score = dict.fromkeys(pitch.TEAMS, 0)
     feed = host.subscribe(detail_every=0, lossless=not host.real_time_factor)
     with ExitStack() as stack:
         radios = [stack.enter_context(Radio(host, team, *ports[team])) for team in pitch.TEAMS]
+        page = None
         if page_port is not None:
-            from fibril_simulation.soccer.page import Page
-
-            page = stack.enter_context(Page(host, referee, page_port))
+            page = stack.enter_context(Page(host, control, page_port))
         for radio in radios:
             say("{}: commands to {}:{}, vision to {}:{}".format(radio.team, *radio.address, *radio.receiver))
             if radio.team in examples:
-                command = [
-                    sys.executable,
-                    str(Path(__file__).with_name("strategy.py")),
-                    str(radio.receiver[1]),
-                    str(radio.address[1]),
-                ]
-                stack.callback(stack.enter_context(subprocess.Popen(command)).terminate)
+                strategy = stack.enter_context(_start_example_strategy(radio))
+                stack.callback(strategy.terminate)
         stack.enter_context(run)
         stack.callback(feed.close)
-        if page:
-            page.act("command", False)
+        if page and run.setup.steps != 0:
+            control.act("command", False)
             say(f"The page is at {page.url} and waits for Start")
         while not (stop.is_set() or feed.exhausted):
             for frame in feed.take():
-                for sample in frame.samples:
-                    if sample[:2] == (vision.id, "delivered"):
-                        number, seen = round(frame.time * vision.rate), vision.unpack(sample.data)
-                        for radio in radios:
-                            radio.send(vision_line(number, seen, radio.team, turn_blue and radio.team == "blue"))
+                played = control.played_seconds(frame.tick)
+                if control.in_play(frame.tick):
+                    _send_vision(frame, vision, round(played * vision.rate), radios, turn_blue)
                 for event in frame.events:
                     if event.type == "goal":
                         score = {team: event.data[team] for team in pitch.TEAMS}
-                        say(f"{frame.time:.1f} s: {event.data['team']} scores, {score['yellow']} : {score['blue']}")
+                        say(f"{played:.1f} s: {event.data['team']} scores, {score['yellow']} : {score['blue']}")
     if error := run.result().error:
         raise error
-    time = plan.layout.time_of(host.tick)
-    counts = {each.team: {"accepted": each.accepted, "skipped": each.skipped, "unread": each.unread} for each in radios}
-    return {"duration": time, "score": score, "commands": counts, "trace": run.setup.trace}
+    commands = {radio.team: radio.counts for radio in radios}
+    return MatchResult(control.played_seconds(host.tick), score, commands, run.setup.trace)
 
 
-def _only(plan: Plan, section: str, type: str) -> str:
-    found: list[str] = [each.id for each in getattr(plan.component_specs, section) if each.settings.type == type]
+def _send_vision(frame: Frame, vision: Source, number: int, radios: Sequence[Radio], turn_blue: bool) -> None:
+    for sample in frame.samples:
+        if sample.source == vision.id and sample.phase == "delivered":
+            seen = vision.unpack(sample.data)
+            for radio in radios:
+                radio.send(vision_line(number, seen, radio.team, turned=turn_blue and radio.team == "blue"))
+
+
+def _start_example_strategy(radio: Radio) -> subprocess.Popen[bytes]:
+    program = Path(__file__).with_name("strategy.py")
+    return subprocess.Popen([sys.executable, program, str(radio.receiver[1]), str(radio.address[1])])
+
+
+def _only_one(plan: Plan, section: str, type: str) -> Any:
+    """The spec of the one component of this type, which a Manifest for soccer must have."""
+    found = [each for each in getattr(plan.component_specs, section) if each.settings.type == type]
     if len(found) != 1 or any(f"{name}/command" not in plan.inputs for name in pitch.ROBOTS):
         with plan.manifest.places.blaming(section):
             raise InputError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import socket
 import threading
+from dataclasses import dataclass
 from typing import Self
 
 from fibril_simulation.errors import InputError
@@ -31,15 +32,21 @@ def address_of(text: str, flag: str, *, any_port: bool = False) -> tuple[str, in
         raise InputError(f"cannot find the host {name!r} ({error}); give its IPv4 address", file=flag) from error
 
 
-class Radio:
-    """One team's UDP link. A thread of its own turns command lines into inputs.
+@dataclass
+class LineCounts:
+    """What became of a team's command lines. `unread` counts those that a flood of newer ones displaced."""
 
-    `accepted` and `skipped` count good and bad lines. `unread` counts those that a flood of newer ones displaced.
-    """
+    accepted: int = 0
+    skipped: int = 0
+    unread: int = 0
+
+
+class Radio:
+    """One team's UDP link. A thread of its own turns command lines into inputs."""
 
     def __init__(self, host: SimulationHost, team: str, listen: str, send: str) -> None:
         self.team, self._host = team, host
-        self.accepted = self.skipped = self.unread = 0
+        self.counts = LineCounts()
         self.receiver = address_of(send, f"--{team}-send")
         own = address_of(listen, f"--{team}-listen", any_port=True)
         self._inbound = socket.socket(type=socket.SOCK_DGRAM)
@@ -80,14 +87,14 @@ class Radio:
             for datagram in reversed(self._waiting()):
                 # With the budget spent, a datagram counts as one line and is not even split.
                 lines = lines_of(datagram) if budget else [datagram]
-                self.unread += max(len(lines) - budget, 0)
+                self.counts.unread += max(len(lines) - budget, 0)
                 for line in lines[::-1][:budget]:
                     budget -= 1
                     if command := parse_command(line):
-                        self.accepted += 1
+                        self.counts.accepted += 1
                         newest.setdefault(*command)
                     else:
-                        self.skipped += 1
+                        self.counts.skipped += 1
             for number, speeds in sorted(newest.items()):
                 self._host.submit(ExternalInput(f"{self.team}{number}/command", speeds, f"udp:{self.team}"))
 

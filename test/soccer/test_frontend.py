@@ -42,6 +42,25 @@ def heading(line):
     return cmath.phase((complex(*line[9:11]) - complex(*line[7:9])) * 1j)
 
 
+def drag(page, selector, *path):
+    """Along x, y, x, y and so on, in dots."""
+    page.hover(selector)
+    page.mouse.down()
+    for x, y in zip(path[::2], path[1::2], strict=True):
+        to_screen = f"(p => [p.x, p.y])(new DOMPoint({x}, {y}).matrixTransform(field.getScreenCTM()))"
+        page.mouse.move(*page.evaluate(to_screen), steps=2)
+    page.mouse.up()
+
+
+def waiting_lines(own):
+    lines = []
+    own.setblocking(False)
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            lines.append(list(map(int, own.recv(4096).split())))
+    return lines
+
+
 def test_over_real_sockets_a_robot_turns_right_on_the_spot_despite_junk_and_a_flood(ears, tmp_path):
     sockets, flags = ears
     sockets["blue"].close()
@@ -102,23 +121,13 @@ def test_the_page_arranges_starts_and_stops_the_match_and_others_cannot(ears, tm
         serving(tmp_path, "soccer", *flags, "--viewer", "--trace=match.mcap") as (process, url),
         open_page(url) as page,
     ):
-
-        def drag(selector, x, y):
-            page.hover(selector)
-            page.mouse.down()
-            page.mouse.move(
-                *page.evaluate(f"(p => [p.x, p.y])(new DOMPoint({x}, {y}).matrixTransform(field.getScreenCTM()))"),
-                steps=2,
-            )
-            page.mouse.up()
-
         expect(page.locator("#clock")).to_have_text("stopped at 0.0 s")
         page.uncheck("#use-blue5")
         expect(page.locator("#blue5")).to_be_hidden()
-        drag("#ball", 280, 75)
-        drag("#yellow2 .body", 255, 75)
+        drag(page, "#ball", 280, 75)
+        drag(page, "#yellow2 .body", 255, 75)
         expect(page.locator("#yellow2")).to_have_attribute("transform", re.compile(r"translate\(25[45].\d 7[45].\d\)"))
-        drag("#yellow1 .nose", 115, 110)
+        drag(page, "#yellow1 .nose", 115, 110)
         expect(page.locator("#yellow1")).to_have_attribute("transform", re.compile(r"rotate\((89|90|91)\)"))
         page.click("#start")
         line = next(each for each in iter(lambda: sockets["yellow"].recv(4096).split(), None) if int(each[0]) > 10)
@@ -136,6 +145,7 @@ def test_the_page_arranges_starts_and_stops_the_match_and_others_cannot(ears, tm
         expect(page.locator("#clock")).to_contain_text("stopped")
         process.terminate()
         assert process.wait(60) == 0
+        expect(page.locator("#hint")).to_have_text("The match is over.")
     with Trace(tmp_path / "match.mcap") as trace:
         assert {each.id for _, each in trace.inputs() if each.origin == "page"} == {
             "match/command",
@@ -143,3 +153,39 @@ def test_the_page_arranges_starts_and_stops_the_match_and_others_cannot(ears, tm
             "match/robot",
         }
     assert_replays(tmp_path / "match.mcap")
+
+
+def test_arranging_a_timed_match_takes_none_of_its_time_and_a_drag_scores_once(ears, tmp_path):
+    sockets, flags = ears
+    options = "--viewer", "--duration=0.099", "--set=devices.vision.wobble=0", "--set=devices.vision.ball_jump=0"
+    with serving(tmp_path, "soccer", *flags, *options, "--trace=m.mcap") as (process, url), open_page(url) as page:
+        expect(page.locator("#start")).to_be_enabled()
+        drag(page, "#ball", 280, 95, 305, 95, 312, 80, 290, 80, 310, 60)
+        expect(page.locator("#score")).to_have_text("1 : 0")
+        expect(page.locator("#ball")).to_have_attribute("transform", re.compile(r"translate\(150.0 75.0\)"))
+        page.set_viewport_size({"width": 375, "height": 600})
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        drag(page, "#ball", -6, 60)
+        expect(page.locator("#score")).to_have_text("1 : 1")
+        expect(page.locator("#ball")).to_have_attribute("transform", re.compile(r"translate\(150.0 75.0\)"))
+        drag(page, "#ball", *[150, 20, 160, 30] * 10, 200, 130)
+        expect(page.locator("#ball")).to_have_attribute("transform", re.compile(r"translate\((199|200).\d 1[23]"))
+        expect(page.locator("#clock")).to_have_text("stopped at 0.0 s")
+        assert waiting_lines(sockets["yellow"]) == []
+
+        page.click("#start")
+        expect(page.locator("#clock")).to_have_text("ended at 0.1 s")
+        assert not page.locator("button:enabled, input:enabled").count()
+        assert process.wait(60) == 0 and "After 0.1 s: yellow 1, blue 1" in process.stdout.read()
+    lines = waiting_lines(sockets["yellow"])
+    assert [line[0] for line in lines] == [1, 2, 3]
+    assert all(math.dist(line[3:5], (200, 130)) < 2 for line in lines)
+    assert_replays(tmp_path / "m.mcap")
+
+
+def test_a_page_that_loses_its_server_says_so(ears, tmp_path):
+    with serving(tmp_path, "soccer", *ears[1], "--viewer") as (process, url), open_page(url) as page:
+        expect(page.locator("#start")).to_be_enabled()
+        process.kill()
+        expect(page.locator("#hint")).to_contain_text("connection to the simulator is lost")
+        assert not page.locator("button:enabled, input:enabled").count()
