@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fibril_simulation.contact_rules import ContactRules
+from fibril_simulation.event_data import EventData
 from fibril_simulation.record import Record, freeze
 
 STAGES = ("input", "controller", "transport", "driver", "plant", "sensor", "domain")
@@ -124,6 +126,14 @@ class Layout:
     """The event types that each Domain can emit."""
     engine_events: Mapping[str, EngineEventType] = dataclasses.field(default_factory=Record)
     """The engine's own event types that this run records. A trace of an earlier version may lack some."""
+    contact_rules: ContactRules = dataclasses.field(default_factory=ContactRules)
+    """This and the fields below are empty in a trace of the first release."""
+    free_joints: Mapping[str, str] = dataclasses.field(default_factory=Record)
+    """The name of each free joint, by the name of its body."""
+    max_ages: Mapping[str, float] = dataclasses.field(default_factory=Record)
+    """Seconds after which each `device:ID` and `output:ID` is overdue."""
+    event_data: Mapping[str, EventData] = dataclasses.field(default_factory=Record)
+    """What the events of each Domain carry, as far as it declares that."""
 
     @cached_property
     def event_types(self) -> tuple[str, ...]:
@@ -160,6 +170,7 @@ class Layout:
         parts["engine_events"] = {
             name: EngineEventType(**each) for name, each in dict(parts.get("engine_events", {})).items()
         }
+        parts["contact_rules"] = ContactRules(**parts.get("contact_rules", {}))
         return cls(**parts)
 
 

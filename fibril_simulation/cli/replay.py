@@ -37,7 +37,7 @@ def replay(
     """Run a trace's inputs again, and name the first frame, stage and field that differ. Exits 1 if any do."""
     from fibril_simulation.manifest.scenario import load_scenario
     from fibril_simulation.run.expectations import Expectations
-    from fibril_simulation.run.replay import Replay
+    from fibril_simulation.run.replay import Replay, recorded_steps
     from fibril_simulation.trace.compare import check_comparison, compare_frames, provenance_differences
 
     check_comparison(scope.value, tolerance)
@@ -46,7 +46,10 @@ def replay(
         loaded = options.manifest_from(manifest, profile, parameters, assignments, scenario=script, recorded=recorded)
         plan = options.plan_from(loaded, recorded.provenance.episode_seed)
         options.warn_of_other_hashes(recorded.provenance, plan.provenance)
-        expected, again = Expectations(script, plan.layout), Replay(recorded, plan)
+        again = Replay(recorded, plan)
+        expected = Expectations(script, plan.layout, recorded_steps(recorded, plan), own_inputs=False)
+        for warning in expected.warnings:
+            warn(warning)
 
         def watched() -> Iterator[Frame]:
             with progress_bar("Replaying", recorded.frame_count) as progress:

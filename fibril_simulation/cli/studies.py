@@ -13,7 +13,7 @@ import typer
 from fibril_simulation.cli import options
 from fibril_simulation.cli.output import print_json, say, say_table, warn
 from fibril_simulation.cli.progress import progress_bar
-from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.errors import InputError, RunError, import_extra
 from fibril_simulation.outputs import output_file
 from fibril_simulation.run.stopping import Stopped
 
@@ -47,6 +47,11 @@ def experiment(
     study = load_experiment(file, _overrides(profile, parameters, assignments))
     if row is not None and row >= study.grid.size:
         raise InputError(f"the rows go from 0 to {study.grid.size - 1}", file="--row")
+    if row is None:
+        # The summary needs it, and a study can take hours to get there.
+        import_extra("matplotlib", "studies")
+    for warning in study.warnings:
+        warn(warning)
     with Results(output, study) as results:
         if row is not None:
             (values, seed), result = study.grid.row(row), study(row, always_trace=True)

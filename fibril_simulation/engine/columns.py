@@ -58,6 +58,13 @@ def object_names(model: mujoco.MjModel, kind: str, count: int) -> tuple[str, ...
     return tuple(mujoco.mj_id2name(model, objtype, index) or f"#{index}" for index in range(count))
 
 
+def free_joints(model: mujoco.MjModel) -> dict[str, str]:
+    """The name of each free joint, by the name of its body."""
+    bodies, joints = object_names(model, "body", model.nbody), object_names(model, "joint", model.njnt)
+    free = np.flatnonzero(model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)).tolist()
+    return {bodies[model.jnt_bodyid[joint]]: joints[joint] for joint in free}
+
+
 def name_columns(model: mujoco.MjModel, actuation: Actuation) -> tuple[tuple[Column, ...], dict[str, tuple[int, int]]]:
     """`Layout.columns` and `Layout.blocks`."""
     columns, blocks = [], {}

@@ -11,8 +11,9 @@ import numpy as np
 
 from fibril_simulation.components.api.episode_state import EpisodeState, InputPort, RandomStreams
 from fibril_simulation.engine.actuation import Actuation
-from fibril_simulation.engine.columns import ValueGatherer, name_columns, object_names
+from fibril_simulation.engine.columns import ValueGatherer, free_joints, name_columns, object_names
 from fibril_simulation.engine.component_specs import ComponentSpecs
+from fibril_simulation.engine.delivery_limits import max_ages
 from fibril_simulation.engine.disturbances import add_disturbance_inputs
 from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.inputs import CheckedInput
@@ -27,6 +28,8 @@ from fibril_simulation.engine.watchdog import Watchdogs
 from fibril_simulation.errors import FibrilError, InputError, RunError
 from fibril_simulation.frame import RESET, Event, ExternalInput, Frame
 from fibril_simulation.layout import Layout
+from fibril_simulation.model.collision_filter import contact_rules
+from fibril_simulation.record import freeze
 
 _NO_VALUES = np.zeros(0)
 _NO_VALUES.setflags(write=False)
@@ -44,6 +47,7 @@ class Episode:
         model = copy.copy(scene.model)
         data = mujoco.MjData(model)
         mujoco.mj_copyData(data, model, scene.data)
+        self._specs = specs
         self._plant = Plant(model, data)
         self._plant.forward()
         drivers = {actuator.id: actuator.settings.type for actuator in specs.actuators}
@@ -59,6 +63,7 @@ class Episode:
         self.actuation = Actuation(specs.actuators, state, self.driver_watchdogs)
         controllers = self._build_controllers(specs)
         self._domains = self._build_domains(specs)
+        self._check_event_data(specs)
         self.actuation.add_command_inputs()
         add_disturbance_inputs(state)
 
@@ -75,6 +80,7 @@ class Episode:
     def layout(self) -> Layout:
         """The names of everything in this Episode's Frames. They are the same for every Episode of a Plan."""
         state, model = self.state, self.state.model
+        devices = {task.source.id: task.source for task in self._devices}
         return Layout(
             float(model.opt.timestep),
             *name_columns(model, self.actuation),
@@ -84,10 +90,14 @@ class Episode:
             endpoints=self.actuation.ids,
             # Commands come first, then the reset, then faults and disturbances.
             inputs=tuple(sorted(state.inputs, key=lambda name: (":" in name, name == RESET))),
-            devices={task.source.id: task.source for task in self._devices},
+            devices=devices,
             outputs=dict(state.output_sources),
             domains={task.id: tuple(task.kernel.event_types) for task in self._domains},
             engine_events=self.engine_events.types(),
+            contact_rules=contact_rules(model),
+            free_joints=free_joints(model),
+            max_ages=max_ages(self._specs, devices, state.output_sources),
+            event_data={task.id: freeze(task.kernel.event_data) for task in self._domains},
         )
 
     def commit(self, inputs: Sequence[CheckedInput]) -> None:
@@ -218,6 +228,13 @@ class Episode:
                 with spec.building():
                     task.kernel.check_events(known)
         return tasks
+
+    def _check_event_data(self, specs: ComponentSpecs) -> None:
+        types = {task.id: tuple(task.kernel.event_types) for task in self._domains}
+        data = {task.id: freeze(task.kernel.event_data) for task in self._domains}
+        for domain, task in zip(specs.domains, self._domains, strict=True):
+            with domain.building():
+                task.kernel.check_event_data(types, data)
 
     def _tasks_before_physics(self, controllers: Sequence[Task]) -> tuple[Task, ...]:
         tasks: list[Task] = []

@@ -2,78 +2,124 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
-from fibril_simulation.engine.timing import NEVER
-from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import Frame
 from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.layout import Layout, ticks_of
-from fibril_simulation.manifest.expectations import Expectation, Numbers
 from fibril_simulation.manifest.scenario import Scenario
-from fibril_simulation.signals import find_signal
-from fibril_simulation.trace.contacts import ContactFilter
-from fibril_simulation.trace.query import event_types
+from fibril_simulation.run.expectation_checks import Check, Outcome, Subjects, check_of
+
+__all__ = ["NOTE", "Expectations", "Outcome", "as_note", "watching"]
 
 NOTE = "expectations"
 """The kind of the trace note that holds a run's Outcomes."""
 
-_SECONDS_AROUND = 0.01
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`time` is when it failed, if that was an instant. `query` holds the options of `trace query` that show it."""
-
-    name: str
-    passed: bool
-    message: str
-    time: float | None
-    query: tuple[str, ...]
-
 
 def as_note(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The data of the trace note."""
     return {"outcomes": [asdict(each) for each in outcomes]}
 
 
-def check_event(kind: str, layout: Layout) -> None:
-    """Otherwise a misspelt event would simply never occur. A Domain that lists none may emit any."""
-    known = event_types(layout)
-    if kind not in known and all(layout.domains.values()):
-        raise InputError(no_such("event", kind, known, where="this run's Domains"))
-
-
 class Expectations:
-    """Give it every Frame, full and in order, then ask for the `outcomes`."""
+    """The checks of one run. Give it every Frame, full and in order, then ask for the `outcomes`.
 
-    def __init__(self, scenario: Scenario | None, layout: Layout) -> None:
-        self._checks: list[_Check] = []
-        self._last_tick = -1
-        for index, entry in enumerate(scenario.settings.expect if scenario else ()):
+    `steps` is the planned length of the run, if it has one. `own_inputs` is false if the run does not use the
+    Scenario's inputs, as in a replay. A check that could never fail raises InputError.
+    """
+
+    def __init__(
+        self, scenario: Scenario | None, layout: Layout, steps: int | None = None, *, own_inputs: bool = True
+    ) -> None:
+        self._entries = scenario.settings.expect if scenario else ()
+        self._scenario, self._layout, self._steps = scenario, layout, steps
+        self._inputs = scenario.settings.inputs if scenario and own_inputs else ()
+        subjects = Subjects(layout)
+        self._checks: list[Check] = []
+        for index, entry in enumerate(self._entries):
             assert scenario is not None
-            subject = next(each for each in _CHECKS if getattr(entry, each) is not None)
-            with scenario.places.blaming(f"expect.{index}.{subject}"):
-                self._checks.append(_CHECKS[subject](entry, layout))
+            with scenario.places.blaming(f"expect.{index}"):
+                self._checks.append(check_of(entry, subjects))
+        self._deliveries = list(subjects.deliveries.values())
+        # A Frame is shown only to the checks whose window is open, so many short ones cost little.
+        self._waiting = deque(sorted(self._checks, key=lambda check: check.first))
+        self._open: list[Check] = []
+        self._last_tick = -1
+        self._has_failed = bool(self._checks) and steps is not None and bool(self._late_inputs(steps))
 
     def __len__(self) -> int:
         return len(self._checks)
 
+    @property
+    def warnings(self) -> list[str]:
+        """What in the Scenario will have no effect in this run."""
+        if self._scenario is None:
+            return []
+        problems = {
+            f"expect.{index}.tolerance": "this has no effect without near; remove it, or widen min and max"
+            for index, entry in enumerate(self._entries)
+            if "tolerance" in entry.model_fields_set and entry.near is None
+        }
+        if self._steps is not None and (late := self._late_inputs(self._steps)):
+            problems[f"inputs.{late[0]}.at"] = f"{self._describe_late(late, self._steps)}; make the run longer"
+        return [self._scenario.places.worded(key, problem) for key, problem in problems.items()]
+
+    @property
+    def verdict(self) -> bool | None:
+        """False once an expectation has failed, true once all are certain to hold, and None until then."""
+        if self._has_failed:
+            return False
+        if self._open or self._waiting or not self._checks:
+            return None
+        return True
+
     def observe(self, frame: Frame) -> None:
         self._last_tick = tick = frame.tick
-        for check in self._checks:
-            if tick <= check.last and not check.decided:
-                check.observe(frame, tick >= check.first)
+        for delivery in self._deliveries:
+            delivery.observe(frame)
+        while self._waiting and self._waiting[0].first <= tick:
+            self._open.append(self._waiting.popleft())
+        any_decided = False
+        for check in self._open:
+            check.observe(frame)
+            if tick >= check.last:
+                check.close()
+            if check.decided:
+                any_decided = True
+                self._has_failed |= check.failure is not None
+        if any_decided:
+            self._open = [check for check in self._open if not check.decided]
 
     def outcomes(self) -> list[Outcome]:
-        return [check.outcome(self._last_tick) for check in self._checks]
+        """One for each entry, as if the run ended now. One more fails if the run is too short for its inputs."""
+        run_is_whole = self._steps is None or self._last_tick >= self._steps
+        outcomes = [check.outcome(self._last_tick, run_is_whole) for check in self._checks]
+        end = max(self._last_tick, 0) if self._steps is None else self._steps
+        if outcomes and (late := self._late_inputs(end)):
+            message = self._describe_late(late, end)
+            outcomes.append(Outcome("every input is applied", False, message, self._layout.time_of(end), ()))
+        return outcomes
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each entry."""
+        return [check.name for check in self._checks]
+
+    def _late_inputs(self, steps: int) -> list[int]:
+        """The indices of the inputs that a run of this length never reaches."""
+        return [index for index, each in enumerate(self._inputs) if ticks_of(each.at, self._layout.timestep) >= steps]
+
+    def _describe_late(self, late: Sequence[int], steps: int) -> str:
+        first = self._inputs[late[0]]
+        which = f"the input {first.input} at {first.at:g} s is"
+        if len(late) > 1:
+            which = f"the input {first.input} at {first.at:g} s and {len(late) - 1} more are"
+        return f"the run ends at {self._layout.time_of(steps)} s, so {which} never applied"
 
 
 @contextmanager
@@ -91,124 +137,3 @@ def watching(host: SimulationHost, expected: Expectations) -> Iterator[None]:
         finally:
             feed.close()
     work.result()
-
-
-class _Check(ABC):
-    def __init__(self, entry: Expectation, layout: Layout, claim: str, selectors: tuple[str, ...]) -> None:
-        start, end = (entry.start, entry.end) if entry.at is None else (entry.at, entry.at)
-        self.first = ticks_of(start or 0, layout.timestep)
-        self.last = NEVER if end is None else ticks_of(end, layout.timestep)
-        self.decided = False
-        window = f" from {start:g} s" * bool(start) if start is not None else ""
-        window += "" if end is None else f" to {end:g} s"
-        self._name = entry.name or claim + (window if entry.at is None else f" at {entry.at:g} s")
-        self._entry, self._layout, self._selectors = entry, layout, selectors
-        self._violation: tuple[float, str] | None = None
-
-    @abstractmethod
-    def observe(self, frame: Frame, inside: bool) -> None: ...
-
-    def shortfall(self) -> str | None:
-        """What should have happened in the window and did not."""
-        return None
-
-    def violate(self, frame: Frame, what: str) -> None:
-        self.decided, self._violation = True, (frame.time, f"{what} at {frame.time} s")
-
-    def outcome(self, last_tick: int) -> Outcome:
-        time, message = self._violation or (None, self.shortfall())
-        start, end = self._layout.time_of(self.first), self._layout.time_of(min(self.last, last_tick))
-        if last_tick < self.first:
-            start, message = end, f"the run ended at {end} s, before this could be checked"
-        if time is not None:
-            start, end = max(time - _SECONDS_AROUND, 0), time + _SECONDS_AROUND
-        query = ("--from", f"{start:.12g}", "--to", f"{end:.12g}", *self._selectors)
-        return Outcome(self._name, message is None, message or "", time, query)
-
-
-class _Bound(_Check):
-    def __init__(self, entry: Expectation, layout: Layout) -> None:
-        self._signal = signal = find_signal(layout, entry.signal or "")
-        bounds = {word: value for word in ("near", "min", "max") if (value := getattr(entry, word)) is not None}
-        for word, value in bounds.items():
-            if isinstance(value, tuple) and len(value) != signal.size:
-                remedy = "pick one element with [INDEX], or give as many"
-                raise InputError(f"this has {signal.size} number(s) and {word} has {len(value)}; {remedy}")
-        words = {"near": "within {1:g} of {0}", "min": "at least {0}", "max": "at most {0}"}
-        claims = (words[word].format(_shown(value), entry.tolerance) for word, value in bounds.items())
-        super().__init__(entry, layout, f"{entry.signal} is {' and '.join(claims)}", ("--signal", signal.selector))
-        self._low, self._high = np.array(bounds.get("min", -np.inf)), np.array(bounds.get("max", np.inf))
-        if entry.near is not None:
-            self._low = np.maximum(self._low, np.subtract(entry.near, entry.tolerance))
-            self._high = np.minimum(self._high, np.add(entry.near, entry.tolerance))
-        self._value: Any = None
-
-    def observe(self, frame: Frame, inside: bool) -> None:
-        if (inside or self._signal.source) and (value := self._signal.read(frame)) is not None:
-            self._value = value
-        # Written so that NaN fails.
-        if inside and self._value is not None and not ((self._low <= self._value) & (self._value <= self._high)).all():
-            self.violate(frame, f"it is {_shown(self._value)}")
-
-    def shortfall(self) -> str | None:
-        return "no value had been delivered" if self._value is None else None
-
-
-class _Occurrence(_Check):
-    def __init__(self, entry: Expectation, layout: Layout, subject: str, selectors: tuple[str, ...]) -> None:
-        self._wanted = entry.count if entry.occurs else 0
-        verb = {None: "occurs", 0: "never occurs", 1: "occurs once"}.get(self._wanted, f"occurs {self._wanted} times")
-        super().__init__(entry, layout, f"{subject} {verb}", selectors)
-        self._seen, self._subject = 0, subject if entry.name else "it"
-
-    @abstractmethod
-    def count(self, frame: Frame) -> int: ...
-
-    def observe(self, frame: Frame, inside: bool) -> None:
-        if inside and (count := self.count(frame)):
-            self._seen += count
-            self.decided = self._wanted is None
-            if self._wanted is not None and self._seen > self._wanted:
-                self.violate(frame, f"{self._subject} occurs" + " once too often" * bool(self._wanted))
-
-    def shortfall(self) -> str | None:
-        if self._seen >= (1 if self._wanted is None else self._wanted):
-            return None
-        return f"{self._subject} " + (f"occurs only {self._seen} time(s)" if self._seen else "does not occur")
-
-
-class _EventCheck(_Occurrence):
-    def __init__(self, entry: Expectation, layout: Layout) -> None:
-        check_event(kind := entry.event or "", layout)
-        having = "".join(f" {key}={value}" for key, value in entry.where.items())
-        super().__init__(entry, layout, f"event {kind}{having}", ("--event", kind))
-
-    def count(self, frame: Frame) -> int:
-        return sum(each.matches(self._entry.event or "", self._entry.where) for each in frame.events)
-
-
-class _ContactCheck(_Occurrence):
-    def __init__(self, entry: Expectation, layout: Layout) -> None:
-        names = (entry.contact,) if isinstance(entry.contact, str) else entry.contact or ()
-        self._filters = [ContactFilter(layout, [name], active_only=True) for name in names]
-        selectors = ("--contact", names[0], "--active-contacts-only" if not entry.occurs else "--contact-changes")
-        super().__init__(entry, layout, f"contact of {' with '.join(names)}", selectors)
-
-    def count(self, frame: Frame) -> int:
-        contacts = frame.contacts
-        for each in self._filters:
-            contacts = each.pick(contacts)
-        return min(len(contacts), 1)
-
-
-_CHECKS: dict[str, type[_Bound | _EventCheck | _ContactCheck]] = {
-    "signal": _Bound,
-    "event": _EventCheck,
-    "contact": _ContactCheck,
-}
-
-
-def _shown(value: Numbers) -> str:
-    numbers = np.atleast_1d(value).tolist()
-    text = ", ".join(f"{each:.6g}" for each in numbers[:8]) + ", ..." * (len(numbers) > 8)
-    return f"[{text}]" if np.ndim(value) else text

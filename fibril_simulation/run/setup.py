@@ -85,7 +85,8 @@ def set_up_run(
             warnings.append(f"the Scenario's inputs are not used: the run has those of {recorded.path}")
     elif scenario is not None:
         inputs = scenario_inputs(scenario, plan)
-    expectations = Expectations(scenario, plan.layout)
+    expectations = Expectations(scenario, plan.layout, steps, own_inputs=recorded is None)
+    warnings += expectations.warnings
 
     path = _trace_path(plan.manifest, trace)
     if path is not None:

@@ -11,6 +11,7 @@ from fibril_simulation.frame import RESET, DomainExecution, Event, ExternalInput
 from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.signals import find_signal, selectors
 from fibril_simulation.trace.contacts import ContactFilter, ContactPairs, describe_contact
+from fibril_simulation.trace.fixed_bodies import layout_with_fixed_bodies
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.schema import PHASES
 
@@ -94,6 +95,8 @@ def run_query(trace: Trace, query: Query) -> Iterator[Row]:
         raise InputError("--phase picks among a Device's samples; name one with --device")
     if query.every is not None and not 0 < query.every < 1e12:
         raise InputError(f"--every is {query.every}; give a positive number of seconds")
+    if query.contacts:
+        layout = layout_with_fixed_bodies(trace.header)
     contacts = ContactFilter(layout, query.contacts, active_only=query.active_contacts_only or query.contact_changes)
     period = max(ticks_of(query.every or 0.0, layout.timestep), 1)
     return _rows(trace, query, contacts, _Thinning(trace.window(query.start, query.end).start, period))

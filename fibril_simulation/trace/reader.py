@@ -172,13 +172,13 @@ class Trace:
         """Whole signals as arrays. A Device holds its last delivered value, and is NaN before its first."""
         names = [selectors] if isinstance(selectors, str) else selectors
         signals = [find_signal(self.layout, each) for each in dict.fromkeys(names)]
-        watch = self.watch([each.selector for each in signals if each.source], start)
+        watch = self.watch([each.selector for each in signals if each.source or each.formula], start)
         parts = {each.selector: [np.empty((0, each.size))] for each in signals}
         ticks = [np.empty(0)]
         for batch in self._batches(start, end):
             ticks.append(np.arange(batch.ticks.start, batch.ticks.stop, dtype=np.float64))
             for signal in signals:
-                if not signal.source:
+                if not signal.source and not signal.formula:
                     parts[signal.selector].append(_gather(batch, signal))
             if watch.signals:
                 rows = [watch.update(frame) for frame in self._decode(batch)]

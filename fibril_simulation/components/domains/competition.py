@@ -11,7 +11,9 @@ from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.domain import Domain, DomainKernel
 from fibril_simulation.components.api.episode_state import parse_switch
 from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.event_data import ANY, NUMBER, Emitters, EventData, check_where, possible_values
 from fibril_simulation.frame import Event
+from fibril_simulation.manifest.document import within
 from fibril_simulation.manifest.settings import Positive, Settings
 
 
@@ -45,12 +47,42 @@ class _Kernel(DomainKernel):
         self._wanted, self._phase = settings.autostart, "ready"
         self._elapsed, self._last_tick = 0, context.first_tick
         self._score, self._teams = 0, {rule.team: 0 for rule in settings.rules if rule.team}
+        teams = tuple(dict.fromkeys(rule.team for rule in settings.rules))
+        causes = tuple(dict.fromkeys(rule.event for rule in settings.rules))
+        points = tuple(dict.fromkeys(rule.points for rule in settings.rules))
+        self.event_data = {
+            "match_start": {},
+            "score": {"points": points, "team": teams, "cause": causes, "score": NUMBER},
+            "match_end": {"score": NUMBER, "teams": ANY},
+        }
         context.accept("command", "switch", parse_switch, self._switch)
 
     def check_events(self, known: Sequence[str]) -> None:
         for index, rule in enumerate(self._rules):
             if rule.event not in known:
                 raise InputError(no_such("event", rule.event, known), key=f"rules.{index}.event")
+
+    def check_event_data(self, domains: Mapping[str, tuple[str, ...]], data: Mapping[str, EventData]) -> None:
+        for index, rule in enumerate(self._rules):
+            emitters = possible_values(rule.event, domains, data)
+            if list(emitters) == [self._context.id]:
+                problem = "a competition does not score its own events; name another Domain's"
+                raise InputError(problem, key=f"rules.{index}.event")
+            emitters.pop(self._context.id, None)
+            where = {key: self._full_name(key, value, emitters) for key, value in rule.where.items()}
+            with within(f"rules.{index}"):
+                check_where(rule.event, where, emitters)
+            self._rules[index] = rule.model_copy(update={"where": where})
+
+    def _full_name(self, key: str, value: Any, emitters: Emitters) -> Any:
+        """In a placed robot's rule, a name means the robot's own Domain or body if it has one."""
+        if not isinstance(value, str):
+            return value
+        own = self._context.prefix + value
+        if key == "domain":
+            return own if own in emitters else value
+        choices = [keys.get(key) for keys in emitters.values() if keys]
+        return own if any(isinstance(each, tuple) and own in each for each in choices) else value
 
     def _switch(self, on: bool) -> None:
         self._wanted = on

@@ -15,8 +15,10 @@ from fibril_simulation.components.api.episode_state import Array, parse_switch
 from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.components.domains.support.free_space import OverlapTest, places_around
 from fibril_simulation.errors import no_such
+from fibril_simulation.event_data import NUMBER
 from fibril_simulation.frame import Event
 from fibril_simulation.manifest.settings import NonNegative, Number, Settings
+from fibril_simulation.record import Record
 
 # Implicit damping this strong holds a body still, whatever its wheels do.
 _FROZEN = 1e9
@@ -73,6 +75,9 @@ class SoccerMatch(Domain):
 
 class _Kernel(DomainKernel):
     event_types = ("goal", "restart")
+    event_data = Record(
+        goal={"team": pitch.TEAMS, **dict.fromkeys(pitch.TEAMS, NUMBER)}, restart={"reason": ("goal", "out", "stall")}
+    )
 
     def __init__(self, settings: SoccerMatch, context: PlantContext) -> None:
         self._context, self._model, self._data = context, context.model, context.data

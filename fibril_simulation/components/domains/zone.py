@@ -51,6 +51,7 @@ class _Kernel(DomainKernel):
     def __init__(self, context: PlantContext, bodies: list[int], holds: Callable[[Array], bool]) -> None:
         self._emit, self._holds = context.emit, holds
         self._points = {context.model.body(each).name or f"#{each}": context.data.xpos[each] for each in bodies}
+        self.event_data = {event: {"body": tuple(self._points)} for event in self.event_types}
         self._inside = self._look()
 
     def _look(self) -> list[str]:

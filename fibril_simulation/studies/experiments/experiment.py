@@ -1,4 +1,4 @@
-"""An experiment with all that its runs need, so that it can be sent to a worker, and the running of one row."""
+"""Loading an experiment, and running one of its rows."""
 
 from __future__ import annotations
 
@@ -17,11 +17,13 @@ from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.scenario import Scenario, load_scenario
 from fibril_simulation.plain import strict
 from fibril_simulation.provenance import digest
-from fibril_simulation.run import expectations, replay, running
+from fibril_simulation.run import replay, running
+from fibril_simulation.run.expectations import Expectations
 from fibril_simulation.run.headless import run_headless
 from fibril_simulation.run.setup import RunSetup, choose_manifest
 from fibril_simulation.studies.experiments.grid import ExperimentSettings, Grid
-from fibril_simulation.studies.experiments.metrics import Meter, Metric
+from fibril_simulation.studies.experiments.metrics import Meter, Metric, meter_of
+from fibril_simulation.studies.experiments.preflight import check_values
 from fibril_simulation.studies.subject import Overrides, read_study
 from fibril_simulation.trace.header import header_warnings
 from fibril_simulation.trace.reader import Trace
@@ -31,7 +33,7 @@ OWN_COLUMNS = ("row", "seed", "status", "reason", "trace")
 
 @dataclass(frozen=True)
 class RowResult:
-    """`status` is passed, failed (an expectation), diverged, error or crashed."""
+    """The result of one run. `status` is passed, failed (an expectation), diverged, error or crashed."""
 
     status: str
     reason: str
@@ -41,20 +43,22 @@ class RowResult:
 
 @dataclass(frozen=True)
 class Experiment:
-    """`recorded` is a trace's timestep and inputs."""
+    """Everything that the runs need, so that it can be sent to a worker. Calling it runs one row."""
 
     manifest: Manifest
     scenario: Scenario | None
     recorded: tuple[float, tuple[Timed, ...]] | None
+    """With `inputs_from`, the trace's timestep and inputs."""
     duration: float
     grid: Grid
     metrics: Mapping[str, Metric]
     places: SourceLocations
     fingerprint: str = ""
-    """Of all that can change a row's result."""
+    """A hash of everything that can change a row's result."""
+    warnings: tuple[str, ...] = ()
 
     def __call__(self, index: int, always_trace: bool = False) -> RowResult:
-        """Run a row. One that does not pass is run again, which goes the same way, for its trace.
+        """Run a row. One that does not pass is run a second time, to record its trace.
 
         If that trace cannot be written, this raises RunError: the fault is the machine's, and not the row's.
         """
@@ -76,29 +80,38 @@ class Experiment:
         return replace(result, trace=trace, reason=reason)
 
     def plan(self, values: Mapping[str, Any], seed: int) -> Plan:
+        """The Plan of a row that has these values of the swept keys."""
         parameters = ParameterSet(ParameterSet.of(values).values, self.places.under("parameters"))
         return compile_plan(self.manifest.with_parameters(parameters), seed=seed)
 
-    def watchers(self, plan: Plan) -> tuple[expectations.Expectations, dict[str, Meter]]:
-        expected, meters = expectations.Expectations(self.scenario, plan.layout), {}
-        names = [each.name for each in expected.outcomes()]
+    def setup(self, plan: Plan) -> RunSetup:
+        """The inputs, the length and the expectations of a row's run."""
+        steps = running.steps_in(self.duration, plan)
+        inputs: Iterable[Timed] = ()
+        if self.recorded is not None:
+            timestep, recorded_inputs = self.recorded
+            inputs = ((replay.rescaled(tick, timestep, plan), each) for tick, each in recorded_inputs)
+        elif self.scenario is not None:
+            inputs = scenario_inputs(self.scenario, plan)
+        expected = Expectations(self.scenario, plan.layout, steps, own_inputs=self.recorded is None)
+        return RunSetup(plan, inputs, steps, expected, warnings=tuple(expected.warnings))
+
+    def meters(self, setup: RunSetup) -> dict[str, Meter]:
+        """A Meter for each metric, by name."""
+        steps = running.steps_in(self.duration, setup.plan)
+        meters = {}
         for name, metric in self.metrics.items():
             with self.places.blaming(f"metrics.{name}"):
-                meters[name] = Meter(metric, plan.layout, running.steps_in(self.duration, plan), names)
-        return expected, meters
-
-    def inputs(self, plan: Plan) -> Iterable[Timed]:
-        if self.recorded is not None:
-            return ((replay.rescaled(tick, self.recorded[0], plan), each) for tick, each in self.recorded[1])
-        return scenario_inputs(self.scenario, plan) if self.scenario else ()
+                meters[name] = meter_of(metric, setup.plan.layout, steps, setup.expectations.names)
+        return meters
 
     def _measure(self, plan: Plan) -> RowResult:
-        expected, meters = self.watchers(plan)
-        steps = running.steps_in(self.duration, plan)
+        setup = self.setup(plan)
+        meters = self.meters(setup)
         result = run_headless(
-            RunSetup(plan, self.inputs(plan), steps, expected),
+            setup,
             [meter.observe for meter in meters.values()],
-            observe_from=min((meter.first for meter in meters.values()), default=steps),
+            observe_from=min((meter.first for meter in meters.values()), default=0),
         )
         if result.failure:
             status = "diverged" if isinstance(result.failure, DivergedError) else "error"
@@ -109,63 +122,69 @@ class Experiment:
 
     def _record(self, plan: Plan) -> bytes:
         """The trace of a run. It goes back as bytes, since a worker may be on another machine."""
-        expected, _ = self.watchers(plan)
-        steps = running.steps_in(self.duration, plan)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "run.mcap")
-            result = run_headless(RunSetup(plan, self.inputs(plan), steps, expected, path))
+            result = run_headless(replace(self.setup(plan), trace=path))
             if result.trace_error:
                 raise result.trace_error
             return path.read_bytes()
 
 
 def load_experiment(path: Path, overrides: Overrides) -> Experiment:
-    """Every mistake that can be found without a run raises InputError here."""
+    """Read an experiment's file. Every mistake that can be found without a run raises InputError here."""
     settings, file = read_study(path, "experiment", ExperimentSettings, overrides)
     scenario = load_scenario(file.beside(settings.scenario)) if settings.scenario else None
     named = file.beside(settings.manifest) if settings.manifest else None
+    recorded = None
     if settings.inputs_from:
         with Trace(file.beside(settings.inputs_from)) as trace:
             manifest = choose_manifest(
                 named, profile=file.profile, parameters=file.parameters, scenario=scenario, recorded=trace
             )
             plan = compile_plan(manifest, seed=trace.provenance.episode_seed)
-            recorded, steps = (
-                (plan.timestep, tuple(replay.recorded_inputs(trace, plan))),
-                replay.recorded_steps(trace, plan),
-            )
+            recorded = (plan.timestep, tuple(replay.recorded_inputs(trace, plan)))
+            steps = replay.recorded_steps(trace, plan)
     elif named is None:
         raise InputError("name a Manifest, or a trace with inputs_from", file=file.path, key="manifest")
     else:
         manifest = choose_manifest(named, profile=file.profile, parameters=file.parameters, scenario=scenario)
         plan = compile_plan(manifest)
-        recorded, steps = None, running.default_steps(scenario, plan)
+        steps = running.default_steps(scenario, plan)
     with file.places.blaming():
         grid = Grid.of(settings, plan.provenance.episode_seed)
         if taken := settings.metrics.keys() & {*OWN_COLUMNS, *grid.keys}:
-            raise InputError(
-                "results.csv has a column of this name already; choose another", key=f"metrics.{min(taken)}"
-            )
+            problem = "results.csv has a column of this name already; choose another"
+            raise InputError(problem, key=f"metrics.{min(taken)}")
     duration = plan.layout.time_of(steps) if settings.duration is None else settings.duration
     experiment = Experiment(manifest, scenario, recorded, duration, grid, settings.metrics, file.places)
-    experiment.watchers(plan)
-    experiment.inputs(plan)
-    for key in grid.keys:
-        for value in grid.ends(key):
-            experiment.plan({key: value}, 0)
-    # Nothing that a later release adds or renames may go in, or it would not resume what this one began.
-    own = settings.model_dump(
-        exclude_defaults=True, exclude={"manifest", "scenario", "inputs_from", "parameter_set", "manifest_profile"}
-    )
-    inputs = recorded and [(tick, each.id, each.value) for tick, each in recorded[1]]
+    return replace(experiment, warnings=_check(experiment, plan), fingerprint=_fingerprint(experiment, settings, plan))
+
+
+def _check(experiment: Experiment, base: Plan) -> tuple[str, ...]:
+    """Check the Scenario and the metrics against the Plan of each swept value, and return the warnings."""
+
+    def checked_plan(values: Mapping[str, Any]) -> Plan:
+        plan = experiment.plan(values, 0)
+        experiment.meters(experiment.setup(plan))
+        return plan
+
+    setup = experiment.setup(base)
+    experiment.meters(setup)
+    return (*setup.warnings, *check_values(experiment.grid, base, checked_plan, experiment.places))
+
+
+def _fingerprint(experiment: Experiment, settings: ExperimentSettings, plan: Plan) -> str:
+    # Leave out whatever a later release adds or renames, or it could not resume a study that this one began.
+    file_keys = {"manifest", "scenario", "inputs_from", "parameter_set", "manifest_profile"}
+    scenario, recorded, provenance = experiment.scenario, experiment.recorded, plan.provenance
     whole = {
-        "plan": [plan.provenance.model_hash, plan.provenance.manifest_hash, plan.provenance.parameter_set_hash],
-        "tools": [plan.provenance.mujoco_version, plan.provenance.extensions],
-        "seeds": grid.seeds,
-        "own": own,
-        "order": grid.keys,
-        "scenario": scenario and scenario.settings.model_dump(exclude_defaults=True),
-        "inputs": inputs,
-        "duration": duration,
+        "plan": [provenance.model_hash, provenance.manifest_hash, provenance.parameter_set_hash],
+        "tools": [provenance.mujoco_version, provenance.extensions],
+        "seeds": experiment.grid.seeds,
+        "own": settings.model_dump(exclude_defaults=True, exclude=file_keys),
+        "order": experiment.grid.keys,
+        "scenario": scenario.settings.model_dump(exclude_defaults=True) if scenario else None,
+        "inputs": [(tick, each.id, each.value) for tick, each in recorded[1]] if recorded else None,
+        "duration": experiment.duration,
     }
-    return replace(experiment, fingerprint=digest(strict(whole)))
+    return digest(strict(whole))

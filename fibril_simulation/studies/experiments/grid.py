@@ -22,9 +22,11 @@ Count = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 
 class Span(Settings):
+    """A range of values for one parameter."""
+
     range: tuple[Number, Number]
     steps: Count | None = None
-    """So many values, both ends included. Without this, values are drawn at random."""
+    """The number of evenly spaced values, both ends included. Without this, values are drawn at random."""
     log: bool = False
 
     @model_validator(mode="after")
@@ -34,11 +36,15 @@ class Span(Settings):
         return self
 
     def at(self, share: float) -> float:
+        """The value at a share of the range, from 0 to 1. It is rounded to nine digits, to read well in a table."""
         low, high = self.range
-        return float(f"{low * (high / low) ** share if self.log else low + share * (high - low):.9g}")
+        value = low * (high / low) ** share if self.log else low + share * (high - low)
+        return float(f"{value:.9g}")
 
 
 class ExperimentSettings(StudySettings):
+    """The keys of an experiment's file."""
+
     manifest: str | None = None
     scenario: str | None = None
     inputs_from: str | None = None
@@ -55,7 +61,7 @@ class ExperimentSettings(StudySettings):
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows go through the first listed parameter slowest, then the samples, and the seeds fastest."""
+    """The rows of an experiment. The first listed parameter changes slowest, then the samples, then the seeds."""
 
     keys: tuple[str, ...]
     listed: Mapping[str, Sequence[Any]]
@@ -71,8 +77,10 @@ class Grid:
         for key, given in settings.parameters.items():
             with within(f"parameters.{key}"):
                 span = Span.parse(given) if isinstance(given, Mapping) else None
-                if key == "seed" or given in ((), None):
-                    raise InputError("list the seeds under `seeds`" if key == "seed" else "give at least one value")
+                if key == "seed":
+                    raise InputError("list the seeds under `seeds`")
+                if given in ((), None):
+                    raise InputError("give at least one value")
             if span is None:
                 listed[key] = given if isinstance(given, tuple) else (given,)
             elif span.steps:
@@ -96,6 +104,7 @@ class Grid:
         return math.prod(map(len, self.listed.values())) * self.samples * len(self.seeds)
 
     def row(self, index: int) -> tuple[dict[str, Any], int]:
+        """The parameters and the seed of a row."""
         index, seed = divmod(index, len(self.seeds))
         index, sample = divmod(index, self.samples)
         random = np.random.default_rng((self.sample_seed, sample))
@@ -105,7 +114,8 @@ class Grid:
             values[key] = choices[choice]
         return {key: values[key] for key in self.keys}, self.seeds[seed]
 
-    def ends(self, key: str) -> Sequence[Any]:
-        """The values worth checking before any run."""
-        values = self.drawn[key].range if key in self.drawn else self.listed[key]
-        return values if len(values) <= 10 else (values[0], values[-1])
+    def values(self, key: str) -> Sequence[Any]:
+        """A listed key's values. For a range that is drawn from, its ends and some values between."""
+        if key in self.drawn:
+            return [self.drawn[key].at(share) for share in (0, 1 / math.e, 1 / math.sqrt(2), 1)]
+        return self.listed[key]

@@ -27,12 +27,16 @@ _MAX_PLOTTED = 6
 
 
 class Results:
-    """The journal's first line says which study it is. Each line after it is one finished row, in any order."""
+    """The results in one folder. They are appended to `journal.jsonl`, from which the other files are made.
+
+    The journal's first line says which study it is. Each line after it is one finished row, in any order.
+    """
 
     def __init__(self, folder: Path, experiment: Experiment) -> None:
         folder = user_path(folder)
         self.folder, self._experiment = folder, experiment
         self._offsets: dict[int, int] = {}
+        """Where each finished row starts in the journal."""
         _refuse_foreign_files(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -58,7 +62,10 @@ class Results:
         return row in self._offsets
 
     def add(self, row: int, result: RowResult) -> None:
-        trace = self.keep_trace(row, result.trace).relative_to(self.folder).as_posix() if result.trace else ""
+        """Store a finished row, and its trace if it has one."""
+        trace = ""
+        if result.trace:
+            trace = self.keep_trace(row, result.trace).relative_to(self.folder).as_posix()
         entry = {
             "row": row,
             "status": result.status,
@@ -74,6 +81,7 @@ class Results:
         return output.path
 
     def write_table(self) -> None:
+        """Write `results.csv`, with the rows that are finished."""
         columns = ["row", *self._experiment.grid.keys, "seed", *self._experiment.metrics, "status", "reason", "trace"]
         with (
             output_file(self.folder / "results.csv") as output,
@@ -102,10 +110,11 @@ class Results:
         passed = np.array(columns["status"]) == "passed"
         across = {key: columns[key] for key in grid.keys or ["seed"]}
         with output_file(self.folder / "summary.png") as output:
-            _plot(output.partial, across, measured or {"passed": passed * 1.0}, passed)
+            _plot(output.partial, across, measured or {"passed": passed.astype(float)}, passed)
         return summary
 
     def _resume(self) -> None:
+        """Lock the journal, and read which rows are finished."""
         journal, head = self._journal, {"format_version": FORMAT_VERSION, "study": self._experiment.fingerprint}
         try:
             fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -130,7 +139,8 @@ class Results:
                 )
                 raise InputError(f"{problem}; choose a new --output, or delete this folder", file=self.folder)
             offset += len(line)
-        if not journal.truncate(offset):
+        journal.truncate(offset)
+        if offset == 0:
             self._append(head)
 
     def _append(self, entry: dict[str, Any]) -> int:
@@ -142,7 +152,8 @@ class Results:
     def _rows(self) -> Iterator[dict[str, Any]]:
         for row in sorted(self._offsets):
             self._journal.seek(self._offsets[row])
-            entry, (values, seed) = json.loads(self._journal.readline()), self._experiment.grid.row(row)
+            entry = json.loads(self._journal.readline())
+            values, seed = self._experiment.grid.row(row)
             yield {**entry.pop("metrics"), **values, "seed": seed, **entry}
 
 
@@ -161,6 +172,7 @@ def _refuse_foreign_files(folder: Path) -> None:
 
 
 def _statistics(rows: list[int], values: Any) -> dict[str, Any]:
+    """The spread of one metric over the rows in which it is a finite number."""
     finite = np.where(np.isfinite(values), values, np.nan)
     if np.isnan(finite).all():
         return {"count": 0}
@@ -170,6 +182,7 @@ def _statistics(rows: list[int], values: Any) -> dict[str, Any]:
 
 
 def _plot(path: Path, across: dict[str, list[Any]], measured: dict[str, Any], passed: Any) -> None:
+    """Draw each metric against each swept key."""
     keys, names = list(across)[:_MAX_PLOTTED], list(measured)[:_MAX_PLOTTED]
     with new_figure(path, 1.5 + 3.5 * len(keys), 0.8 + 2.4 * len(names)) as figure:
         axes = figure.subplots(len(names), len(keys), sharex="col", sharey="row", squeeze=False)

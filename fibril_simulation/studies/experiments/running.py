@@ -12,11 +12,12 @@ from fibril_simulation.studies.workers import WorkerDiedError, dask_workers, loc
 def run_missing(
     experiment: Experiment, results: Results, jobs: int, scheduler: str | None, progress: Callable[[int], object]
 ) -> None:
-    """`results.csv` is brought up to date however this ends."""
+    """Run each row that has no result yet. `results.csv` is brought up to date however this ends."""
     missing = (row for row in range(experiment.grid.size) if row not in results)
     progress(len(results))
+    pool = dask_workers(experiment, scheduler) if scheduler else local_workers(experiment, jobs)
     try:
-        with dask_workers(experiment, scheduler) if scheduler else local_workers(experiment, jobs) as workers:
+        with pool as workers:
             for row, future in workers.each(missing):
                 try:
                     results.add(row, future.result())

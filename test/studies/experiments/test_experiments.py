@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import math
 import os
 import shutil
 import signal
@@ -12,6 +13,8 @@ import pytest
 from bench_rig import bench_manifest
 from runs import assert_replays, cli, write_manifest
 
+from fibril_simulation.studies.experiments.experiment import load_experiment
+from fibril_simulation.studies.subject import Overrides
 from fibril_simulation.studies.workers import WorkerDiedError, local_workers
 
 SERVO = {"actuators.m.driver": {"type": "servo", "kp": 5, "kd": 0.5}}
@@ -188,6 +191,12 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
     [
         ({"parameters": {"actuators.m.driver.kpp": [1]}}, "did you mean 'kp'"),
         ({"parameters": {"body:bob.mass": [1, -1]}}, "body:bob.mass"),
+        ({"parameters": {"body:bob.mass": [*range(1, 5000), -1, 7]}}, "body:bob.mass"),
+        ({"parameters": {"devices.enc.rate": [*range(1, 99), 9000, 7]}}, "faster than the physics"),
+        ({"parameters": {"body:bob.condim": [1] * 10 + [2, 3]}}, "condim"),
+        ({"metrics": {"m": {"signal": "joint:j.position", "to": 2}}}, "the run ends before this"),
+        ({"metrics": {"m": {"expectation": 0, "from": 0.5}}}, "its own window"),
+        ({"metrics": {"m": {"contact": ["bob", "bob"]}}}, "cannot touch itself"),
         ({"parameters": {"body:bob.mass": []}}, "at least one value"),
         ({"parameters": {"body:bob.mass": {"range": [2, 1]}}, "samples": 3}, "low less than high"),
         ({"parameters": {"body:bob.mass": {"range": [1, 2]}}}, "`samples: N`"),
@@ -202,3 +211,44 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
 def test_a_mistake_is_refused_before_any_run(tmp_path, keys, message):
     status, _, said = cli("experiment", study(tmp_path, **keys), "--output", tmp_path / "out")
     assert status == 2 and "experiment.yaml" in said and message in said and not (tmp_path / "out").exists()
+
+
+def test_warnings_come_before_any_run(tmp_path):
+    swept = {"ros.tf_rate": [10, 20], "actuators.m.driver.kp": [5, 1e7], "body:bob.mass": [1, 2]}
+    warnings = load_experiment(study(tmp_path, parameters=swept), Overrides()).warnings
+    assert [each for each in warnings if "no effect" in each] == [warnings[0]] and "ros.tf_rate" in warnings[0]
+    assert "(with actuators.m.driver.kp = 10000000.0)" in warnings[1]
+
+
+def test_missing_matplotlib_is_found_before_any_run(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    status, _, said = cli("experiment", study(tmp_path), "--output", tmp_path / "out")
+    assert status == 2 and "needs matplotlib" in said and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("fault", ["dropout", "none"])
+def test_an_overdue_device_gives_no_metric(tmp_path, fault):
+    reductions = ("first", "last", "max", "count")
+    metrics = {each: {"signal": "device:enc.position[j]", "reduce": each} for each in reductions}
+    file = study(tmp_path, metrics=metrics, parameters={})
+    inputs = [{"at": 0.1, "input": "device:enc/fault", "value": fault}]
+    write_manifest(tmp_path, name="scenario.yaml", duration=0.3, inputs=inputs)
+    found = load_experiment(file, Overrides())(0).metrics
+    assert [each for each in reductions if found[each] is None] == (["last", "max"] if fault == "dropout" else [])
+
+
+def test_a_nan_is_not_skipped_by_min_or_max(tmp_path):
+    metrics = {each: {"signal": "device:enc.position[j]", "reduce": each} for each in ("min", "max", "max_abs")}
+    file = study(tmp_path, metrics=metrics, parameters={"devices.enc.dropout": [0.2]})
+    assert all(map(math.isnan, load_experiment(file, Overrides())(0).metrics.values()))
+
+
+def test_a_contact_metric_gives_the_time_of_landing(tmp_path):
+    write_manifest(
+        tmp_path,
+        """<mujoco><worldbody><geom name="floor" type="plane" size="1 1 1"/><body name="base" pos="0 0 .6"><freejoint/>
+        <body><geom size=".1"/></body></body></worldbody></mujoco>""",
+    )
+    metrics = {"landed": {"contact": ["base", "floor"], "reduce": "first"}}
+    file = write_manifest(tmp_path, name="e.yaml", manifest="simulation.yaml", duration=0.4, metrics=metrics)
+    assert load_experiment(file, Overrides())(0).metrics["landed"] == pytest.approx(math.sqrt(1 / 9.81), abs=0.005)

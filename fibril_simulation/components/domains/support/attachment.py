@@ -13,6 +13,7 @@ from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.domain import Domain, DomainKernel
 from fibril_simulation.components.api.editor import ModelEditor, local_names
 from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.event_data import NUMBER
 from fibril_simulation.frame import Event
 from fibril_simulation.manifest.settings import Positive
 
@@ -52,6 +53,11 @@ class HolderKernel(DomainKernel):
         self.objects = [each for each in context.bodies(settings.objects, "objects") if each != own]
         if not self.objects:
             context.warn("there is nothing to hold; give an object a free joint", "objects")
+        names = tuple(model.body(each).name for each in self.objects)
+        self.event_data = {
+            "attachment": {"body": names, "to": (model.body(self.body).name,)},
+            "detachment": {"body": names, "reason": ("released", "overload"), "load": NUMBER},
+        }
         self._max_force = settings.max_force or np.inf
         self._held: int | None = None
         self._torn = False
