@@ -78,10 +78,11 @@ def run(
 
 
 def _run_and_report(setup: RunSetup, observers: list[Observer], as_json: bool) -> None:
+    from fibril_simulation.run.event_log import showing_engine_log
     from fibril_simulation.run.headless import run_headless
 
     started = time.perf_counter()
-    with deferred_stop() as stop, progress_bar("Running", setup.steps) as progress:
+    with deferred_stop() as stop, progress_bar("Running", setup.steps) as progress, showing_engine_log(warn):
         result = run_headless(setup, observers, stop=stop, progress=progress, warn=warn)
     elapsed = time.perf_counter() - started
 

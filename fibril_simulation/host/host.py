@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from fibril_simulation.engine.instance import SimulationInstance, frozen_input
+from fibril_simulation.engine.instance import SimulationInstance
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.engine.timing import NEVER
 from fibril_simulation.errors import FibrilError, InputError, RunError
@@ -150,12 +150,12 @@ class SimulationHost:
         return self._ended.wait(timeout)
 
     def submit(self, external: ExternalInput) -> None:
-        """Commit an input in the next tick, unless a newer one has its ID by then. A bad one raises InputError."""
-        self._inbox.put(self._checked(external))
+        """Commit an input in the next tick, unless a newer one has replaced it by then. A bad one raises InputError."""
+        self._inbox.put(self.plan.check(external))
 
     def commit(self, *inputs: ExternalInput) -> Frame:
         """Commit inputs, and return the Frame that shows them. While paused this runs that one tick."""
-        return self._ask(_Request(1, tuple(map(self._checked, inputs))))
+        return self._ask(_Request(1, tuple(map(self.plan.check, inputs))))
 
     def reset(self, origin: str = "api") -> Frame:
         return self.commit(ExternalInput(RESET, None, origin))
@@ -235,11 +235,6 @@ class SimulationHost:
             self._feeds = (*open_feeds, feed)
             if self._ended.is_set():
                 feed.close()
-
-    def _checked(self, external: ExternalInput) -> ExternalInput:
-        external = frozen_input(external)
-        self.plan.parse(external)
-        return external
 
     def _ask(self, request: _Request) -> Frame:
         with self._changed:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import bisect
 import heapq
-import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
+from fibril_simulation.engine.inputs import frozen_input
 from fibril_simulation.engine.instance import SimulationInstance
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.engine.timing import NEVER, due_ticks
 from fibril_simulation.errors import InputError
-from fibril_simulation.frame import ExternalInput
+from fibril_simulation.frame import RESET, ExternalInput
 from fibril_simulation.layout import ticks_of
-from fibril_simulation.manifest.scenario import Scenario, TimedInput
-from fibril_simulation.record import freeze
+from fibril_simulation.manifest.scenario import Scenario
 
 Timed = tuple[int, ExternalInput]
 """An input, and the tick of the Frame that shows it."""
@@ -23,13 +24,14 @@ REPEAT_RATE = 50.0
 
 
 class Schedule:
-    """Hands out inputs, which must come in the order of their ticks. `due` is the tick of the next."""
+    """Hands out timed inputs, which must come in the order of their ticks. `due` is the tick of the next one."""
 
     def __init__(self, inputs: Iterable[Timed] = ()) -> None:
         self._inputs = iter(inputs)
         self._pull()
 
     def take(self, tick: int) -> list[ExternalInput]:
+        """Remove and return the inputs up to this tick."""
         taken = []
         while self.due <= tick:
             taken.append(self._next)
@@ -46,27 +48,90 @@ class Schedule:
         self.due, self._next = next(self._inputs, (NEVER, ExternalInput("")))
 
 
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    """One entry of a Scenario's `inputs`. It lasts from the tick `first` until just before `stop`."""
+
+    index: int
+    external: ExternalInput
+    first: int
+    stop: int
+    rate: float | None
+    release: ExternalInput | None
+    """For a fault or a push, the input that ends it."""
+
+    def precedence(self) -> tuple[int, int, int]:
+        """Of overlapping faults or pushes, the one that began last acts. If they began together, the shorter does."""
+        return self.first, -self.stop, self.index
+
+
+class _ActiveEntries:
+    """The entries of one fault or push input that have begun and not ended. Only one of them acts at a time."""
+
+    def __init__(self) -> None:
+        self._entries: list[_Entry] = []
+        self._members: set[_Entry] = set()
+
+    def begin(self, entry: _Entry) -> ExternalInput | None:
+        """An entry begins or repeats. Returns the input to commit, unless another entry takes precedence."""
+        if entry not in self._members:
+            self._members.add(entry)
+            bisect.insort(self._entries, entry, key=_Entry.precedence)
+        return entry.external if self._entries[-1] is entry else None
+
+    def end(self, entry: _Entry) -> ExternalInput | None:
+        """An entry ends. If it was acting, returns the input of the entry that it interrupted, or else its release."""
+        if not self._entries or self._entries[-1] is not entry:
+            return None
+        while self._entries and self._entries[-1].stop <= entry.stop:
+            self._members.remove(self._entries.pop())
+        return self._entries[-1].external if self._entries else entry.release
+
+
 def scenario_inputs(scenario: Scenario, plan: Plan) -> Iterator[Timed]:
     """Check every entry now, and yield the inputs as they are wanted. Those of one tick keep the file's order."""
-    endings, streams = [], []
-    for index, entry in enumerate(scenario.settings.inputs):
-        with scenario.places.blaming(f"inputs.{index}.input"):
-            port = plan.port(entry.input)
-        with scenario.places.blaming(f"inputs.{index}.value"):
-            port.parse(freeze(entry.value))
-        with scenario.places.blaming(f"inputs.{index}.rate"):
-            if entry.rate and entry.rate * plan.timestep > 1 + 1e-9:
-                raise InputError(f"this is faster than the physics; use at most {1 / plan.timestep:g}")
-        first = ticks_of(entry.at, plan.timestep) + 1
-        stop = NEVER if entry.until is None else max(ticks_of(entry.until, plan.timestep) + 1, first + 1)
-        if port.release is not None and entry.until is not None:
-            endings.append([(stop, ExternalInput(entry.input, port.release, "scenario"))])
-        rate = entry.rate or (REPEAT_RATE if entry.until is not None and port.release is None else None)
-        streams.append(_repeated(entry, due_ticks(first, rate, plan.timestep) if rate else [first], stop))
-    # Endings go first, so that a fault may begin at the time when another ends.
-    return iter(heapq.merge(*endings, *streams, key=lambda each: each[0]))
+    entries = [_read_entry(scenario, index, plan) for index in range(len(scenario.settings.inputs))]
+    return _timed_inputs(entries, plan.timestep)
 
 
-def _repeated(entry: TimedInput, ticks: Iterable[int], stop: int) -> Iterator[Timed]:
-    external = ExternalInput(entry.input, freeze(entry.value), "scenario")
-    return ((tick, external) for tick in itertools.takewhile(stop.__gt__, ticks))
+def _read_entry(scenario: Scenario, index: int, plan: Plan) -> _Entry:
+    given = scenario.settings.inputs[index]
+    with scenario.places.blaming(f"inputs.{index}.input"):
+        port = plan.port(given.input)
+    external = frozen_input(ExternalInput(given.input, given.value, "scenario"))
+    with scenario.places.blaming(f"inputs.{index}.value"):
+        port.parse(external.value)
+    with scenario.places.blaming(f"inputs.{index}.rate"):
+        if given.rate and given.rate * plan.timestep > 1 + 1e-9:
+            raise InputError(f"this is faster than the physics; use at most {1 / plan.timestep:g}")
+    first = ticks_of(given.at, plan.timestep) + 1
+    stop = NEVER if given.until is None else max(ticks_of(given.until, plan.timestep) + 1, first + 1)
+    release = None if port.release is None else ExternalInput(given.input, port.release, "scenario")
+    rate = given.rate
+    if rate is None and given.until is not None and release is None:
+        rate = REPEAT_RATE
+    return _Entry(index, external, first, stop, rate, release)
+
+
+def _timed_inputs(entries: list[_Entry], timestep: float) -> Iterator[Timed]:
+    endings = [[(entry.stop, entry)] for entry in entries if entry.release and entry.stop != NEVER]
+    repetitions = [_repetitions(entry, timestep) for entry in entries]
+    active: dict[str, _ActiveEntries] = {}
+    # Endings go first, so that a fault may begin in the tick in which another ends.
+    for tick, entry in heapq.merge(*endings, *repetitions, key=lambda timed: timed[0]):
+        external: ExternalInput | None = entry.external
+        if entry.external.id == RESET:
+            active.clear()
+        elif entry.release is not None:
+            overlapping = active.setdefault(entry.external.id, _ActiveEntries())
+            external = overlapping.end(entry) if tick == entry.stop else overlapping.begin(entry)
+        if external is not None:
+            yield tick, external
+
+
+def _repetitions(entry: _Entry, timestep: float) -> Iterator[tuple[int, _Entry]]:
+    ticks = due_ticks(entry.first, entry.rate, timestep) if entry.rate else [entry.first]
+    for tick in ticks:
+        if tick >= entry.stop:
+            return
+        yield tick, entry

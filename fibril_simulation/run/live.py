@@ -9,6 +9,7 @@ from typing import Self
 from fibril_simulation.errors import RunError
 from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.host.pacing import tune_process
+from fibril_simulation.run.event_log import showing_engine_log
 from fibril_simulation.run.expectations import watching
 from fibril_simulation.run.recorder import Recorder
 from fibril_simulation.run.result import RunResult
@@ -55,6 +56,7 @@ class LiveRun:
                 for warning in recorder.writer.warnings:
                     self._warn(warning)
             stack.enter_context(watching(self.host, self.setup.expectations))
+            stack.enter_context(showing_engine_log(self._warn))
             tune_process()
             stack.enter_context(self.host)
             self._cleanup = stack.pop_all()

@@ -75,10 +75,10 @@ def recorded_inputs(trace: Trace, plan: Plan) -> Iterator[Timed]:
     """The trace's inputs, checked against the Plan. Under another timestep they keep their times."""
     for tick, external in trace.inputs():
         try:
-            plan.parse(external)
+            checked = plan.check(external)
         except InputError as error:
             raise InputError(f"its input in frame {tick} does not fit this run: {error}", file=trace.path) from error
-        yield rescaled(tick, trace.layout.timestep, plan), external
+        yield rescaled(tick, trace.layout.timestep, plan), checked
 
 
 def rescaled(tick: int, timestep: float, plan: Plan) -> int:

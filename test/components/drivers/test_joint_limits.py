@@ -1,0 +1,46 @@
+"""A servo that was pressed against its joint's limit leaves it as soon as it is told to."""
+
+import pytest
+from runs import plan_of, run
+
+LIFT = """<mujoco><option timestep="0.002" integrator="implicitfast"/><worldbody><body>
+  <joint name="j" type="slide" axis="0 0 {up}" range="{range}" margin="{margin}"/><geom size="0.1" mass="5"/>
+</body></worldbody></mujoco>"""
+VELOCITY = {"type": "servo", "mode": "velocity", "kp": 500, "ki": 5000, "max_effort": 1000}
+POSITION = {"type": "servo", "kp": 5000, "ki": 20000, "kd": 300, "max_effort": 10000}
+
+
+def heights(folder, driver, first, second, up=1, margin=0):
+    """The height when the second command comes, at 3 s, and half a second later."""
+    xml = LIFT.format(up=up, range="-0.1 0.3" if up > 0 else "-0.3 0.1", margin=margin)
+    plan = plan_of(folder, xml, actuators={"m": {"joint": "j", "driver": driver}})
+    frames = run(plan, 3.5, (0, "m/command", up * first), (3, "m/command", up * second))
+    return up * frames[1500].qpos[0], up * frames[-1].qpos[0]
+
+
+@pytest.mark.parametrize(("up", "margin"), [(1, 0), (-1, 0), (1, 0.02)])
+def test_a_velocity_servo_leaves_the_limit_at_once(tmp_path, up, margin):
+    top = 0.3 - margin
+    assert heights(tmp_path, VELOCITY, 0.2, -0.1, up, margin) == pytest.approx((top, top - 0.05), abs=0.003)
+
+
+def test_a_velocity_ramp_starts_from_rest_at_the_limit(tmp_path):
+    _, later = heights(tmp_path, VELOCITY | {"max_acceleration": 0.4}, 1, -1)
+    assert later == pytest.approx(0.3 - 0.4 * 0.5**2 / 2, abs=0.005)
+
+
+@pytest.mark.parametrize(("beyond", "up"), [(0.35, 1), (1, 1), (1, -1), (-0.3, 1)])
+def test_a_position_servo_returns_from_beyond_the_limit_as_it_does_from_the_limit(tmp_path, beyond, up):
+    _, from_the_limit = heights(tmp_path, POSITION, max(-0.1, min(beyond, 0.3)), 0.2, up)
+    assert from_the_limit == pytest.approx(0.2, abs=0.015)
+    assert heights(tmp_path, POSITION, beyond, 0.2, up)[1] == pytest.approx(from_the_limit, abs=0.005)
+
+
+@pytest.mark.parametrize("ki", [0, 20000])
+def test_a_position_ramp_returns_from_the_limit_and_not_from_beyond_it(tmp_path, ki):
+    _, later = heights(tmp_path, POSITION | {"max_velocity": 0.2, "ki": ki, "bias": 49.05}, 1, 0)
+    assert later == pytest.approx(0.3 - 0.2 * 0.5, abs=0.015)
+
+
+def test_without_anti_windup_it_sticks(tmp_path):
+    assert heights(tmp_path, VELOCITY | {"anti_windup": False}, 0.2, -0.1)[1] > 0.3
