@@ -83,6 +83,14 @@ class EventMatcher:
         if of_engine := layout.engine_events.get(event):
             emitters |= dict.fromkeys(of_engine.origins, dict.fromkeys(of_engine.keys, ANY))
         check_where(event, where, emitters)
+        if emitters and all(keys and () in keys.values() for keys in emitters.values()):
+            raise InputError(f"{event} can never occur as {', '.join(emitters)} is set up; check that", key="event")
+        self.warning: str | None = None
+        """Set if a misspelling would go unnoticed."""
+        if event not in known:
+            self.warning = f"no Domain declares {event}, so its spelling is not checked; declare it in event_types"
+        elif where.keys() - {"domain"} and None in emitters.values():
+            self.warning = f"a Domain does not declare what {event} carries, so where is not checked; add event_data"
         self._event, self._where = event, where
         self._keys_seen: set[str] = set()
 
@@ -112,6 +120,9 @@ class Check(ABC):
         self.name = entry.name or claim + _window_in_words(entry)
         self.decided = False
         self.failure: str | None = None
+        self.warning: str | None = None
+        if "tolerance" in entry.model_fields_set and entry.near is None:
+            self.warning = "tolerance has no effect without near; remove it, or widen min and max"
         self._violation_time: float | None = None
         self._entry, self._layout, self._selectors = entry, layout, selectors
 
@@ -244,6 +255,7 @@ class EventCheck(_OccurrenceCheck):
         self._matcher = EventMatcher(event, entry.where, subjects.layout)
         having = "".join(f" {key}={value}" for key, value in entry.where.items())
         super().__init__(entry, subjects.layout, f"event {event}{having}", ("--event", event))
+        self.warning = self._matcher.warning
 
     def count(self, frame: Frame) -> int:
         return self._matcher.count(frame)

@@ -36,12 +36,11 @@ class Expectations:
     def __init__(
         self, scenario: Scenario | None, layout: Layout, steps: int | None = None, *, own_inputs: bool = True
     ) -> None:
-        self._entries = scenario.settings.expect if scenario else ()
         self._scenario, self._layout, self._steps = scenario, layout, steps
         self._inputs = scenario.settings.inputs if scenario and own_inputs else ()
         subjects = Subjects(layout)
         self._checks: list[Check] = []
-        for index, entry in enumerate(self._entries):
+        for index, entry in enumerate(scenario.settings.expect if scenario else ()):
             assert scenario is not None
             with scenario.places.blaming(f"expect.{index}"):
                 self._checks.append(check_of(entry, subjects))
@@ -60,11 +59,7 @@ class Expectations:
         """What in the Scenario will have no effect in this run."""
         if self._scenario is None:
             return []
-        problems = {
-            f"expect.{index}.tolerance": "this has no effect without near; remove it, or widen min and max"
-            for index, entry in enumerate(self._entries)
-            if "tolerance" in entry.model_fields_set and entry.near is None
-        }
+        problems = {f"expect.{index}": check.warning for index, check in enumerate(self._checks) if check.warning}
         if self._steps is not None and (late := self._late_inputs(self._steps)):
             problems[f"inputs.{late[0]}.at"] = f"{self._describe_late(late, self._steps)}; make the run longer"
         return [self._scenario.places.worded(key, problem) for key, problem in problems.items()]

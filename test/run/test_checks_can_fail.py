@@ -115,6 +115,18 @@ def test_a_bumper_or_a_rule_that_can_never_act_is_refused(tmp_path):
         plan_of(tmp_path, SCENE, domains={"goal": ZONE, "match": match})
 
 
+def test_an_event_that_its_domain_can_never_emit_is_refused(tmp_path):
+    plan = plan_of(tmp_path, SCENE, domains={"goal": ZONE | {"bodies": []}, "match": {"type": "competition"}})
+    for event in ("entry", "score", "match_end"):
+        with pytest.raises(InputError, match=f"{event} can never occur"):
+            checker(tmp_path, plan, {"event": event, "occurs": False})
+
+
+def test_a_tolerance_with_no_near_gets_a_warning(tmp_path, flight):
+    (warning,) = checker(tmp_path, flight[0], {"signal": X, "max": 1, "tolerance": 0.1}).warnings
+    assert "expect.0: tolerance has no effect" in warning
+
+
 def test_a_placed_robots_rule_names_its_own_bodies(tmp_path):
     match = {"type": "competition", "rules": [{"event": "entry", "where": {"body": "ball", "domain": "goal"}}]}
     write_manifest(tmp_path, SCENE, name="one.yaml", domains={"goal": ZONE, "match": match})

@@ -53,7 +53,8 @@ class _Kernel(DomainKernel):
         self.event_data = {
             "match_start": {},
             "score": {"points": points, "team": teams, "cause": causes, "score": NUMBER},
-            "match_end": {"score": NUMBER, "teams": ANY},
+            # With no duration there is no final score.
+            "match_end": {"score": NUMBER if settings.duration else (), "teams": ANY},
         }
         context.accept("command", "switch", parse_switch, self._switch)
 
