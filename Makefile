@@ -13,7 +13,7 @@ SOURCED_ROS := $(and $(AMENT_PREFIX_PATH),$(ROS_DISTRO))
 ifeq ($(SOURCED_ROS),)
 MODE := $(DONE)/mode-wheels
 ROS_GROUPS := --group ros-wheels --group ros-generators
-RUN_INTERFACES := $(DONE)/tf2_msgs
+RUN_INTERFACES := $(DONE)/tf2_msgs $(DONE)/control_msgs
 TEST_INTERFACES := $(DONE)/simulation_interfaces
 else
 MODE := $(DONE)/mode-$(SOURCED_ROS)
@@ -84,7 +84,7 @@ $(DONE)/dev: $(DONE)/package
 	@touch $@
 
 .SECONDEXPANSION:
-$(DONE)/tf2_msgs $(DONE)/simulation_interfaces: $(DONE)/%: \
+$(DONE)/tf2_msgs $(DONE)/control_msgs $(DONE)/simulation_interfaces: $(DONE)/%: \
 		interfaces/generate.cmake $$(shell find interfaces/$$* -type f) | $(DONE)/package
 	@echo "Generating $*"
 	@rm -rf $@.build
