@@ -10,7 +10,6 @@ import mujoco
 import numpy as np
 
 from fibril_simulation.components.api.episode_state import Array
-from fibril_simulation.components.drivers.servo import Servo
 from fibril_simulation.engine.plan import Plan
 
 Kind = Literal["joint", "actuator", "position", "velocity"]
@@ -61,16 +60,18 @@ def _servos(plan: Plan, moments: Array) -> Iterator[Loop]:
     model = plan.model
     devices = {member.id: member.settings for member in plan.component_specs.devices}
     for endpoint in plan.endpoints():
-        servo, context = endpoint.driver, endpoint.context
-        if not isinstance(servo, Servo) or servo.mode == "effort":
-            continue
+        context = endpoint.context
         if endpoint.joint >= 0:
             dof = model.jnt_dofadr[endpoint.joint]
             moment, inertia = np.eye(1, model.nv, dof)[0], 1 / model.dof_invweight0[dof]
-        else:
+        elif endpoint.actuator >= 0:
             moment, inertia = moments[model.actuator_outadr[endpoint.actuator]], 1.0
-        kp, kd = servo.gains(float(inertia), context.rate)
-        device = devices[context.prefix + servo.encoder] if servo.encoder else None
+        else:
+            continue
+        law = endpoint.driver.feedback_law(float(inertia), context.rate)
+        if law is None:
+            continue
+        device = devices[context.prefix + law.encoder] if law.encoder else None
         encoder = (device.rate, device.delay + device.jitter / 2) if device else None
-        gains = {"kp": kp, "kd": kd, "ki": servo.ki}
-        yield Loop(context.id, f"{context.key}.driver", servo.mode, moment, gains, servo.rate, encoder)
+        gains = {"kp": law.kp, "kd": law.kd, "ki": law.ki}
+        yield Loop(context.id, f"{context.key}.driver", law.controls, moment, gains, endpoint.driver.rate, encoder)

@@ -51,7 +51,8 @@ class Episode:
         self._plant = Plant(model, data)
         self._plant.forward()
         drivers = {actuator.id: actuator.settings.type for actuator in specs.actuators}
-        self.state = state = EpisodeState(model, data, streams, services, tick, drivers)
+        belts = [actuator.id for actuator in specs.actuators if actuator.settings.runs_belt]
+        self.state = state = EpisodeState(model, data, streams, services, tick, drivers, belts)
         self.records = TickRecords()
         self.engine_events = EngineEvents(state, self.records)
         self.controller_watchdogs = Watchdogs("controller", self.engine_events)

@@ -28,6 +28,8 @@ class Qos(Settings):
 
 
 class Topic(Settings):
+    """How one ID appears in ROS."""
+
     topic: Annotated[str, AfterValidator(_topic_name)] | None = None
     enabled: bool = True
     type: str | None = None
@@ -36,6 +38,8 @@ class Topic(Settings):
     frame_id: FrameName | None = None
     fields: tuple[str, ...] | None = None
     """Of a JointState or an Imu, the ones to publish."""
+    encoding: str | None = None
+    """Of an image: `rgb8`, `bgr8` or `mono8` for colour, and `32FC1` (metres) or `16UC1` (millimetres) for depth."""
     stamped: bool = False
     """Take a base's command as TwistStamped."""
     child_frame_id: FrameName | None = None

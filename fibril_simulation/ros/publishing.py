@@ -24,9 +24,7 @@ class Publishing:
             channel: node.create_publisher(interface(channel.type), channel.topic, qos_profile(channel.qos))
             for channel in topics.publications
         }
-        self.feed = host.subscribe(
-            lossless=lossless, detail_every=topics.detail_every, idle_every=(topics._clock_every, topics._turn_every)
-        )
+        self.feed = host.subscribe(lossless=lossless, detail_every=topics.detail_every, idle_every=topics.clock_periods)
         self.error: RunError | None = None
         self._thread = threading.Thread(target=self._work, name="publishing", daemon=True)
         self._thread.start()

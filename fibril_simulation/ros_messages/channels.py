@@ -1,4 +1,4 @@
-"""What a topic is to the node, and how the Manifest names it."""
+"""The description of one topic, and the entries of the Manifest's `ros.topics` that set it."""
 
 from __future__ import annotations
 
@@ -11,11 +11,15 @@ from typing import Any
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.ros import Qos, Topic
+from fibril_simulation.ros_messages.message_type import MessageType
+from fibril_simulation.ros_messages.registry import built_in_types
+
+_COMMON_KEYS = ("topic", "enabled", "type", "qos")
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """One topic that the node publishes or subscribes to. `key` is where the Manifest sets it, or would."""
+    """One topic that the node publishes or subscribes to. `key` is where the Manifest sets it, or would set it."""
 
     id: str
     key: str
@@ -23,19 +27,25 @@ class Channel:
     type: str
     qos: Qos
     rate: float = 0
-    """Hertz; 0 where messages come as things happen."""
+    """Hertz; 0 if messages have no fixed rate."""
     facts: Mapping[str, Any] = field(default_factory=dict)
-    """What stays the same in every message, by the name of the message's field."""
+    """What stays the same in every message, and the ID of its `source` or `input`."""
+    own_type: MessageType | None = None
+    """The message type that a Device chose, which may be an extension's."""
+
+    @property
+    def message_type(self) -> MessageType:
+        return self.own_type or built_in_types()[self.type]
 
     @property
     def absolute_topic(self) -> str:
-        """As it is with no namespace and no remapping."""
+        """The topic's full name, when there is no namespace and no remapping."""
         return "/" + self.topic.replace("~", "fibril_simulation").removeprefix("/")
 
 
 @dataclass(frozen=True)
 class Subscription:
-    """`decode` takes a message of rclpy or of rosbags. It gives an input's ID and value, or raises InputError."""
+    """A command topic. `decode` turns a message of rclpy or rosbags into an input's ID and value."""
 
     channel: Channel
     decode: Callable[[Any], tuple[str, Any]]
@@ -43,79 +53,93 @@ class Subscription:
 
 @dataclass(frozen=True)
 class Entry:
-    """The settings of one ID. `prefix` is that of the robot whose Manifest has them."""
+    """The `ros.topics` settings of one ID. `prefix` is that of the robot whose Manifest has them."""
 
     id: str
     key: str
     prefix: str
     settings: Topic
     named: bool
+    """False if the Manifest does not mention the ID, so that `settings` are the defaults."""
 
     def topic(self, default: str | None = None) -> str:
-        if (given := self.settings.topic) is None:
-            return default or _as_topic(self.id)
-        root = re.match("~?/|", given)
-        assert root is not None
-        return root[0] + _as_topic(self.prefix) + given[root.end() :]
+        """The topic's name. A placed robot's prefix goes after any leading `/` or `~/`."""
+        given = self.settings.topic
+        if given is None:
+            return default or as_topic(self.id)
+        root = next(each for each in ("~/", "/", "") if given.startswith(each))
+        return root + as_topic(self.prefix) + given.removeprefix(root)
 
     def frame(self, default: str) -> str:
         given = self.settings.frame_id
-        return default if given is None else given and self.prefix + given
+        if given is None:
+            return default
+        return self.prefix + given if given else ""
 
-    def choose(self, choices: Collection[str], default: str | None = None) -> str:
+    def choose_type(self, choices: Collection[str], default: str | None = None) -> str:
         """The message type. The Manifest may write `pkg/msg/Name`, `pkg/Name` or `Name`."""
-        if (given := self.settings.type) is None:
+        given = self.settings.type
+        if given is None:
             return default or next(iter(choices))
         for each in choices:
-            if given.lower() in (each.lower(), each.replace("/msg/", "/").lower(), each.rpartition("/")[2].lower()):
+            spellings = (each, each.replace("/msg/", "/"), each.rpartition("/")[2])
+            if given.lower() in map(str.lower, spellings):
                 return each
         raise InputError(f"{self.id} cannot be a {given}; choose from {', '.join(choices)}", key="type")
 
-    def allow(self, *keys: str) -> None:
-        """Refuse a key that would do nothing for this ID."""
-        if stray := self.settings.model_fields_set - {"topic", "enabled", "type", "qos", *keys}:
+    def allow_only(self, *keys: str) -> None:
+        """Refuse every key but these and the common ones, since it would do nothing for this ID."""
+        stray = self.settings.model_fields_set - {*_COMMON_KEYS, *keys}
+        if stray:
             raise InputError(f"this does not apply to {self.id}; remove it", key=min(stray))
 
-    def fields(self, known: Collection[str]) -> Collection[str]:
-        if stray := [name for name in self.settings.fields or () if name not in known]:
-            raise InputError(no_such("field", stray[0], known), key="fields")
-        return known if self.settings.fields is None else self.settings.fields
-
-    def channel(self, type: str, reliability: str, rate: float = 0, topic: str | None = None, **facts: Any) -> Channel:
+    def channel(self, type: str, reliability: str, topic: str | None = None, **facts: Any) -> Channel:
+        """`reliability` and `topic` are the defaults, for where the Manifest gives none."""
         qos = self.settings.qos
-        qos = qos if qos.reliability else qos.model_copy(update={"reliability": reliability})
-        return Channel(self.id, self.key, self.topic(topic), type, qos, rate, facts)
+        if not qos.reliability:
+            qos = qos.model_copy(update={"reliability": reliability})
+        return Channel(self.id, self.key, self.topic(topic), type, qos, facts=facts)
 
 
 class Entries:
-    """Every robot's `ros.topics`, by full ID."""
+    """Every robot's `ros.topics`, by full ID. An outer Manifest's entry wins over a placed robot's own."""
 
     def __init__(self, manifest: Manifest) -> None:
-        self._manifest, self._asked = manifest, set[str]()
-        self._named = {
-            part.prefix + name: Entry(part.prefix + name, f"{part.key}ros.topics.{name}", part.prefix, settings, True)
-            for part in reversed(manifest.parts)
-            for name, settings in part.settings.ros.topics.items()
-        }
+        self._manifest = manifest
+        self._asked: set[str] = set()
+        self._named: dict[str, Entry] = {}
+        for robot in reversed(manifest.parts):
+            for name, settings in robot.settings.ros.topics.items():
+                id = robot.prefix + name
+                self._named[id] = Entry(id, f"{robot.key}ros.topics.{name}", robot.prefix, settings, named=True)
 
     @contextmanager
     def of(self, id: str) -> Iterator[Entry]:
-        """An InputError raised within is blamed on this entry."""
+        """The entry of an ID. An InputError that is raised within the block points at it."""
         self._asked.add(id)
-        part = max((each for each in self._manifest.parts if id.startswith(each.prefix)), key=lambda each: each.prefix)
-        key = f"{part.key}ros.topics.{id.removeprefix(part.prefix)}"
-        entry = self._named.get(id) or Entry(id, key, part.prefix, Topic(), False)
+        entry = self._named.get(id) or self._default_entry(id)
         with self._manifest.places.blaming(entry.key):
             yield entry
 
     def refuse_unused(self) -> None:
+        """Refuse an entry whose ID nothing has asked for."""
         for entry in self._named.values():
             if entry.id not in self._asked:
                 with self._manifest.places.blaming(entry.key):
                     raise InputError(no_such("ID", entry.id, self._asked))
 
+    def _default_entry(self, id: str) -> Entry:
+        owners = [robot for robot in self._manifest.parts if id.startswith(robot.prefix)]
+        robot = max(owners, key=lambda each: len(each.prefix))
+        return Entry(id, f"{robot.key}ros.topics.{id.removeprefix(robot.prefix)}", robot.prefix, Topic(), named=False)
 
-def _as_topic(id: str) -> str:
-    """ROS allows only ASCII letters, digits and `_`, and no part that begins with a digit."""
-    plain = re.sub(r"[^\w/]", lambda match: "_" if match[0].isascii() else f"u{ord(match[0]):x}", id, flags=re.ASCII)
-    return re.sub(r"(^|/)(?=\d)", r"\1_", re.sub("/+", "/", plain).lstrip("/"))
+
+def as_topic(id: str) -> str:
+    """An ID as a topic's name. ROS allows only ASCII letters, digits and `_`, and no part that begins with a digit."""
+
+    def replacement(match: re.Match[str]) -> str:
+        return "_" if match[0].isascii() else f"u{ord(match[0]):x}"
+
+    name = re.sub(r"[^\w/]", replacement, id, flags=re.ASCII)
+    name = re.sub("/+", "/", name).lstrip("/")
+    return re.sub(r"(^|/)(?=\d)", r"\1_", name)

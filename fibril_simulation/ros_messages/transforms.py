@@ -1,155 +1,163 @@
-"""The `tf` tree: links, the frames of Devices, and the frame that odometry moves."""
+"""The tf tree: the links of every robot, and the frames of its Devices."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
-from numpy.typing import NDArray
 
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.registry import traits_of
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Source
-from fibril_simulation.ros_messages.measurements import XYZW
+from fibril_simulation.ros_messages.poses import relative_pose
 from fibril_simulation.ros_messages.template import Template
 
 WORLD = "world"
-_IDENTITY = np.array((0, 0, 0, 0, 0, 0, 1.0))
+
+_FREE_JOINT_DOFS = 6
+# From a frame with x forward and z up, to one with z forward and y down.
 _OPTICAL = np.array((0, 0, 0, -0.5, 0.5, -0.5, 0.5))
 
 
-class Edge(NamedTuple):
-    """`pose` is the child's in the parent: position, then xyzw."""
-
-    parent: str
-    child: str
-    pose: NDArray[np.float64]
-
-
-def tf_template(pairs: Sequence[tuple[str, str]]) -> Template:
-    """A `TFMessage` with a slot for the pose of each parent and child."""
-    template = Template().constant("u4", len(pairs))
-    for parent, child in pairs:
+def tf_template(edges: Sequence[tuple[str, str]]) -> Template:
+    """A `TFMessage` with a slot for the pose of each child in its parent."""
+    template = Template().constant("u4", len(edges))
+    for parent, child in edges:
         template.header(parent).string(child).slot("f8", 7)
     return template
 
 
-class Tree:
-    """The links of every robot: of each chain of bodies that has an endpoint or a Device. No frame has two parents."""
+class TfTree:
+    """Every edge goes through `attach`, so no frame gets two parents and no edges form a loop.
+
+    A robot is a tree of bodies that has an endpoint or a Device. Poses are those of the model's initial state.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._model = plan, plan.model
-        self._data = data = mujoco.MjData(plan.model)
-        mujoco.mj_copyData(data, plan.model, plan.scene.data)
-        mujoco.mj_kinematics(plan.model, data)
-        self._names = [plan.model.body(each).name for each in range(plan.model.nbody)]
-        self._endpoint_bodies = {
-            each.context.id: int(plan.model.jnt_bodyid[each.joint]) if each.joint >= 0 else each.body
-            for each in plan.endpoints()
-            if each.joint >= 0 or each.body >= 0
-        }
-        self.static: dict[str, Edge] = {}
+        self.data = mujoco.MjData(plan.model)
+        mujoco.mj_copyData(self.data, plan.model, plan.scene.data)
+        mujoco.mj_kinematics(plan.model, self.data)
+        self.link_names: list[str] = [plan.model.body(body).name for body in range(plan.model.nbody)]
+        """By body. An unnamed body has no frame."""
+        self._parents: dict[str, str] = {}
+        self._placed_by_the_stack: set[str] = set()
+        self._static: dict[str, Array] = {}
         self._moving: list[tuple[int, int]] = []
-        self._claimed: set[str] = set()
-        self._template = Template()
+        self._moving_template = Template()
 
-    def base_frame(self, source: Source, prefix: str, given: str | None) -> str:
-        """The frame that a base's odometry moves, which gets the root link below it."""
-        owner = source.id.rpartition("/")[0]
-        driven = (body for id, body in self._endpoint_bodies.items() if self._plan.driven.get(id) == owner)
-        root = int(self._model.body_rootid[next(driven, 0)])
-        footprint, link = f"{prefix}base_footprint", f"{prefix}base_link"
-        self._names[root] = name = self._names[root] or link
-        frame = given or (name if footprint in self._names else footprint)
-        if frame in self._names:
-            self._add(frame, name, self._relative(self._names.index(frame), root))
-        else:
-            self._add(frame, name, _IDENTITY + np.eye(7)[2] * self._data.xpos[root, 2] * frame.endswith("footprint"))
-        self._claimed.add(frame)
-        if link not in self._names:
-            self._add(name, link, _IDENTITY)
-        return frame
+    def parent_of(self, frame: str) -> str | None:
+        """Its parent so far, be it ours or robot_state_publisher's."""
+        if frame in self._parents:
+            return self._parents[frame]
+        if frame in self.link_names:
+            body = self.link_names.index(frame)
+            if self._model.body_rootid[body] != body and not self.publishes(body):
+                return self.link_names[self._nearest_named(int(self._model.body_parentid[body]))]
+        return None
 
-    def claim(self, frame: str) -> None:
-        """Something else gives this frame its parent."""
-        self._claimed.add(frame)
+    def attach(self, parent: str, child: str, pose: Array | None = None) -> bool:
+        """Add an edge if the tree allows it. With a `pose` it is static; otherwise the caller publishes it."""
+        if not parent or not child or self.parent_of(child) is not None:
+            return False
+        ancestor: str | None = parent
+        while ancestor is not None:
+            if ancestor == child:
+                return False
+            ancestor = self.parent_of(ancestor)
+        self._parents[child] = parent
+        if pose is not None:
+            self._static[child] = pose
+        return True
+
+    def leave_to_the_stack(self, link: str) -> None:
+        """A node of the user's, such as a filter, gives this link its parent."""
+        self._placed_by_the_stack.add(link)
+
+    def publishes(self, body: int) -> bool:
+        """False if `tf_tree: false` leaves this body to robot_state_publisher."""
+        name = self.link_names[self._nearest_named(body)]
+        return all(robot.settings.ros.tf_tree for robot in self._plan.manifest.parts if name.startswith(robot.prefix))
 
     def link_of(self, source: Source) -> int:
+        """The body that carries a Device."""
         return int(self._model.site(source.properties["site"]).bodyid[0])
 
-    def mount(self, source: Source, frame: str, known_elsewhere: bool) -> None:
-        """Put a Device's frame on its link. `known_elsewhere` leaves it to robot_state_publisher, if that is in use."""
-        site, body = self._model.site(source.properties["site"]), self.link_of(source)
-        if frame in self._names or (known_elsewhere and not self.publishes(body)):
-            return
-        parent, at = self._named(body), self._data.site(site.id)
-        turn = np.zeros(4)
-        mujoco.mju_mat2Quat(turn, at.xmat)
-        self._add(
-            self._names[parent], frame, _between(self._data.xpos[parent], self._data.xquat[parent], at.xpos, turn)
-        )
+    def link_pose(self, parent: int, child: int) -> Array:
+        data = self.data
+        return relative_pose(data.xpos[parent], data.xquat[parent], data.xpos[child], data.xquat[child])
 
-    def optical(self, mount: str, frame: str) -> None:
-        if frame not in self._names:
-            self._add(mount, frame, _OPTICAL)
+    def mount(self, source: Source, frame: str, *, in_urdf: bool) -> None:
+        """Hang a Device's frame from its link. A frame that is `in_urdf` is left to any robot_state_publisher."""
+        body = self.link_of(source)
+        if frame in self.link_names or (in_urdf and not self.publishes(body)):
+            return
+        parent = self._nearest_named(body)
+        site = self.data.site(source.properties["site"])
+        orientation = np.zeros(4)
+        mujoco.mju_mat2Quat(orientation, site.xmat)
+        pose = relative_pose(self.data.xpos[parent], self.data.xquat[parent], site.xpos, orientation)
+        self.attach(self.link_names[parent], frame, pose)
+
+    def add_optical_frame(self, mount: str, frame: str) -> None:
+        if frame not in self.link_names:
+            self.attach(mount, frame, _OPTICAL)
 
     def add_links(self) -> None:
-        """Call once, after every other edge has been added."""
-        model, layout = self._model, self._plan.layout
-        bodies = list(self._endpoint_bodies.values())
-        for source in layout.devices.values():
-            joints = source.fields[0].labels if source.type == "encoder" else ()
-            bodies += [model.joint(name).bodyid[0] for name in joints if f"joint:{name}.position" in layout.by_selector]
-            bodies += [self.link_of(source)] if "site" in source.properties else []
-        for body in np.flatnonzero(np.isin(model.body_rootid, model.body_rootid[bodies])).tolist():
-            name, parent = self._names[body], self._named(int(model.body_parentid[body]))
+        """Attach each robot's links. Call it once, after every other edge has been added."""
+        model = self._model
+        for body in self._robot_bodies():
+            name = self.link_names[body]
+            parent = self._nearest_named(int(model.body_parentid[body]))
             # Where a loose robot is in the world is for its own stack to say.
-            loose = not parent and int(model.body_dofnum[model.body_rootid[body]]) == 6
-            if not (body and name and self.publishes(body)) or loose or name in self._claimed or name in self.static:
+            is_loose = parent == 0 and model.body_dofnum[model.body_rootid[body]] == _FREE_JOINT_DOFS
+            if is_loose or name in self._placed_by_the_stack or not self.publishes(body):
                 continue
             if model.body_weldid[body] == model.body_weldid[parent] and model.body_mocapid[body] < 0:
-                self._add(self._names[parent], name, self._relative(parent, body))
-            else:
+                self.attach(self.link_names[parent], name, self.link_pose(parent, body))
+            elif self.attach(self.link_names[parent], name):
                 self._moving.append((parent, body))
-        self._template = tf_template([(self._names[parent], self._names[body]) for parent, body in self._moving])
+        edges = [(self.link_names[parent], self.link_names[body]) for parent, body in self._moving]
+        self._moving_template = tf_template(edges)
 
     @property
-    def moves(self) -> bool:
+    def has_moving_links(self) -> bool:
         return bool(self._moving)
 
     def static_message(self, stamp: int) -> bytes:
-        edges = self.static.values()
-        return tf_template([edge[:2] for edge in edges]).render(stamp, *(edge.pose for edge in edges))
+        edges = [(self._parents[child], child) for child in self._static]
+        return tf_template(edges).render(stamp, *self._static.values())
 
     def moving_message(self, stamp: int, frame: Frame) -> bytes:
-        at, turn = frame.block("xpos").reshape(-1, 3), frame.block("xquat").reshape(-1, 4)
-        return self._template.render(stamp, *(_between(at[a], turn[a], at[b], turn[b]) for a, b in self._moving))
+        positions = frame.block("xpos").reshape(-1, 3)
+        orientations = frame.block("xquat").reshape(-1, 4)
+        poses = [
+            relative_pose(positions[parent], orientations[parent], positions[body], orientations[body])
+            for parent, body in self._moving
+        ]
+        return self._moving_template.render(stamp, *poses)
 
-    def _add(self, parent: str, child: str, pose: NDArray[np.float64]) -> None:
-        if child and child != parent and child not in self._claimed:
-            self.static.setdefault(child, Edge(parent, child, pose))
+    def _robot_bodies(self) -> list[int]:
+        model, layout = self._model, self._plan.layout
+        used = []
+        for endpoint in self._plan.endpoints():
+            if endpoint.joint >= 0:
+                used.append(int(model.jnt_bodyid[endpoint.joint]))
+            elif endpoint.body >= 0:
+                used.append(endpoint.body)
+        for source in layout.devices.values():
+            if traits_of(layout, source.id).measures_joints:
+                joints = [name for name in source.fields[0].labels if f"joint:{name}.position" in layout.by_selector]
+                used += [int(model.joint(name).bodyid[0]) for name in joints]
+            if "site" in source.properties:
+                used.append(self.link_of(source))
+        in_a_robot = np.isin(model.body_rootid, model.body_rootid[used])
+        return [body for body in range(1, model.nbody) if in_a_robot[body]]
 
-    def _named(self, body: int) -> int:
-        while not self._names[body]:
+    def _nearest_named(self, body: int) -> int:
+        while not self.link_names[body]:
             body = int(self._model.body_parentid[body])
         return body
-
-    def publishes(self, body: int) -> bool:
-        name = self._names[self._named(body)]
-        return all(part.settings.ros.tf_tree for part in self._plan.manifest.parts if name.startswith(part.prefix))
-
-    def _relative(self, parent: int, child: int) -> NDArray[np.float64]:
-        data = self._data
-        return _between(data.xpos[parent], data.xquat[parent], data.xpos[child], data.xquat[child])
-
-
-def _between(
-    origin: NDArray[Any], turn: NDArray[Any], position: NDArray[Any], orientation: NDArray[Any]
-) -> NDArray[Any]:
-    pose, back = np.empty(7), turn * (1, -1, -1, -1)
-    mujoco.mju_rotVecQuat(pose[:3], position - origin, back)
-    mujoco.mju_mulQuat(pose[3:], back, orientation)
-    pose[3:] = pose[3:][XYZW]
-    return pose

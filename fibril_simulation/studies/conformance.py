@@ -13,22 +13,12 @@ import numpy as np
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
 from fibril_simulation.ros_messages.channels import Channel
-from fibril_simulation.ros_messages.readings import facts_of
+from fibril_simulation.ros_messages.readings import device_type_for, facts_of
 from fibril_simulation.ros_messages.topics import TopicMap
 from fibril_simulation.studies.bags import Bag, stamp_of
 
 RATE_TOLERANCE = 0.1
 _MESSAGES_READ = 200
-_DEVICES = {
-    "JointState": "encoder",
-    "Imu": "imu",
-    "LaserScan": "lidar",
-    "PointCloud2": "lidar_3d",
-    "Image": "camera",
-    "Range": "range",
-    "MagneticField": "magnetometer",
-    "WrenchStamped": "force_torque",
-}
 _TWISTS = {"geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"}
 _OF_THE_TOPIC = ("frame_id", "child_frame_id", "fields")
 
@@ -85,7 +75,7 @@ def conform(plan: Plan, bag: Bag, ignored: Collection[str] = ()) -> Conformance:
     for channel, topic in found.items():
         mismatches += _differences(plan, bag, channel, topic, channel in commands)
     for topic, type in spare.items():
-        if device := _DEVICES.get(type.rpartition("/")[2]):
+        if device := device_type_for(type):
             advice = f"add a Device of type {device} on this topic; if no hardware publishes it, pass --ignore {topic}"
             mismatches.append(Mismatch(topic, "presence", True, False, advice=advice))
         else:
@@ -121,13 +111,15 @@ def _differences(plan: Plan, bag: Bag, channel: Channel, topic: str, is_command:
     )
     # A camera's four topics take their frame from the Device's own entry.
     topic_key = channel.key.removesuffix(channel.id.removeprefix(source))
-    for name, theirs in facts_of(type, messages[0][2]).items():
+    for name, theirs in facts_of(channel, messages[0][2]).items():
         if name in channel.facts and not _agree(theirs, ours := channel.facts[name]):
             key = (
                 f"{topic_key}.{name}"
                 if name in _OF_THE_TOPIC
                 else f"{owner.key}.{'joints' if name == 'name' else name}"
             )
+            if name == "encoding":
+                key = f"{channel.key}.encoding"
             value = theirs.removeprefix(owner.prefix) if isinstance(theirs, str) else theirs
             if name == "name" and (
                 unknown := [each for each in theirs if f"joint:{each}.position" not in plan.layout.by_selector]

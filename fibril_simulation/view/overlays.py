@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.registry import traits_of
 from fibril_simulation.components.devices.support.rays import scan_directions
 from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Layout
@@ -27,7 +28,7 @@ class Returns:
         self.version = 0
         """Grows whenever `points` would give others."""
         for source in layout.devices.values():
-            if source.type in ("lidar", "lidar_3d"):
+            if traits_of(layout, source.id).scans:
                 site = model.site(source.properties["site"])
                 rays = scan_directions(source) @ _matrix(site.quat).T
                 self._lidars[source.id] = int(site.bodyid[0]), site.pos.copy(), rays

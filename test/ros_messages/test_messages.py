@@ -92,7 +92,7 @@ def test_depth_and_the_point_cloud_agree_with_the_true_target_through_tf(tmp_pat
     rows, columns = np.nonzero(np.isfinite(z))
     pixels = np.column_stack((columns, rows, np.ones(len(rows))))
     seen = pixels @ np.linalg.inv(topics["cam/depth/camera_info"][-1].k.reshape(3, 3)).T * z[rows, columns, None]
-    hits = np.frombuffer(cloud.data, np.float32).reshape(-1, 3)
+    hits = np.frombuffer(cloud.data, np.float32).reshape(-1, cloud.point_step // 4)[:, :3]
     for message, points in ((depth, seen), (cloud, hits[np.isfinite(hits[:, 0])])):
         root, points = into_root(tree, message.header.frame_id, points)
         assert root == "world" and len(points) > 30

@@ -99,12 +99,13 @@ class Context:
         """The mailbox that holds a Device's newest delivered value."""
         return self._local(self._state.mailboxes, "Device", name, key)
 
-    def actuators(self, driver: str | None = None) -> list[str]:
-        """This robot's endpoints that no controller has claimed yet; with `driver`, only those of that type."""
-        ids = [
-            id for id, type in self._state.drivers.items() if driver in (None, type) and id not in self._state.driven
-        ]
-        return local_names(ids, self.prefix)
+    def actuators(self) -> list[str]:
+        """This robot's endpoints that no controller has claimed yet."""
+        return local_names([id for id in self._state.drivers if id not in self._state.driven], self.prefix)
+
+    def belts(self) -> list[str]:
+        """This robot's endpoints whose driver runs a belt."""
+        return local_names(self._state.belts, self.prefix)
 
     def _local(self, known: dict[str, T], kind: str, name: str, key: str) -> T:
         if self.prefix + name not in known:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fibril_simulation.components.api.component import Component
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.sensor_errors import Quantity, SensorErrors
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.sections import Link
 from fibril_simulation.record import Record
@@ -59,6 +60,8 @@ class Device(Component, Link, SensorErrors):
     """A Device's settings."""
 
     section: ClassVar[str] = "devices"
+    traits: ClassVar[Traits] = Traits()
+    """What other code may assume of it, such as the ROS message that it is published as."""
 
     fields: dict[str, SensorErrors] = pydantic.Field(default_factory=dict)
     """Noise, resolution, cutoff and dropout for single fields. They override the Device's own."""

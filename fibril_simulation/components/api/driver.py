@@ -37,6 +37,18 @@ class Endpoint(Generic[D]):
         return InputError(problem, key=f"{self.context.key}.{key}".rstrip("."))
 
 
+@dataclass(frozen=True)
+class FeedbackLaw:
+    """A driver's PID loop, without its limits."""
+
+    controls: Literal["position", "velocity"]
+    kp: float
+    ki: float
+    kd: float
+    encoder: str | None = None
+    """The Device that it measures with; None is the true state."""
+
+
 class DriverKernel(ABC):
     """The state and the code of running drivers. Its arrays have one element for each of its endpoints."""
 
@@ -78,6 +90,8 @@ class Driver(Component):
     section: ClassVar[str] = "drivers"
     targets: ClassVar[tuple[str, ...]] = ("joint", "actuator")
     """The kinds of target that it can act on."""
+    runs_belt: ClassVar[bool] = False
+    """It keeps a travel and a speed in `context.endpoint_state`, which an encoder can measure as a belt's."""
 
     timeout: NonNegative = 0
     """Seconds without a command before the watchdog acts; 0 holds the last command."""
@@ -85,6 +99,10 @@ class Driver(Component):
     def command_mode(self, endpoint: Endpoint[Any]) -> str:
         """What a command means: "position", "velocity", "effort", or a word of the driver's own."""
         return "effort"
+
+    def feedback_law(self, inertia: float, rate: float) -> FeedbackLaw | None:
+        """The loop that it closes on a target of this inertia, if any. `fibril_sim check` tests it for stability."""
+        return None
 
     def group(self) -> Hashable:
         """Endpoints share a kernel if their type, rate, kind of target and this value are equal."""

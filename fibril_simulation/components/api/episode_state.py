@@ -95,6 +95,8 @@ class EpisodeState:
     """The tick that is running or, between ticks, the last one."""
     drivers: dict[str, str] = field(default_factory=dict)
     """The type of each endpoint's driver, which is known before any kernel is built."""
+    belts: list[str] = field(default_factory=list)
+    """The endpoints whose driver runs a belt."""
     inputs: dict[str, InputPort] = field(default_factory=dict)
     mailboxes: dict[str, Mailbox] = field(default_factory=dict)
     endpoints: dict[str, EndpointPort] = field(default_factory=dict)

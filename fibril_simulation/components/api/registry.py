@@ -10,14 +10,33 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
 
 from fibril_simulation.components.api.component import Component
+from fibril_simulation.components.api.device import Device
+from fibril_simulation.components.api.traits import OUTPUT_TRAITS, Traits
 from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.layout import Layout
 
 C = TypeVar("C", bound=Component)
 
 
-def type_names(section: str) -> list[str]:
+def type_names(section: str, *, extensions: bool = True) -> list[str]:
     """Every `type` of "devices", "drivers", "controllers" or "domains"."""
-    return sorted({*_built_in(section), *_extensions(section)})
+    return sorted({*_built_in(section), *(_extensions(section) if extensions else ())})
+
+
+def device_traits(name: str) -> Traits:
+    """The traits of a `type` of Device. One that is not installed, as in another team's trace, has the default ones."""
+    try:
+        return component_class(Device, name).traits  # type: ignore[type-abstract]
+    except InputError:
+        return Traits()
+
+
+def traits_of(layout: Layout, source_id: str) -> Traits:
+    """The traits of a Device or of a controller's output, in a Plan or in a trace of any release."""
+    if source_id in layout.devices:
+        return device_traits(layout.devices[source_id].type)
+    traits: Traits = OUTPUT_TRAITS.get(layout.outputs[source_id].type, Traits())
+    return traits
 
 
 def component_class(base: type[C], name: str) -> type[C]:

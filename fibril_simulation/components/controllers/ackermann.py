@@ -46,6 +46,12 @@ class _Car(Kinematics):
         half = settings.wheel_separation / 2
         self._drive_offsets = (half, -half) if len(settings.drive) == 2 else (0,)
         self._steer_offsets = (half, -half) if len(settings.steer) == 2 else (0,)
+        rear = zip(self.ports, self._drive_offsets, strict=False)
+        front = zip(self.ports[len(settings.drive) :], self._steer_offsets, strict=True)
+        self.wheel_positions = {port.id: (0, y) for port, y in rear if port.joint}
+        if not self.wheel_positions:
+            # One motor drives the rear axle through a tendon, so only the steering shows where the car's wheels are.
+            self.wheel_positions = {port.id: (settings.wheelbase, y) for port, y in front}
         self._max_curvature = math.tan(settings.max_steering_angle) / settings.wheelbase
         self._curvature = 0.0
 

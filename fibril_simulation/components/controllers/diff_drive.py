@@ -37,6 +37,8 @@ class TwoSides(Kinematics):
         ]
         self._left_count, self._right_count = len(left), len(right)
         self._radius, self._separation = radius, separation
+        sides = [separation / 2] * len(left) + [-separation / 2] * len(right)
+        self.wheel_positions = {port.id: (0, y) for port, y in zip(self.ports, sides, strict=True)}
 
     def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
         forward, turn = twist[0], twist[2] * self._separation / 2

@@ -30,4 +30,5 @@ class Mecanum(MobileBase):
         ports = [drive_in_mode(context, [getattr(self, key)], key, "velocity")[0] for key in _WHEELS]
         lever = (self.wheel_separation + self.wheelbase) / 2
         rows = [(1, left, turn * lever) for left, turn in _WHEELS.values()]
-        return FixedWheels(ports, np.array(rows) / self.wheel_radius)
+        x, y = self.wheelbase / 2, self.wheel_separation / 2
+        return FixedWheels(ports, [(x, y), (x, -y), (-x, y), (-x, -y)], np.array(rows) / self.wheel_radius)

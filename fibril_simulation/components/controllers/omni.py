@@ -45,14 +45,15 @@ class Omni(MobileBase):
                 "these cannot drive the base every way; check their positions and directions", key="wheels"
             )
         ports = drive_in_mode(context, [each.actuator for each in self.wheels], "wheels", "velocity")
-        return FixedWheels(ports, np.array(rows) / self.wheel_radius)
+        return FixedWheels(ports, [each.position for each in self.wheels], np.array(rows) / self.wheel_radius)
 
 
 class FixedWheels(Kinematics):
     """Wheels that are not steered. `speeds` has a row for each: its speed for a unit of vx, of vy and of wz."""
 
-    def __init__(self, ports: Sequence[EndpointPort], speeds: Array) -> None:
+    def __init__(self, ports: Sequence[EndpointPort], places: Sequence[tuple[float, float]], speeds: Array) -> None:
         self.ports = ports
+        self.wheel_positions = {port.id: place for port, place in zip(ports, places, strict=True)}
         self._speeds = speeds
         self._inverse = pseudo_inverse(speeds).tolist()
         self._last_twist: Planar | None = None

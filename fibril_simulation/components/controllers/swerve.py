@@ -51,6 +51,7 @@ class _Modules(Kinematics):
         self._angles = [port.initial for port in steers]
         # Each wheel's forward speed, and then each wheel's sideways speed, for a unit of vx, of vy and of wz.
         places = [module.position for module in settings.modules]
+        self.wheel_positions = {port.id: place for port, place in zip(steers, places, strict=True)}
         rows = [(1, 0, -y) for _, y in places] + [(0, 1, x) for x, _ in places]
         self._inverse = pseudo_inverse(rows).tolist()
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import Device, DeviceKernel
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.errors import InputError
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import NonNegative
@@ -16,15 +17,17 @@ from fibril_simulation.record import Record
 
 
 class Bumper(Device):
-    """`force` is the sum of the normal forces. Noise acts on it, and so can close the switch."""
+    """A contact switch. `force` is the sum of the normal forces; noise acts on it, and so can close the switch."""
 
+    traits: ClassVar[Traits] = Traits(messages=("std_msgs/msg/Bool",))
     default_rate: ClassVar[float | None] = 100
 
     geom: str | None = None
+    """The geom that is sensitive."""
     body: str | None = None
-    """Instead of one geom, all those of a body or a URDF link."""
+    """In place of `geom`: a body or URDF link, all of whose geoms are sensitive."""
     threshold: NonNegative = 0.1
-    """Newtons."""
+    """The switch closes above this force, in newtons."""
 
     def build(self, context: PlantContext) -> DeviceKernel:
         model = context.model
@@ -44,12 +47,14 @@ class _Kernel(DeviceKernel):
     needs_contacts = True
 
     def __init__(self, context: PlantContext, geoms: NDArray[np.bool_], threshold: float) -> None:
-        # The last entry answers for a flex, whose geom is -1.
-        self._context, self._geoms, self._threshold = context, np.append(geoms, False), threshold
+        self._context, self._threshold = context, threshold
+        # A contact with a flex has the geom -1, which indexes this extra last entry.
+        self._is_sensitive = np.append(geoms, False)
 
     def read(self) -> NDArray[Any]:
         contacts = self._context.contacts
-        force = contacts["wrench"][self._geoms[contacts["geoms"]].any(axis=1), 0].sum()
+        touching = self._is_sensitive[contacts["geoms"]].any(axis=1)
+        force = contacts["wrench"][touching, 0].sum()
         return np.array((force > self._threshold, force))
 
     def finish(self, raw: NDArray[Any], acquired: NDArray[Any]) -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeferredKernel, DeviceKernel
 from fibril_simulation.components.api.editor import ModelEditor, own_site
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.devices.support.mount import MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Number, Positive
@@ -26,11 +27,12 @@ _FORWARD_X = np.array((0.5, -0.5, 0.5, 0.5))
 
 
 class Camera(MountedDevice):
-    """A pinhole that looks along the site's +x with z up; `site` may also name an MJCF camera.
+    """A pinhole camera that looks along the site's +x with z up; `site` may also name an MJCF camera.
 
     The Device's own noise acts on `depth` where there is one, and otherwise on `color`, in levels of 255.
     """
 
+    traits: ClassVar[Traits] = Traits(messages=("sensor_msgs/msg/Image",), renders=True, slow=True)
     default_rate: ClassVar[float | None] = 10
 
     width: Pixels = 320
@@ -38,7 +40,7 @@ class Camera(MountedDevice):
     field_of_view: Annotated[float, pydantic.Field(ge=0.001, le=3.0)] | None = None
     """Horizontal, in radians. By default that of the MJCF camera, or else 60 degrees."""
     intrinsics: tuple[Positive, Positive, Number, Number] | None = None
-    """Instead, a calibration's fx, fy, cx and cy, in pixels."""
+    """In place of `field_of_view`: a calibration's fx, fy, cx and cy, in pixels."""
     color: bool = True
     depth: bool = False
     range_min: Positive = 0.05
@@ -47,7 +49,7 @@ class Camera(MountedDevice):
     shadows: bool = False
 
     @pydantic.model_validator(mode="after")
-    def _coherent(self) -> Self:
+    def _check_settings(self) -> Self:
         if not (self.color or self.depth):
             raise ValueError("turn on color, depth or both")
         if self.field_of_view and self.intrinsics:
@@ -57,18 +59,19 @@ class Camera(MountedDevice):
         return self
 
     def edit(self, editor: ModelEditor) -> None:
+        """Where `site` names an MJCF camera, add a site in its place."""
         spec, name = editor.spec, editor.prefix + self.site
         camera = spec.camera(name)
         if camera is None or spec.site(name) or spec.body(name) or self.offset:
-            return super().edit(editor)
-        turn, given = np.zeros(4), camera.quat
+            super().edit(editor)
+            return
+        orientation, given = np.zeros(4), camera.quat
         if camera.alt.type != mujoco.mjtOrientation.mjORIENTATION_QUAT:
             given = spec.resolve_orientation(camera.compiler.degree, camera.compiler.eulerseq, camera.alt)
-        mujoco.mju_mulQuat(turn, np.array(given, float), _FORWARD_X)
-        site = camera.parent.add_site(name=own_site(editor.id), pos=camera.pos, quat=turn, group=5)
+        mujoco.mju_mulQuat(orientation, np.array(given, float), _FORWARD_X)
+        site = camera.parent.add_site(name=own_site(editor.id), pos=camera.pos, quat=orientation, group=5)
         if camera.frame is not None:
             site.set_frame(camera.frame)
-        return None
 
     def build(self, context: PlantContext) -> DeviceKernel:
         return _Kernel(self, context, self._lens(context))
@@ -92,7 +95,7 @@ class _Kernel(DeferredKernel):
         shape = (settings.height, settings.width)
         # Depth goes first, so that its floats are aligned whatever the image's size.
         depth, color = Field("depth", shape, "m", dtype="float32"), Field("color", (*shape, 3), dtype="uint8")
-        self.fields = (depth,) * settings.depth + (color,) * settings.color
+        self.fields = tuple(field for field, is_on in ((depth, settings.depth), (color, settings.color)) if is_on)
         self.noisy = (self.fields[0].name,)
         self.properties = mount.properties | lens._asdict()
         if "renderer" not in context.services:
@@ -100,14 +103,15 @@ class _Kernel(DeferredKernel):
         self._renderer: RenderThread = context.services["renderer"]
 
     def begin(self) -> Callable[[], NDArray[Any]]:
-        mount = self._mount
-        eye = mount.position.copy(), mount.rotation.copy()
-        return self._renderer.submit(self._data, self._lens, *eye, self._settings.shadows, self._pack).result
+        position, rotation = self._mount.position.copy(), self._mount.rotation.copy()
+        image = self._renderer.submit(self._data, self._lens, position, rotation, self._settings.shadows, self._pack)
+        return image.result
 
     def _pack(self, color: NDArray[np.uint8], depth: NDArray[np.float32]) -> NDArray[Any]:
+        """The raw value: the fields end to end, with the range limits applied."""
         settings = self._settings
         depth[depth < settings.range_min] = -np.inf
         depth[depth > settings.range_max] = np.inf
         if settings.color and settings.depth:
             return np.concatenate((depth.reshape(-1).view(np.uint8), color.reshape(-1)))
-        return (color if settings.color else depth).flatten()
+        return color.flatten() if settings.color else depth.flatten()

@@ -10,6 +10,7 @@ import numpy as np
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeviceKernel
 from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.devices.support.mount import XYZ, Mount, MountedDevice
 from fibril_simulation.layout import Field
 
@@ -17,8 +18,14 @@ _SENSORS = (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE)
 
 
 class ForceTorque(MountedDevice):
-    """What the site's body and all beyond it exert on its parent, in the site's frame: a weight pulls down."""
+    """The force and torque that the site's body, with all that it carries, exerts on its parent.
 
+    They are in the site's frame. A weight reads as a downward force.
+    """
+
+    traits: ClassVar[Traits] = Traits(
+        messages=("geometry_msgs/msg/WrenchStamped",), calibration_fields=("force", "torque")
+    )
     sensors: ClassVar[tuple[mujoco.mjtSensor, ...]] = _SENSORS
 
     def build(self, context: PlantContext) -> DeviceKernel:

@@ -11,6 +11,7 @@ import pydantic
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeviceKernel
 from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.devices.support.rays import RayDevice, RayKernel, directions
 from fibril_simulation.layout import Field
 
@@ -18,8 +19,9 @@ Angle = Annotated[float, pydantic.Field(ge=-6.3, le=6.3)]
 
 
 class Lidar(RayDevice):
-    """Scans the site's xy plane counter-clockwise; angles are in radians from +x, and both ends have a beam."""
+    """A scan of the site's xy plane, counter-clockwise. Angles are radians from +x, and each end has a beam."""
 
+    traits: ClassVar[Traits] = Traits(messages=("sensor_msgs/msg/LaserScan",), scans=True, slow=True)
     default_rate: ClassVar[float | None] = 10
 
     beams: Annotated[int, pydantic.Field(ge=1, le=100_000)] = 360
@@ -34,7 +36,10 @@ class Lidar(RayDevice):
         return self
 
     def angles(self) -> Array:
-        last = self.angle_min + math.tau * (1 - 1 / self.beams) if self.angle_max is None else self.angle_max
+        """Of the beams, in order."""
+        last = self.angle_max
+        if last is None:
+            last = self.angle_min + math.tau * (1 - 1 / self.beams)
         return np.linspace(self.angle_min, last, self.beams)
 
     def build(self, context: PlantContext) -> DeviceKernel:

@@ -7,12 +7,16 @@ from typing import ClassVar
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeviceKernel
 from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.devices.support.mount import XYZ, Mount, MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Vector
 
 
 class Magnetometer(MountedDevice):
+    """A compass in a uniform field."""
+
+    traits: ClassVar[Traits] = Traits(messages=("sensor_msgs/msg/MagneticField",))
     default_rate: ClassVar[float | None] = 100
 
     magnetic_field: Vector = (0, 2e-5, -4e-5)

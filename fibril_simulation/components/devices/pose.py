@@ -10,14 +10,20 @@ import numpy as np
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeviceKernel
 from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.devices.support.mount import WXYZ, XYZ, Mount, MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.record import Record
 
 
 class PoseDevice(MountedDevice):
-    """The pose is in the world frame, and the velocities in the site's. The Device's own noise acts on `position`."""
+    """A site's pose in the world frame, and its velocities in its own. The Device's own noise acts on `position`."""
 
+    traits: ClassVar[Traits] = Traits(
+        messages=("nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped"),
+        measures_pose=True,
+        calibration_fields=("position",),
+    )
     default_rate: ClassVar[float | None] = 100
 
     def build(self, context: PlantContext) -> DeviceKernel:
@@ -38,7 +44,8 @@ class _Kernel(DeviceKernel):
         self.properties, self._mount, self._data = mount.properties, mount, context.data
 
     def read(self) -> Array:
-        mount, data, value = self._mount, self._data, np.empty(13)
+        mount, data = self._mount, self._data
+        value = np.empty(13)
         value[:3] = mount.position
         mujoco.mju_mulQuat(value[3:7], data.xquat[mount.body], mount.model.site_quat[mount.site])
         mujoco.mj_objectVelocity(mount.model, data, mujoco.mjtObj.mjOBJ_SITE, mount.site, value[7:], True)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import mujoco
 
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import Device, DeviceKernel
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.api.sensor_errors import Noise, Quantity, SensorErrors
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.layout import Field
 
 _QUANTITIES: dict[int, Quantity] = {
@@ -18,9 +21,12 @@ _QUANTITIES: dict[int, Quantity] = {
 
 
 class Sensor(Device):
-    """The sensor's `noise` attribute, which MuJoCo itself ignores, is the default for `noise.stddev`."""
+    """The value of an MJCF sensor. Its `noise` attribute, which MuJoCo ignores, is the default `noise.stddev`."""
+
+    traits: ClassVar[Traits] = Traits(calibration_fields=("value",))
 
     sensor: str
+    """The name of a sensor in the MJCF."""
 
     def build(self, context: PlantContext) -> DeviceKernel:
         return _Kernel(context, context.find("sensor", self.sensor, "sensor"))

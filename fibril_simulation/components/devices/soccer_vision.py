@@ -18,7 +18,7 @@ _COUNT = len(pitch.ROBOTS)
 
 
 class SoccerVision(Device):
-    """Acquired values are whole dots, as yellow sees them."""
+    """Where the ball and the robots are. Acquired values are whole dots, from the yellow team's side."""
 
     default_rate: ClassVar[float | None] = 1 / pitch.FRAME_SECONDS
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy import multiply, subtract
 
-from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, FeedbackLaw, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.feedback import Feedback
 from fibril_simulation.components.drivers.support.joint_limits import JointLimits
@@ -65,6 +65,12 @@ class Servo(Driver):
             kd = 2 * inertia * bandwidth if self.kd is None else self.kd
             return inertia * bandwidth**2, kd
         return 2 * inertia * bandwidth, self.kd or 0
+
+    def feedback_law(self, inertia: float, rate: float) -> FeedbackLaw | None:
+        if self.mode == "effort":
+            return None
+        kp, kd = self.gains(inertia, rate)
+        return FeedbackLaw(self.mode, kp, self.ki, kd, self.encoder)
 
     @classmethod
     def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:

@@ -27,6 +27,7 @@ class Track(Driver):
     """A driven surface. The command is its speed in m/s. At each contact the link is driven along axis × normal."""
 
     targets: ClassVar[tuple[str, ...]] = ("body",)
+    runs_belt: ClassVar[bool] = True
 
     axis: Vector = (0, 1, 0)
     """The axis of the sprockets, in the body's frame. With +y, a positive speed drives toward +x."""

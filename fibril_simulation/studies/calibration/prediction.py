@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.registry import device_traits
 from fibril_simulation.engine.instance import SimulationInstance
 from fibril_simulation.engine.plan import Plan, compile_plan
 from fibril_simulation.errors import RunError
@@ -23,7 +24,6 @@ from fibril_simulation.signals import find_signal
 from fibril_simulation.studies.calibration.recording import Recording
 
 _PROBE = "~each_tick"
-_SLOW_DEVICES = ("camera", "lidar", "lidar_3d")
 _GUESS_SECONDS = 0.03
 
 
@@ -137,7 +137,7 @@ def _without_chance(manifest: Manifest, selectors: Iterable[str], timestep: floa
             settings |= {"delay": delays[part.prefix + id], "jitter": 0, "loss": 0}
             if part.prefix + id in measured:
                 devices[id + _PROBE] = settings | {"rate": 1 / timestep, "delay": 0}
-            if part.prefix + id in measured or str(given.get("type")).lower() not in _SLOW_DEVICES:
+            if part.prefix + id in measured or not device_traits(str(given.get("type")).lower()).slow:
                 devices[id] = settings
         changes[f"{part.key}devices"] = devices
         for id, endpoint in part.settings.actuators.items():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fibril_simulation.components.api.registry import traits_of
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import ExternalInput
@@ -23,15 +24,6 @@ from fibril_simulation.studies.calibration.recording import Recording, make_reco
 from fibril_simulation.studies.calibration.tables import read_table
 from fibril_simulation.trace.mcap_input import DamagedTraceError
 from fibril_simulation.trace.reader import Trace
-
-# What is fitted to unless the file lists `signals`. Odometry only repeats the encoders, and efforts are guesses.
-_USUAL_FIELDS = {
-    "encoder": ("position", "velocity"),
-    "imu": ("angular_velocity",),
-    "force_torque": ("force", "torque"),
-    "pose": ("position",),
-    "sensor": ("value",),
-}
 
 
 def read_recording(
@@ -63,9 +55,7 @@ def elements(layout: Layout, selector: str) -> Iterator[str]:
 
 
 def _usual(layout: Layout) -> list[str]:
-    fields = [
-        f"device:{id}.{field}" for id, source in layout.devices.items() for field in _USUAL_FIELDS.get(source.type, ())
-    ]
+    fields = [f"device:{id}.{field}" for id in layout.devices for field in traits_of(layout, id).calibration_fields]
     joints = [
         each.selector
         for each in layout.columns
@@ -138,7 +128,7 @@ def _from_bag(
                 inputs.append(((arrival - origin) / 1e9, external))
             continue
         source = sources[topic].facts["source"]
-        for field, value in readings_of(sources[topic].type, message).items():
+        for field, value in readings_of(sources[topic], message).items():
             if (selector := f"{'device' if source in plan.layout.devices else 'output'}:{source}.{field}") in selectors:
                 heard[source, selector].append(
                     ((arrival - origin) / 1e9, ((stamp_of(message) or -origin) - origin) / 1e9, value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class Kinematics(ABC):
     """
 
     ports: Sequence[EndpointPort]
+    wheel_positions: Mapping[str, tuple[float, float]]
+    """By endpoint, where its joint is taken to be, in metres from the point whose twist and odometry these are."""
 
     @abstractmethod
     def commands(self, twist: Planar, positions: Array | None) -> Sequence[float]:
@@ -147,7 +149,14 @@ class _Odometry:
             [[encoder_index(encoder, field, each, "encoder") for each in labels] for field in ("position", "velocity")]
         )
         rate = min(context.rate, encoder.source.rate, settings.odometry_rate or math.inf)
-        self._publish = context.output("odom", "odometry", _ODOMETRY, rate=rate, encoder=encoder.source.id)
+        self._publish = context.output(
+            "odom",
+            "odometry",
+            _ODOMETRY,
+            rate=rate,
+            encoder=encoder.source.id,
+            wheel_positions=kinematics.wheel_positions,
+        )
         self._period = 1 / (min(context.rate, settings.odometry_rate or math.inf) * context.timestep)
         self._due = float(context.first_tick + 1)
         self._last_acquired_tick = -1

@@ -22,7 +22,10 @@ WXYZ = ("w", *XYZ)
 
 @dataclass(frozen=True)
 class Mount:
-    """`position` and `rotation` (3 × 3, columns are the site's axes) are live views, in the world frame."""
+    """The site that a Device sits at.
+
+    `position` and `rotation` (3 × 3, whose columns are the site's axes) are live views, in the world frame.
+    """
 
     model: mujoco.MjModel
     site: int
@@ -33,7 +36,7 @@ class Mount:
     """`frame` is the name that the user gave; `site` and `body` are the model's."""
 
     def sensor(self, kind: mujoco.mjtSensor) -> NDArray[np.intp]:
-        """Where in `sensordata` the sensor of this kind on this site lies."""
+        """The indices into `sensordata` of this site's sensor of a kind."""
         model = self.model
         on_site = (model.sensor_objtype == int(mujoco.mjtObj.mjOBJ_SITE)) & (model.sensor_objid == self.site)
         found = np.flatnonzero(on_site & (model.sensor_type == int(kind)))
@@ -44,11 +47,13 @@ class Mount:
 
 
 class MountedDevice(Device):
+    """A Device with a `site`."""
+
     sensors: ClassVar[tuple[mujoco.mjtSensor, ...]] = ()
     """The MuJoCo sensors to put on the site."""
 
     site: str
-    """A site or, failing that, a body such as a URDF link. x is forward, y left and z up."""
+    """A site, or else a body such as a URDF link. x is forward, y left and z up."""
     offset: Pose | None = None
     """The Device's pose in that body."""
 

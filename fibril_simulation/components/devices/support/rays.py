@@ -21,10 +21,14 @@ _HIDDEN_GROUP = mujoco.mjNGROUP - 1
 
 
 class RayDevice(MountedDevice):
+    """A Device that measures distances along rays."""
+
     range_min: NonNegative = 0.0
+    """Metres. A nearer return reads −inf."""
     range_max: Positive = 30.0
+    """Metres. A further return reads +inf, as no return does."""
     exclude_self: bool = False
-    """Rays pass through the whole robot. They always pass through the body that carries the Device."""
+    """If true, rays pass through the whole robot. They always pass through the body that carries the Device."""
 
     @model_validator(mode="after")
     def _ranges_in_order(self) -> Self:
@@ -36,16 +40,16 @@ class RayDevice(MountedDevice):
 def directions(angles: Array, elevations: Array) -> Array:
     """Unit vectors, n × 3: every angle about z at the first elevation, then at the next."""
     angle, elevation = np.meshgrid(angles, elevations)
-    level = np.cos(elevation)
-    rays: Array = np.stack((level * np.cos(angle), level * np.sin(angle), np.sin(elevation)), axis=-1)
+    horizontal = np.cos(elevation)
+    rays: Array = np.stack((horizontal * np.cos(angle), horizontal * np.sin(angle), np.sin(elevation)), axis=-1)
     return rays.reshape(-1, 3)
 
 
 def scan_directions(source: Source) -> Array:
-    """Those of a `lidar` or a `lidar_3d`, from its Layout alone."""
-    about = source.properties
-    angles = np.linspace(about["angle_min"], about["angle_max"], source.fields[0].shape[-1])
-    return directions(angles, np.array(about.get("elevations", [0.0])))
+    """The rays of a Device with the trait `scans`, from its properties `angle_min`, `angle_max` and `elevations`."""
+    properties = source.properties
+    angles = np.linspace(properties["angle_min"], properties["angle_max"], source.fields[0].shape[-1])
+    return directions(angles, np.array(properties.get("elevations", [0.0])))
 
 
 class RayKernel(DeviceKernel):
@@ -62,10 +66,11 @@ class RayKernel(DeviceKernel):
         self._hits = np.empty(len(directions), np.int32)
         self._groups = np.ones(mujoco.mjNGROUP, np.uint8)
         self._groups[_HIDDEN_GROUP] = 0
-        # MuJoCo can leave out one body, or whole groups, so each cast lends the model these groups.
+        # MuJoCo can exclude one body, or whole groups. So `read` swaps these groups into the model for each cast.
         root = self._model.body_rootid
-        own = (root[self._model.geom_bodyid] == root[mount.body]) & settings.exclude_self & (mount.body > 0)
-        self._geom_group = np.where(own, _HIDDEN_GROUP, 0)
+        self._geom_group = np.zeros(self._model.ngeom, int)
+        if settings.exclude_self and mount.body > 0:
+            self._geom_group[root[self._model.geom_bodyid] == root[mount.body]] = _HIDDEN_GROUP
 
     def read(self) -> NDArray[Any]:
         model, mount = self._model, self._mount
