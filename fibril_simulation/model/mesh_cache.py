@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Raise this whenever the conversion's result changes.
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)

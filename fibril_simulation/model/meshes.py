@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import logging
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from fibril_simulation.errors import InputError, import_extra
 from fibril_simulation.model.files import read_file
 from fibril_simulation.model.mesh_cache import Piece, cached_pieces, store_pieces
+from fibril_simulation.portable_math import dot, matrix_product, symmetric_eigen
 
 _FORMATS = ("stl", "obj", "dae", "glb", "gltf", "ply", "off")
 _MAX_STL_FACES = 200_000
@@ -98,13 +100,23 @@ def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: _Compani
             continue
         # As in RViz and Gazebo, COLLADA's unit counts and its up axis does not.
         metres = trimesh.units.unit_conversion(mesh.units, "meters") if kind == "dae" and mesh.units else 1.0
-        triangles = (trimesh.transform_points(mesh.vertices, transform) * metres)[mesh.faces]
+        linear, offset = _rounded(transform[:3, :3]), _rounded(transform[:3, 3])
+        triangles = ((matrix_product(mesh.vertices, linear.T) + offset) * metres)[mesh.faces]
         if not np.isfinite(triangles).all():
             raise ValueError("it has corners that are not numbers")
-        mirrored = np.linalg.det(transform[:3, :3]) < 0
+        mirrored = dot(np.cross(linear[0], linear[1]), linear[2]) < 0
         surfaces.append(_Surface(triangles[:, ::-1] if mirrored else triangles, _colour(mesh.visual)))
     # trimesh's order of nodes differs from one process to the next.
     return sorted(surfaces, key=lambda surface: (surface.colour or (), surface.triangles.tobytes()))
+
+
+def _rounded(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Keep 32 bits. trimesh composes transforms with BLAS, so their last bits depend on the processor."""
+    _, exponent = math.frexp(max(np.abs(numbers).max(), 1e-4))
+    step = math.ldexp(1, exponent - 32)
+    # Adding zero turns -0 into 0.
+    rounded: NDArray[np.float64] = np.round(numbers / step) * step + 0.0
+    return rounded
 
 
 def _colour(visual: Any) -> Colour:
@@ -127,7 +139,8 @@ def _colour(visual: Any) -> Colour:
 def _with_volume(triangles: NDArray[np.float64]) -> NDArray[np.float64]:
     """Thicken a flat mesh by a thousandth of its size, so that it has a convex hull. Return any other as it is."""
     corners = triangles.reshape(-1, 3)
-    variances, axes = np.linalg.eigh(np.cov(corners.T))
+    centred = (corners - corners.mean(axis=0)).T
+    variances, axes = symmetric_eigen([[np.sum(first * second) for second in centred] for first in centred])
     if variances[0] > 1e-12 * variances[2]:
         return triangles
     half = axes[:, 0] * np.ptp(corners, axis=0).max() / 2000

@@ -1,3 +1,4 @@
+import pytest
 from runs import example, plan_of
 
 from fibril_simulation import ExternalInput, SimulationHost
@@ -41,3 +42,12 @@ def test_a_submitted_input_is_parsed_once(tmp_path, monkeypatch):
     monkeypatch.setattr(joint_group, "parse_number", lambda number: parsed.append(number) or float(number))
     frame = one_tick(plan, "all/command", [{"a": 4}])
     assert parsed == [4] and type(frame.inputs[0]) is ExternalInput
+
+
+def test_two_things_can_be_placed_on_the_soccer_field_in_one_tick():
+    plan = example("soccer")
+    (place,) = [each for each in plan.inputs if each.endswith("/place")]
+    frame = one_tick(plan, place, [{"name": "ball", "x": 100, "y": 20}, {"name": "blue2", "x": 200, "y": 20}])
+    assert [frame.signal(f"body:{name}.position[x]") for name in ("ball", "blue2")] == pytest.approx(
+        [-0.5, 0.5], abs=0.01
+    )

@@ -18,6 +18,8 @@ from fibril_simulation.manifest.settings import Positive, Settings
 
 
 class Rule(Settings):
+    """The points that one kind of event earns."""
+
     event: str
     where: dict[str, Any] = Field(default_factory=dict)
     """Values that the event must carry; `domain` is the ID of the Domain that emits it."""
@@ -27,7 +29,7 @@ class Rule(Settings):
 
 
 class Competition(Domain):
-    """Takes `ID/command`: true runs the clock and false stops it. Events score only while it runs."""
+    """A match. Its input `ID/command` runs the clock (true) or stops it (false). Events score only while it runs."""
 
     duration: Positive | None = None
     """Seconds on the match clock."""
@@ -42,11 +44,15 @@ class _Kernel(DomainKernel):
     event_types = ("match_start", "score", "match_end")
 
     def __init__(self, settings: Competition, context: PlantContext) -> None:
-        self._context, self._rules = context, list(settings.rules)
-        self._length = None if settings.duration is None else context.ticks(settings.duration)
-        self._wanted, self._phase = settings.autostart, "ready"
-        self._elapsed, self._last_tick = 0, context.first_tick
-        self._score, self._teams = 0, {rule.team: 0 for rule in settings.rules if rule.team}
+        self._context = context
+        self._rules = list(settings.rules)
+        self._duration_ticks = None if settings.duration is None else context.ticks(settings.duration)
+        self._should_run = settings.autostart
+        self._phase = "ready"
+        self._elapsed_ticks = 0
+        self._last_tick = context.first_tick
+        self._score = 0
+        self._teams = {rule.team: 0 for rule in settings.rules if rule.team}
         teams = tuple(dict.fromkeys(rule.team for rule in settings.rules))
         causes = tuple(dict.fromkeys(rule.event for rule in settings.rules))
         points = tuple(dict.fromkeys(rule.points for rule in settings.rules))
@@ -86,27 +92,28 @@ class _Kernel(DomainKernel):
         return own if any(isinstance(each, tuple) and own in each for each in choices) else value
 
     def _switch(self, on: bool) -> None:
-        self._wanted = on
+        self._should_run = on
 
     def run(self, tick: int, events: Sequence[Event]) -> Mapping[str, Any]:
         if self._phase == "running":
-            self._elapsed += tick - self._last_tick
+            self._elapsed_ticks += tick - self._last_tick
             for event in events:
-                self._judge(event)
-            if self._length is not None and self._elapsed >= self._length:
-                self._phase, self._elapsed = "finished", self._length
+                self._score_event(event)
+            if self._duration_ticks is not None and self._elapsed_ticks >= self._duration_ticks:
+                self._phase = "finished"
+                self._elapsed_ticks = self._duration_ticks
                 self._context.emit("match_end", score=self._score, teams=self._teams)
-            elif not self._wanted:
+            elif not self._should_run:
                 self._phase = "stopped"
-        elif self._wanted and self._phase != "finished":
+        elif self._should_run and self._phase != "finished":
             if self._phase == "ready":
                 self._context.emit("match_start")
             self._phase = "running"
         self._last_tick = tick
-        clock = round(self._elapsed * self._context.timestep, 12)
+        clock = round(self._elapsed_ticks * self._context.timestep, 12)
         return {"phase": self._phase, "clock": clock, "score": self._score, "teams": self._teams}
 
-    def _judge(self, event: Event) -> None:
+    def _score_event(self, event: Event) -> None:
         if event.domain == self._context.id:
             return
         for rule in [rule for rule in self._rules if event.matches(rule.event, rule.where)]:

@@ -13,7 +13,7 @@ from fibril_simulation.components.domains.support.attachment import Holder, Hold
 
 
 class Gripper(Holder):
-    """The fingers are moved by their own actuators. The weld only keeps a grasp from slipping."""
+    """A gripper whose grasp cannot slip. Its fingers are moved by their own actuators."""
 
     fingers: Annotated[tuple[str, ...], Field(min_length=2)]
 
@@ -24,13 +24,16 @@ class Gripper(Holder):
 class _Kernel(HolderKernel):
     def __init__(self, settings: Gripper, context: PlantContext) -> None:
         super().__init__(settings, context)
-        self._rigid = np.append(context.model.body_weldid, -1)
-        self._fingers = self._rigid[context.bodies(settings.fingers, "fingers")].tolist()
+        # For each body, the first of those that it is fixed to. The last entry is for a flex, whose body is -1.
+        self._weld_root = np.append(context.model.body_weldid, -1)
+        self._fingers = self._weld_root[context.bodies(settings.fingers, "fingers")].tolist()
 
     def grasped(self, held: int | None) -> int | None:
         contacts = self.context.contacts
-        pairs = set(map(frozenset, self._rigid[contacts["bodies"][contacts["active"] != 0]].tolist()))
-        for body in self.objects if held is None else [held]:
-            if all(frozenset((finger, body)) in pairs for finger in self._fingers):
+        active_bodies = contacts["bodies"][contacts["active"] != 0]
+        touching = {frozenset(pair) for pair in self._weld_root[active_bodies].tolist()}
+        candidates = self.objects if held is None else [held]
+        for body in candidates:
+            if all(frozenset((finger, body)) in touching for finger in self._fingers):
                 return body
         return None

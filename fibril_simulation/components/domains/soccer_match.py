@@ -101,8 +101,8 @@ class _Kernel(DomainKernel):
         for name in settings.without:
             self._switch(Switching(name=name, present=False))
         context.accept("command", "switch", parse_switch, self._set_running)
-        context.accept("place", "placing", Placing.parse, self._place)
-        context.accept("robot", "switching", Switching.parse, self._switch)
+        context.accept("place", "placing", Placing.parse, self._place, subjects=lambda placing: [placing.name])
+        context.accept("robot", "switching", Switching.parse, self._switch, subjects=lambda robot: [robot.name])
 
     def run(self, tick: int, events: Sequence[Event]) -> Mapping[str, Any]:
         x, y, _ = self._ball.tolist()

@@ -14,10 +14,10 @@ from fibril_simulation.manifest.settings import Positive
 
 
 class Suction(Holder):
-    """Takes `ID/command`, true or false."""
+    """A suction cup or a magnet. Its input `ID/command` switches it on (true) and off (false)."""
 
     reach: Positive = 0.005
-    """Metres between the collision shapes of `body` and of an object."""
+    """The largest gap in metres between the collision shapes of `body` and of an object that it takes."""
 
     def build(self, context: PlantContext) -> DomainKernel:
         return _Kernel(self, context)
@@ -37,15 +37,18 @@ class _Kernel(HolderKernel):
             for geom in np.flatnonzero(solid & (model.body_weldid[model.geom_bodyid] == body))
             for cup in own
         ]
-        self._reach, self._on = settings.reach, False
+        self._reach = settings.reach
+        self._on = False
         context.accept("command", "switch", parse_switch, self._switch)
 
     def _switch(self, on: bool) -> None:
         self._on = on
 
     def grasped(self, held: int | None) -> int | None:
-        if not self._on or held is not None:
-            return held if self._on else None
+        if not self._on:
+            return None
+        if held is not None:
+            return held
         model, data, reach = self.context.model, self.context.data, self._reach
         gaps = ((mujoco.mj_geomDistance(model, data, a, b, 2 * reach, None), body) for a, b, body in self._pairs)
         gap, body = min(gaps, default=(np.inf, -1))

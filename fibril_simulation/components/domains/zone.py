@@ -1,4 +1,4 @@
-"""`type: zone`: a region that reports bodies coming and going."""
+"""`type: zone`: a region that reports when bodies enter and leave it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ from fibril_simulation.manifest.settings import Vector
 
 
 class Zone(Domain):
-    """Emits `entry` and `exit` when a body's origin crosses its boundary. A body that starts inside has not entered."""
+    """A region. It emits `entry` and `exit` when a body's origin crosses its boundary.
+
+    A body that starts inside causes no `entry`.
+    """
 
     site: str | None = None
     """The zone has this site's shape, and moves with it."""
@@ -30,7 +33,9 @@ class Zone(Domain):
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:
-        if (self.min is None, self.max is None) != (self.site is not None,) * 2:
+        is_site = self.site is not None and self.min is None and self.max is None
+        is_box = self.site is None and self.min is not None and self.max is not None
+        if not (is_site or is_box):
             raise ValueError("give either site, or both min and max")
         if self.min and self.max and np.any(np.greater(self.min, self.max)):
             raise ValueError("each number of min must not be more than that of max")
@@ -48,17 +53,19 @@ class Zone(Domain):
 class _Kernel(DomainKernel):
     event_types = ("entry", "exit")
 
-    def __init__(self, context: PlantContext, bodies: list[int], holds: Callable[[Array], bool]) -> None:
-        self._emit, self._holds = context.emit, holds
+    def __init__(self, context: PlantContext, bodies: list[int], contains: Callable[[Array], bool]) -> None:
+        self._emit = context.emit
+        self._contains = contains
         self._points = {context.model.body(each).name or f"#{each}": context.data.xpos[each] for each in bodies}
         self.event_data = {event: {"body": tuple(self._points)} for event in self.event_types}
-        self._inside = self._look()
+        self._inside = self._bodies_inside()
 
-    def _look(self) -> list[str]:
-        return [name for name, point in self._points.items() if self._holds(point)]
+    def _bodies_inside(self) -> list[str]:
+        return [name for name, point in self._points.items() if self._contains(point)]
 
     def run(self, tick: int, events: Sequence[Event]) -> Mapping[str, Any]:
-        before, self._inside = self._inside, self._look()
+        before = self._inside
+        self._inside = self._bodies_inside()
         for name in sorted({*before} ^ {*self._inside}):
             self._emit("exit" if name in before else "entry", body=name)
         return {"inside": self._inside}

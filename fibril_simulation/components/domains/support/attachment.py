@@ -16,15 +16,18 @@ from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.event_data import NUMBER
 from fibril_simulation.frame import Event
 from fibril_simulation.manifest.settings import Positive
+from fibril_simulation.portable_math import dot, norm, vector_times_matrix
 
 
 class Holder(Domain):
+    """The settings of a Domain that picks objects up."""
+
     body: str
-    """What an object is welded to."""
+    """The body that an object is welded to."""
     objects: tuple[str, ...] | None = None
-    """What it can hold. By default, every body on a free joint but the robot itself."""
+    """The bodies that it can hold. By default, every body on a free joint except the robot itself."""
     max_force: Positive | None = None
-    """Newtons. An object that takes more than this to carry tears off."""
+    """Newtons. An object tears off if carrying it takes more than this."""
 
     def edit(self, editor: ModelEditor) -> None:
         if editor.spec.body(editor.prefix + self.body) is None:
@@ -35,22 +38,27 @@ class Holder(Domain):
 
 
 class HolderKernel(DomainKernel):
-    """Emits `attachment` and `detachment`. After a tear it takes nothing until the object has left its grip."""
+    """Welds and releases objects, and emits `attachment` and `detachment`.
+
+    After an object has torn off, it takes nothing until that object has left its grip.
+    """
 
     event_types = ("attachment", "detachment")
     needs_contacts = True
 
     def __init__(self, settings: Holder, context: PlantContext) -> None:
-        self.context, model = context, context.model
+        self.context = context
+        model = context.model
         self.body = context.find("body", settings.body, "body")
         self._weld = int(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_EQUALITY, f"{context.id}/weld"))
         if self._weld < 0:
-            raise InputError("an MJB cannot be edited, and this needs a weld added; use the MJCF", key="body")
+            raise InputError("this adds a weld to the model, and an MJB cannot be edited; use the MJCF", key="body")
         free = context.bodies(None, "")
-        if fixed := [each for each in context.bodies(settings.objects, "objects") if each not in free]:
-            raise InputError(f"{model.body(fixed[0]).name} has no free joint, so it cannot be carried", key="objects")
-        own = model.body_rootid[self.body]
-        self.objects = [each for each in context.bodies(settings.objects, "objects") if each != own]
+        candidates = context.bodies(settings.objects, "objects")
+        for body in candidates:
+            if body not in free:
+                raise InputError(f"{model.body(body).name} has no free joint, so it cannot be carried", key="objects")
+        self.objects = [body for body in candidates if body != model.body_rootid[self.body]]
         if not self.objects:
             context.warn("there is nothing to hold; give an object a free joint", "objects")
         names = tuple(model.body(each).name for each in self.objects)
@@ -64,11 +72,13 @@ class HolderKernel(DomainKernel):
 
     @abstractmethod
     def grasped(self, held: int | None) -> int | None:
-        """The object that is in its grip now, given the one that was."""
+        """The body that is in its grip now, or None. `held` is the one that is welded to it."""
 
     def run(self, tick: int, events: Sequence[Event]) -> Mapping[str, Any]:
-        grasped, load = self.grasped(self._held), 0.0
-        self._torn = self._torn and grasped is not None
+        grasped = self.grasped(self._held)
+        if grasped is None:
+            self._torn = False
+        load = 0.0
         if self._held is not None:
             load = self._load(self._held)
             self._torn = load > self._max_force
@@ -79,27 +89,34 @@ class HolderKernel(DomainKernel):
         return {"holding": None if self._held is None else self.context.model.body(self._held).name, "load": load}
 
     def _load(self, held: int) -> float:
-        """Newtons with which the object pulls or shears at its holder. Pressing it against something takes no grip."""
+        """The force in newtons with which the object pulls or shears at its holder. Pressing on it does not count."""
         model, data, contacts = self.context.model, self.context.data, self.context.contacts
+        # The holder carries all of the constraint force, except that from contacts with other things.
         force = data.qfrc_constraint[model.body_dofadr[held] :][:3].copy()
         for contact, roots in zip(contacts, model.body_rootid[contacts["bodies"]].tolist(), strict=True):
             if held in roots and model.body_rootid[self.body] not in roots:
-                force -= (1 if roots[1] == held else -1) * contact["wrench"][:3] @ contact["frame"].reshape(3, 3)
+                sign = 1 if roots[1] == held else -1
+                force -= sign * vector_times_matrix(contact["wrench"][:3], contact["frame"].reshape(3, 3))
         away = data.xpos[held] - data.xpos[self.body]
-        away /= np.linalg.norm(away) or 1
-        push = max(force @ away, 0)
+        away /= norm(away) or 1
+        push = max(dot(force.tolist(), away.tolist()), 0)
         # Friction, taken as 1, carries as much shear as there is push.
-        return max(float(np.linalg.norm(force - push * away) - push), 0.0)
+        return max(norm(force - push * away) - push, 0.0)
 
     def _attach(self, held: int) -> None:
         model, data, weld = self.context.model, self.context.data, self._weld
-        pose = model.eq_data[weld]
-        pose[:] = 0
-        pose[3:6] = (data.xpos[held] - data.xpos[self.body]) @ data.xmat[self.body].reshape(3, 3)
-        mujoco.mju_mulQuat(pose[6:10], data.xquat[self.body] * (1, -1, -1, -1), data.xquat[held])
-        pose[10] = 1
-        model.eq_solref[weld], model.eq_solimp[weld, :2] = (4 * self.context.timestep, 1), 0.999
-        model.eq_obj2id[weld], data.eq_active[weld], self._held = held, True, held
+        # A weld's data is its anchor, the relative position and quaternion, and the scale of its torque.
+        weld_data = model.eq_data[weld]
+        weld_data[:] = 0
+        offset = data.xpos[held] - data.xpos[self.body]
+        weld_data[3:6] = vector_times_matrix(offset, data.xmat[self.body].reshape(3, 3))
+        mujoco.mju_mulQuat(weld_data[6:10], data.xquat[self.body] * (1, -1, -1, -1), data.xquat[held])
+        weld_data[10] = 1
+        model.eq_solref[weld] = (4 * self.context.timestep, 1)
+        model.eq_solimp[weld, :2] = 0.999
+        model.eq_obj2id[weld] = held
+        data.eq_active[weld] = True
+        self._held = held
         self.context.state_changed()
         self.context.emit("attachment", body=model.body(held).name, to=model.body(self.body).name)
 
