@@ -26,7 +26,7 @@ def errors_by_field(settings: Device, kernel: DeviceKernel) -> dict[str, SensorE
     for name in settings.fields:
         if name not in names:
             raise InputError(no_such("field", name, names), key=f"fields.{name}")
-    device_errors = settings.over(kernel.default_flaws)
+    device_errors = settings.over(kernel.default_errors)
     errors = {}
     for name in names:
         is_noisy = kernel.noisy is None or name in kernel.noisy

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 from fibril_simulation.components.api.context import Context
-from fibril_simulation.manifest.sections import Link
+from fibril_simulation.manifest.sections import Transport
 
 NEVER = sys.maxsize
 """The due tick of something that is not scheduled."""
@@ -38,7 +38,7 @@ def due_ticks(first: int, rate: float, timestep: float) -> Iterator[int]:
 class Route:
     """The state of one transport. It decides when each value arrives, and keeps the values in order."""
 
-    def __init__(self, transport: Link, context: Context) -> None:
+    def __init__(self, transport: Transport, context: Context) -> None:
         self.extra_delay = 0
         """Ticks that a fault adds."""
         self._delay = context.ticks(transport.delay)

@@ -14,7 +14,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Components = dict[Id, dict[str, Any]]
 
 
-class Link(Settings):
+class Transport(Settings):
     """The delay, jitter and loss of a transport. Values arrive in the order in which they were sent."""
 
     delay: Delay = 0
@@ -36,7 +36,7 @@ class EndpointSettings(Settings):
     """Which control to drive, of an MJCF actuator that has several."""
     body: str | None = None
     """A body, for a driver that acts on a surface."""
-    transport: Link = Link()
+    transport: Transport = Transport()
     driver: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")

@@ -14,7 +14,7 @@ from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.sensor_errors import Quantity, SensorErrors
 from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.layout import Field
-from fibril_simulation.manifest.sections import Link
+from fibril_simulation.manifest.sections import Transport
 from fibril_simulation.record import Record
 
 
@@ -28,7 +28,7 @@ class DeviceKernel(ABC):
     """The fields that the Device's own noise settings act on; None means all of them."""
     quantities: Mapping[str, Quantity] = Record()
     """The fields that are not plain real numbers."""
-    default_flaws: SensorErrors | None = None
+    default_errors: SensorErrors | None = None
     """The errors that apply where the Manifest gives none."""
     needs_contacts = False
 
@@ -56,7 +56,7 @@ class DeferredKernel(DeviceKernel):
         return self.begin()()
 
 
-class Device(Component, Link, SensorErrors):
+class Device(Component, Transport, SensorErrors):
     """A Device's settings."""
 
     section: ClassVar[str] = "devices"

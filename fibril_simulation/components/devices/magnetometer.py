@@ -11,6 +11,7 @@ from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.devices.support.mount import XYZ, Mount, MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Vector
+from fibril_simulation.portable_math import vector_times_matrix
 
 
 class Magnetometer(MountedDevice):
@@ -33,5 +34,4 @@ class _Kernel(DeviceKernel):
         self.properties, self._rotation, self._field = mount.properties, mount.rotation, field
 
     def read(self) -> Array:
-        value: Array = self._field @ self._rotation
-        return value
+        return vector_times_matrix(self._field, self._rotation)

@@ -45,7 +45,7 @@ class _Kernel(DeviceKernel):
         noise, cutoff = float(model.sensor_noise[sensor]), float(model.sensor_cutoff[sensor])
         # MuJoCo has applied the cutoff to the raw value; noise must not carry the value past it again.
         saturates = noise and kind not in ("geomfromto", "geomnormal")
-        self.default_flaws = SensorErrors(noise=Noise(stddev=noise), cutoff=cutoff if saturates else 0)
+        self.default_errors = SensorErrors(noise=Noise(stddev=noise), cutoff=cutoff if saturates else 0)
 
     def read(self) -> Array:
         value: Array = self._value.copy()

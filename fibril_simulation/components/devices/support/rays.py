@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Self
 
 import mujoco
@@ -15,6 +16,7 @@ from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.devices.support.mount import MountedDevice
 from fibril_simulation.layout import Source
 from fibril_simulation.manifest.settings import NonNegative, Positive
+from fibril_simulation.portable_math import FixedVectors, elementwise
 from fibril_simulation.record import Record
 
 _HIDDEN_GROUP = mujoco.mjNGROUP - 1
@@ -39,9 +41,11 @@ class RayDevice(MountedDevice):
 
 def directions(angles: Array, elevations: Array) -> Array:
     """Unit vectors, n × 3: every angle about z at the first elevation, then at the next."""
-    angle, elevation = np.meshgrid(angles, elevations)
-    horizontal = np.cos(elevation)
-    rays: Array = np.stack((horizontal * np.cos(angle), horizontal * np.sin(angle), np.sin(elevation)), axis=-1)
+    level = elementwise(math.cos, elevations)[:, None]
+    rays = np.empty((len(elevations), len(angles), 3))
+    rays[..., 0] = level * elementwise(math.cos, angles)
+    rays[..., 1] = level * elementwise(math.sin, angles)
+    rays[..., 2] = elementwise(math.sin, elevations)[:, None]
     return rays.reshape(-1, 3)
 
 
@@ -62,7 +66,7 @@ class RayKernel(DeviceKernel):
         self._mount = mount = settings.mount(context)
         self._limits = settings.range_min, settings.range_max
         self.properties = mount.properties | {"range_min": settings.range_min, "range_max": settings.range_max}
-        self._directions = directions
+        self._directions = FixedVectors(directions)
         self._hits = np.empty(len(directions), np.int32)
         self._groups = np.ones(mujoco.mjNGROUP, np.uint8)
         self._groups[_HIDDEN_GROUP] = 0
@@ -75,7 +79,7 @@ class RayKernel(DeviceKernel):
     def read(self) -> NDArray[Any]:
         model, mount = self._model, self._mount
         ranges = np.empty(len(self._hits))
-        rays = (self._directions @ mount.rotation.T).reshape(-1)
+        rays = self._directions.rotated(mount.rotation).reshape(-1)
         groups = model.geom_group.copy()
         model.geom_group[:] = self._geom_group
         mujoco.mj_multiRay(
