@@ -4,18 +4,21 @@ import itertools
 import math
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import mujoco
 import numpy as np
 import pytest
-from runs import cli, plan_of, record, run, write_manifest
+from runs import cli, plan_of, record, run, samples, write_manifest
 
 from fibril_simulation import Trace
+from fibril_simulation.contact_rules import ContactRules
 from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.scenario import load_scenario
 from fibril_simulation.model.collision_filter import contact_rules
 from fibril_simulation.run.expectations import Expectations
+from fibril_simulation.trace.fixed_bodies import layout_with_fixed_bodies
 
 CASES = Path(__file__).parent / "cases"
 THROW = (0, "body:base_footprint/teleport", {"position": [0.33, 0, 0], "linear_velocity": [1, 0, 0]})
@@ -58,6 +61,7 @@ def test_a_link_includes_what_is_fixed_to_it(tmp_path):
     links = ("base_footprint", "base_link", "bumper", "wheel_fl")
     found = outcomes(tmp_path, plan, frames, *({"contact": ["wall", each], "occurs": False} for each in links))
     assert [each.passed for each in found] == [False, False, False, True]
+    assert any(sample.data[0] for _, sample in samples(frames, "switch"))
     trace = record(tmp_path / "run.mcap", plan, frames)
     assert "wall|bumper" in cli("trace", "query", trace, "--contact=base_footprint", "--contact-changes").out
 
@@ -67,6 +71,20 @@ def test_a_released_trace_is_queried_by_link_with_no_mujoco():
     query = ["trace", "query", CASES / "released_bumper.mcap", "--contact=base_footprint", "--contact-changes"]
     said = subprocess.run([sys.executable, "-c", program, *query], capture_output=True, text=True, check=True).stdout
     assert "wall|bumper" in said and "wheel" not in said
+
+
+def test_the_tree_that_is_read_from_xml_is_mujocos(tmp_path):
+    (tmp_path / "tool.xml").write_text(
+        '<mujoco><frame><body><body name="tip"><geom size=".1"/></body></body></frame></mujoco>'
+    )
+    xml = """<mujoco><worldbody><body name="base"><freejoint/><geom size=".1"/><include file="tool.xml"/>
+      <body><joint/><geom size=".1"/><body name="hand"/></body></body></worldbody></mujoco>"""
+    write_manifest(tmp_path, xml, name="one.yaml")
+    header = plan_of(tmp_path, robots={"a": {"manifest": "one.yaml"}}).trace_header()
+    released = layout_with_fixed_bodies(replace(header, layout=replace(header.layout, contact_rules=ContactRules())))
+    for layout in (header.layout, released):
+        found = layout.contact_rules.with_fixed_children([layout.bodies.index("a/base")])
+        assert {layout.bodies[each] for each in found} - {"#2"} == {"a/base", "a/tip"}
 
 
 def test_what_can_touch_is_what_mujoco_collides():
@@ -110,6 +128,8 @@ def test_a_check_that_cannot_work_is_refused(tmp_path, flight, entry, message):
 
 
 def test_a_bumper_or_a_rule_that_can_never_act_is_refused(tmp_path):
+    with pytest.raises(InputError, match="tag can never touch"):
+        plan_of(tmp_path, SCENE, devices={"switch": {"type": "bumper", "body": "tag"}})
     match = {"type": "competition", "rules": [{"event": "entry", "where": {"body": "bal"}}]}
     with pytest.raises(InputError, match=r"rules\.0\.where\.body.*did you mean 'ball'"):
         plan_of(tmp_path, SCENE, domains={"goal": ZONE, "match": match})

@@ -12,7 +12,9 @@ from fibril_simulation.components.api.device import Device, DeviceKernel
 from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.errors import InputError
 from fibril_simulation.layout import Field
+from fibril_simulation.manifest.document import within
 from fibril_simulation.manifest.settings import NonNegative
+from fibril_simulation.model.collision_filter import contact_rules
 from fibril_simulation.record import Record
 
 
@@ -25,7 +27,7 @@ class Bumper(Device):
     geom: str | None = None
     """The geom that is sensitive."""
     body: str | None = None
-    """In place of `geom`: a body or URDF link, all of whose geoms are sensitive."""
+    """In place of `geom`: a body or URDF link. Its geoms are sensitive, and those of the bodies fixed to it."""
     threshold: NonNegative = 0.1
     """The switch closes above this force, in newtons."""
 
@@ -33,11 +35,16 @@ class Bumper(Device):
         model = context.model
         if (self.geom is None) == (self.body is None):
             raise InputError("give exactly one of geom and body")
+        rules = contact_rules(model)
         if self.geom is not None:
-            geoms = np.arange(model.ngeom) == context.find("geom", self.geom, "geom")
+            key, name = "geom", self.geom
+            geoms = {context.find("geom", name, key)}
         else:
-            geoms = model.geom_bodyid == context.find("body", self.body or "", "body")
-        return _Kernel(context, geoms, self.threshold)
+            key, name = "body", self.body or ""
+            geoms = rules.shapes_of(rules.with_fixed_children([context.find("body", name, key)]))
+        with within(key):
+            rules.require_touch(name, geoms)
+        return _Kernel(context, np.isin(np.arange(model.ngeom), list(geoms)), self.threshold)
 
 
 class _Kernel(DeviceKernel):
