@@ -22,7 +22,7 @@ from runs import cli
 import fibril_simulation
 from fibril_simulation import components
 from fibril_simulation.checks.schema import manifest_schema
-from fibril_simulation.cli.main import app
+from fibril_simulation.cli.commands import app
 
 # These start no process and need no shell, so they run in this process, which saves a second of imports each.
 SIMPLE_COMMAND = re.compile(r"fibril_sim (run|replay|check|conform|trace) [^|&;<>$*`]*")

@@ -13,4 +13,4 @@ def warnings_before_run(plan: Plan) -> list[str]:
     data = mujoco.MjData(plan.model)
     mujoco.mj_copyData(data, plan.model, plan.scene.data)
     mujoco.mj_forward(plan.model, data)
-    return [*plan.warnings, *stiff_gains(plan, data)]
+    return [*plan.warnings, *stiff_gains(plan, data, quick=True)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,14 +20,27 @@ from fibril_simulation.engine.plan import Plan
 _HARMLESS_GROWTH = 0.1
 _MAX_CULPRITS = 12
 _MARGIN = 0.8
+# The search for remedies takes about a hundred trials.
+_QUICK_TRIAL_SECONDS = 0.02
 _TIMESTEPS = [digits / 10**power for power in range(2, 7) for digits in (5, 2, 1)]
 
 
-def stiff_gains(plan: Plan, data: mujoco.MjData) -> Iterator[str]:
-    """A warning for each loop that is unstable in the state `data`. Together, the gains that they suggest hold."""
+def stiff_gains(plan: Plan, data: mujoco.MjData, *, quick: bool = False) -> Iterator[str]:
+    """A warning for each loop that is unstable in the state `data`. Together, the gains that they suggest hold.
+
+    With `quick`, a mechanism whose search for remedies would take seconds gets one short warning instead, and one
+    that is too large to be checked gets none.
+    """
     for mechanism, loops in mechanisms(plan.model, data, feedback_loops(plan, data)):
         try:
+            started = time.thread_time()
             if _holds(mechanism, loops):
+                continue
+            if quick and time.thread_time() - started > _QUICK_TRIAL_SECONDS:
+                yield (
+                    f"a gain of {loops[-1].name}, or of a joint that moves with it, is too stiff for the timestep and "
+                    "will chatter; `fibril_sim check` says which, and what would hold"
+                )
                 continue
             alternatives = _other_remedies(mechanism, loops)
             for loop, names, limit, mended in _culprits(mechanism, loops):
@@ -34,6 +48,8 @@ def stiff_gains(plan: Plan, data: mujoco.MjData) -> Iterator[str]:
                 key = f"{loop.key}.{names[0]}"
                 yield plan.manifest.places.worded(key, problem) if loop.key else f"{loop.name}: {problem}"
         except TooLarge:
+            if quick:
+                continue
             reason = f"with its delays, the mechanism has over {MAX_STATES} states"
             yield f"the stability of {loops[0].name} is not checked: {reason}; try it with `fibril_sim run`"
 

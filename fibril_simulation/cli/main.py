@@ -1,35 +1,10 @@
-"""The `fibril_sim` executable: its commands, and its exit status."""
+"""The `fibril_sim` executable."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-import typer
-
-from fibril_simulation.cli import check, init, replay, run, schema, soccer, studies, teleop, trace, trace_views
 from fibril_simulation.run.program import run_program
-
-app = typer.Typer(
-    help="Run, record, replay and analyse a simulated robot.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command()(run.run)
-app.command()(replay.replay)
-app.command()(init.init)
-app.command()(check.check)
-app.command()(schema.schema)
-app.command()(studies.experiment)
-app.command()(studies.calibrate)
-app.command()(studies.conform)
-app.command()(soccer.soccer)
-app.command()(teleop.teleop)
-app.command()(trace_views.view)
-for command in (trace_views.plot, trace_views.render, trace_views.report, trace_views.export):
-    trace.app.command()(command)
-app.add_typer(trace.app, name="trace")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -37,4 +12,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     Without `arguments`, it takes the process's own.
     """
-    run_program(lambda: app(arguments, prog_name="fibril_sim"), owns_process=arguments is None)
+
+    def run_command() -> None:
+        # This import takes a while, so it comes after the signal handlers are in place.
+        from fibril_simulation.cli.commands import app
+
+        app(arguments, prog_name="fibril_sim")
+
+    run_program(run_command, owns_process=arguments is None)

@@ -18,6 +18,8 @@ from fibril_simulation.outputs import output_file
 from fibril_simulation.run.stopping import Stopped
 
 if TYPE_CHECKING:
+    from fibril_simulation.studies.experiments.experiment import Experiment
+    from fibril_simulation.studies.experiments.results import Results
     from fibril_simulation.studies.subject import Overrides
 
 _Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, max=1024, help="Processes; by default, one a core.")]
@@ -54,21 +56,8 @@ def experiment(
         warn(warning)
     with Results(output, study) as results:
         if row is not None:
-            (values, seed), result = study.grid.row(row), study(row, always_trace=True)
-            trace = results.keep_trace(row, result.trace) if result.trace else None
-            facts = {
-                "row": row,
-                **values,
-                "seed": seed,
-                **result.metrics,
-                "status": result.status,
-                "reason": result.reason,
-                "trace": trace,
-            }
-            print_json(facts) if as_json else say_table(
-                (key, "" if value is None else str(value)) for key, value in facts.items()
-            )
-            raise typer.Exit(int(result.status != "passed"))
+            passed = _run_one_row(study, results, row, as_json)
+            raise typer.Exit(0 if passed else 1)
         resumed = len(results)
         try:
             with progress_bar("Running", study.grid.size, in_logs=True) as progress:
@@ -79,17 +68,44 @@ def experiment(
             ) from None
         summary = results.write_summary()
     if as_json:
-        return print_json({**summary, "resumed": resumed})
+        print_json({**summary, "resumed": resumed})
+    else:
+        _say_summary(summary, resumed)
+        say(f"Wrote results.csv, summary.json and summary.png in {output}. To run one row again, add --row N.")
+
+
+def _run_one_row(study: Experiment, results: Results, row: int, as_json: bool) -> bool:
+    """Run a row, keep its trace and print its result. Returns whether it passed."""
+    values, seed = study.grid.row(row)
+    result = study(row, always_trace=True)
+    facts = {
+        "row": row,
+        **values,
+        "seed": seed,
+        **result.metrics,
+        "status": result.status,
+        "reason": result.reason,
+        "trace": results.keep_trace(row, result.trace) if result.trace else None,
+    }
+    if as_json:
+        print_json(facts)
+    else:
+        say_table((key, "" if value is None else str(value)) for key, value in facts.items())
+    return result.status == "passed"
+
+
+def _say_summary(summary: dict[str, Any], resumed: int) -> None:
     tally = ", ".join(f"{count} {status}" for status, count in summary["statuses"].items())
-    say(f"{summary['runs']} runs: {tally}" + f" ({resumed} were done before)" * bool(resumed))
+    if resumed:
+        tally += f" ({resumed} were done before)"
+    say(f"{summary['runs']} runs: {tally}")
     columns = ("mean", "stddev", "min", "min_row", "max", "max_row")
-    rows = [
-        (name, *(f"{each[key]:.6g}" if key in each else "-" for key in columns))
-        for name, each in summary["metrics"].items()
-    ]
-    say_table([("metric", *columns), *rows] if rows else [])
-    say(f"Wrote results.csv, summary.json and summary.png in {output}. To run one row again, add --row N.")
-    return None
+    rows = []
+    for name, statistics in summary["metrics"].items():
+        cells = [f"{statistics[key]:.6g}" if key in statistics else "-" for key in columns]
+        rows.append((name, *cells))
+    if rows:
+        say_table([("metric", *columns), *rows])
 
 
 def calibrate(
@@ -103,15 +119,20 @@ def calibrate(
 ) -> None:
     """Fit parameters and delays to a bag, a CSV or a trace. A plot of the fit is written beside the parameter set."""
     from fibril_simulation.studies.calibration import fitting, reporting
+    from fibril_simulation.studies.subject import read_study
     from fibril_simulation.studies.workers import cores
 
+    overrides = _overrides(profile, parameters, assignments)
+    settings, study = read_study(file, "calibration", fitting.CalibrationSettings, overrides)
+    inputs = [file, parameters, study.beside(settings.manifest)]
+    if settings.parameter_set:
+        inputs.append(study.beside(settings.parameter_set))
     runs = itertools.count(1)
     with (
-        output_file(output, (".yaml", ".yml"), inputs=(file, parameters), if_exists="move_aside") as parameter_set,
+        output_file(output, (".yaml", ".yml"), inputs=inputs, if_exists="move_aside") as parameter_set,
         output_file(output.with_suffix(".png"), if_exists="other_name") as picture,
     ):
         with progress_bar("Fitting", None) as progress:
-            overrides = _overrides(profile, parameters, assignments)
             found = fitting.calibrate(file, overrides, jobs or cores(), warn, lambda: progress(next(runs)))
         reporting.write_parameter_set(found, parameter_set.partial)
         reporting.plot_fit(found, picture.partial)
@@ -131,7 +152,7 @@ def calibrate(
             key,
             f"{each.value:.6g}",
             "{:.5g} to {:.5g}".format(*each.interval),
-            "NOT DETERMINED: " * (not each.identifiable) + each.note,
+            each.note if each.identifiable else f"NOT DETERMINED: {each.note}",
         )
         for key, each in found.parameters.items()
     ]
@@ -168,14 +189,15 @@ def conform(
     else:
         for each in found.mismatches:
             sides = f"the bag has {json.dumps(each.bag)}, the simulation {json.dumps(each.simulation)}"
-            say(f"MISMATCH {each.topic}, {each.what}: {sides}" + f"; {each.advice}" * bool(each.advice))
+            advice = f"; {each.advice}" if each.advice else ""
+            say(f"MISMATCH {each.topic}, {each.what}: {sides}{advice}")
         if fix:
             say("\nSet these in the Manifest, or save them as a parameter set:")
             say("".join(f"  {key}: {json.dumps(value)}\n" for key, value in fix.items()))
         say(f"{len(found.compared)} topics compared, {len(found.mismatches)} mismatches")
         if found.not_compared:
             say(f"Not compared: {', '.join(found.not_compared)}")
-    raise typer.Exit(int(bool(found.mismatches)))
+    raise typer.Exit(1 if found.mismatches else 0)
 
 
 def _overrides(profile: str | None, parameters: Path | None, assignments: list[str] | None) -> Overrides:

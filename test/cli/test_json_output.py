@@ -4,7 +4,7 @@ import sys
 
 import typer.main
 
-from fibril_simulation.cli.main import app
+from fibril_simulation.cli.commands import app
 
 NOISY_LIBRARY = """
 import atexit, ctypes, os, sys

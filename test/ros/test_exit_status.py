@@ -17,8 +17,10 @@ ANGLE = "joint:arm_joint.position"
     [
         ({"signal": ANGLE, "max": 9}, False, signal.SIGQUIT, 0),
         ({"signal": ANGLE, "min": 9}, False, signal.SIGINT, 1),
+        ({"signal": ANGLE, "max": 9, "to": 1000}, False, signal.SIGTERM, 1),
+        ({"signal": ANGLE, "max": 9}, True, signal.SIGINT, 1),
     ],
-    ids=["holds", "fails"],
+    ids=["holds", "fails", "window not over", "no tick ran"],
 )
 def test_a_signal_does_not_hide_the_verdict(tmp_path, expectation, paused, number, status):
     scenario = write_manifest(tmp_path, name="s.yaml", expect=[{**expectation, "name": "red\x1b[31m"}])

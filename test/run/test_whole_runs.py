@@ -7,6 +7,7 @@ import pytest
 from runs import cli, plan_of, write_manifest
 
 from fibril_simulation import ExternalInput, RunError, SimulationHost, SimulationInstance, Trace, TraceWriter, replay
+from fibril_simulation.checks import stiffness
 from fibril_simulation.run.recorder import Recorder
 from fibril_simulation.trace import header
 
@@ -94,19 +95,25 @@ def test_a_model_that_is_left_out_of_the_trace_is_warned_of(tmp_path, monkeypatc
     assert result.status == 0 and "left out of the trace" in result.err
 
 
-def test_a_run_gives_checks_warning_of_a_gain_that_will_chatter(tmp_path):
+def test_a_run_gives_checks_warning_of_a_gain_that_will_chatter(tmp_path, monkeypatch):
     servo = {"motor": {"joint": "slide", "driver": {"type": "servo", "mode": "position", "kp": 1e5, "kd": 0.01}}}
     manifest = write_manifest(tmp_path, SLIDER, actuators=servo)
     (warning,) = [each for each in cli("check", manifest, "--json").json["warnings"] if "driver.k" in each]
+    monkeypatch.setattr(stiffness, "_QUICK_TRIAL_SECONDS", 1000)
     assert warning in cli("run", manifest, "--steps", 1).err
+    monkeypatch.setattr(stiffness, "_QUICK_TRIAL_SECONDS", -1)
+    assert "will chatter; `fibril_sim check` says which" in cli("run", manifest, "--steps", 1).err
 
 
 def test_an_input_of_the_command_is_refused_as_its_output(tmp_path):
     manifest = write_manifest(tmp_path, SLIDER)
     assert cli("run", manifest, "--steps", 1, "--trace", "run.mcap").status == 0
+    fit = {"body:cart.mass": {"bounds": [0.1, 1]}}
+    study = write_manifest(tmp_path, name="fit.yaml", manifest=manifest.name, recordings=["run.mcap"], fit=fit)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for arguments in (
         ("run", manifest, "--trace", manifest.name),
+        ("calibrate", study, "--output", manifest),
         ("run", "--inputs-from", "run.mcap", "--trace", "./run.mcap"),
         ("trace", "repair", "run.mcap", "--output", "missing/../run.mcap"),
     ):
