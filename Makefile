@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 DONE := $(VENV)/done
+LOWEST := $(VENV)/lowest
 IN_VENV := PATH="$(CURDIR)/$(BIN):$$PATH"
 # Container images often set this, and then every process that a test starts compiles the package anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -28,7 +29,7 @@ INSTALL = $(UV) pip install --python $(BIN)/python --constraints constraints.txt
 # Downloads, apt, the compiler and the linters overlap, while the targets that a user names still run in turn.
 TOGETHER := --no-print-directory --jobs=4
 
-.PHONY: run setup test lint bench pins schema for-running for-testing system-packages
+.PHONY: run setup test test-lowest lint bench pins schema for-running for-testing system-packages
 
 run: for-running
 	@$(IN_VENV) python -m fibril_simulation.ros.demo
@@ -37,8 +38,11 @@ setup:
 	@$(MAKE) $(TOGETHER) for-testing
 
 test:
-	@$(MAKE) $(TOGETHER) for-testing lint
+	@$(MAKE) $(TOGETHER) for-testing lint test-lowest
 	$(IN_VENV) pytest --numprocesses=2 --dist=worksteal --durations=10
+
+test-lowest: $(DONE)/lowest
+	.ci/lowest-versions $(LOWEST)/bin/python
 
 lint: $(DONE)/dev
 	$(BIN)/ruff check
@@ -81,6 +85,16 @@ $(DONE)/package: $(MODE) pyproject.toml setup.py constraints.txt
 $(DONE)/dev: $(DONE)/package
 	@echo "Installing the test tools"
 	@$(INSTALL) --group dev
+	@touch $@
+
+# A second environment, with the lowest version of each library that pyproject.toml allows. Only versions that have a
+# wheel count, so that a newer Python compiles nothing. pycollada is plain Python, and its old releases have no wheel.
+$(DONE)/lowest: $(DONE)/package
+	@echo "Installing the lowest declared versions in $(LOWEST)"
+	@$(UV) venv --clear --python $(BIN)/python $(LOWEST)
+	@$(UV) pip install --python $(LOWEST)/bin/python --resolution lowest-direct \
+		--only-binary :all: --no-binary pycollada --requirements pyproject.toml --all-extras
+	@$(UV) pip install --python $(LOWEST)/bin/python --no-deps --editable .
 	@touch $@
 
 .SECONDEXPANSION:

@@ -1,6 +1,7 @@
 """The package as users get it: built by colcon or installed from a wheel, and run away from the checkout."""
 
 import ast
+import importlib.metadata
 import json
 import os
 import re
@@ -103,6 +104,31 @@ def test_every_dependency_is_pinned():
     wanted = {canonicalize_name(Requirement(each).name) for listed in lists for each in listed}
     pinned = set(re.findall(r"^([\w-]+)==", (CHECKOUT / "constraints.txt").read_text(), re.MULTILINE))
     assert wanted - pinned == {"fibril-simulation"}, "run `make pins`"
+
+
+def imported_modules():
+    """The top-level name of each module that the package imports, by a statement or by its name."""
+    for path in (CHECKOUT / "fibril_simulation").rglob("*.py"):
+        text = path.read_text()
+        yield from re.findall(r'import_(?:extra|module)\(\s*"(\w+)', text)
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import):
+                yield from (each.name.partition(".")[0] for each in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module.partition(".")[0]
+
+
+def test_every_imported_library_is_declared_with_a_floor():
+    lists = [PROJECT["project"]["dependencies"], *PROJECT["project"]["optional-dependencies"].values()]
+    required = [Requirement(each) for listed in lists for each in listed if not each.startswith("fibril_simulation")]
+    assert [each.name for each in required if ">=" not in str(each.specifier)] == []
+
+    declared = {canonicalize_name(each.name) for each in required}
+    from_ros = {element.text for element in PACKAGE_XML.iter() if element.tag.endswith("depend")}
+    providers = importlib.metadata.packages_distributions()
+    # MuJoCo's own package only gathers the ones that hold its code.
+    libraries = set(imported_modules()) - {*sys.stdlib_module_names, *from_ros, "fibril_simulation", "mujoco"}
+    assert {name for name in libraries if declared.isdisjoint(map(canonicalize_name, providers[name]))} == set()
 
 
 def test_rosdep_is_told_of_every_message_package_that_is_imported():
