@@ -118,7 +118,11 @@ def parse_yaml(content: bytes | str, file: str) -> tuple[Any, dict[str, int]]:
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = ", ".join(str(part) for part in (error.context, error.problem) if part)
-        remedy = "indent with spaces, not tabs" if "\\t" in problem else "check this line and the one above it"
+        remedy = "check this line and the one above it"
+        if "\\t" in problem:
+            remedy = "indent with spaces, not tabs"
+        elif isinstance(content, bytes) and "\N{NO-BREAK SPACE}".encode() in content:
+            remedy += ", and replace the file's no-break spaces with plain ones"
         raise InputError(f"not valid YAML: {problem}; {remedy}", file=file, line=mark and mark.line + 1) from error
     except YAMLError as error:
         raise InputError(f"not readable as text: {str(error).splitlines()[0]}; save it as UTF-8", file=file) from error

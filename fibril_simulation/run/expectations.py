@@ -60,6 +60,11 @@ class Expectations:
         if self._scenario is None:
             return []
         problems = {f"expect.{index}": check.warning for index, check in enumerate(self._checks) if check.warning}
+        written = self._scenario.places.by_key
+        if "expect" in written and not self._checks:
+            problems["expect"] = "this is empty, so nothing is checked; add an expectation or remove the key"
+        elif not self._scenario.settings.model_fields_set:
+            problems[""] = "this Scenario is empty, so nothing is sent or checked; is it the right file?"
         if self._steps is not None and (late := self._late_inputs(self._steps)):
             problems[f"inputs.{late[0]}.at"] = f"{self._describe_late(late, self._steps)}; make the run longer"
         return [self._scenario.places.worded(key, problem) for key, problem in problems.items()]

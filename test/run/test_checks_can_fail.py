@@ -147,6 +147,13 @@ def test_a_tolerance_with_no_near_gets_a_warning(tmp_path, flight):
     assert "expect.0: tolerance has no effect" in warning
 
 
+@pytest.mark.parametrize("text", ["", "duration: 1\nexpect:\n", "expect: []"])
+def test_a_scenario_that_has_lost_its_checks_gets_a_warning(tmp_path, flight, text):
+    (tmp_path / "s.yaml").write_text(text)
+    (warning,) = Expectations(load_scenario(tmp_path / "s.yaml"), flight[0].layout).warnings
+    assert "is empty" in warning
+
+
 def test_a_placed_robots_rule_names_its_own_bodies(tmp_path):
     match = {"type": "competition", "rules": [{"event": "entry", "where": {"body": "ball", "domain": "goal"}}]}
     write_manifest(tmp_path, SCENE, name="one.yaml", domains={"goal": ZONE, "match": match})
