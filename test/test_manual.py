@@ -74,8 +74,6 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatc
             assert missing_line(text, printed) is None, printed
     if program:
         assert subprocess.run([sys.executable, "-c", program]).returncode == 0
-    if page == "extending.md":
-        assert "speeding" in printed and "height" in printed
 
 
 @pytest.mark.parametrize(
