@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,7 +52,7 @@ class Motors:
             self.low, self.high = np.maximum(self.low, ranges[:, 0]), np.minimum(self.high, ranges[:, 1])
         self._output_selection = as_slice(self._output_index)
         self._bounds = self.low.copy(), self.high.copy()
-        self._bounded = bool(np.isfinite(self._bounds).any())
+        self._note_bounds()
         self._undo: dict[int, list[tuple[Any, int, Any]]] = {}
 
     def position(self) -> Array:
@@ -66,7 +67,8 @@ class Motors:
 
     def write(self, effort: Array) -> None:
         """Clamp `effort` in place, and put it on the plant until the next call."""
-        if self._bounded:
+        # Efforts are usually far from their bounds, and this test costs much less than clamping.
+        if self._bounded and not math.hypot(*effort.tolist()) < self._tightest_bound:
             np.maximum(np.minimum(effort, self.high, out=effort), self.low, out=effort)
         self._output[self._output_selection] = effort if self._scale is None else effort * self._scale
 
@@ -98,9 +100,13 @@ class Motors:
         """Switch a motor's effort off, or on again."""
         if limp:
             self.low[index] = self.high[index] = 0
-            self._bounded = True
         else:
             self.low[index], self.high[index] = self._bounds[0][index], self._bounds[1][index]
+        self._note_bounds()
+
+    def _note_bounds(self) -> None:
+        self._tightest_bound = float(min(self.high.min(), -self.low.max()))
+        self._bounded = bool(np.isfinite((self.low, self.high)).any())
 
     def set_fault(self, index: int, fault: Fault) -> None:
         """Start or end a fault. A limp motor gives no force. A jammed joint stops at once and gets a huge inertia."""
