@@ -37,13 +37,13 @@ def measure() -> list[Figure]:
         ]
 
 
-def _replayed(path: Path, least_ticks: int) -> Figure:
+def _replayed(path: Path, min_ticks: int) -> Figure:
     with Trace(path) as trace:
         comparison = replay(trace)
-        whole = trace.complete and comparison.equivalent and trace.frame_count > least_ticks
+        whole = trace.complete and comparison.equivalent and trace.frame_count > min_ticks
         return Figure(
             f"Frames of the {path.stem} run that replay exactly",
-            comparison.frames * whole,
+            comparison.frames if whole else 0,
             "",
             "recorded",
             trace.frame_count,

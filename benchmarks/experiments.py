@@ -15,7 +15,7 @@ def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
 
         def study(runs: int, seconds: float, jobs: int) -> tuple[float, float]:
-            """Its wall time, start-up and summary included, and the client's peak memory."""
+            """Run an experiment. Return its whole wall time, and the peak memory of its main process."""
             metrics = {"angle": {"signal": "joint:arm_joint.position", "reduce": "mean"}}
             file, start = Path(folder, "experiment.yaml"), time.perf_counter()
             file.write_text(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Figure:
-    """`value` and `baseline` are both in `unit`. `target_text` words the target, such as `≤ 1.2×`."""
+    """One row of results. `value` and `baseline` are both in `unit`. `target_text` is such as `≤ 1.2×`."""
 
     name: str
     value: float
@@ -24,4 +24,5 @@ class Figure:
 
 
 def at_most(name: str, value: float, unit: str, baseline_name: str, baseline: float, ratio: float) -> Figure:
+    """A Figure whose target is at most `ratio` times its baseline."""
     return Figure(name, value, unit, baseline_name, baseline, f"≤ {ratio:g}×", value <= ratio * baseline)

@@ -26,9 +26,12 @@ def measure() -> list[Figure]:
             ours, plain = (legged_plan(Path(name), crates, each, copies) for each in (rate, None))
             return [_ours(ours), _bare(plain.model)]
 
-        none, thirty = _microseconds(*(pair(crates, 1000)[1] for crates in (0, 30)))
+        # Crates are added until a bare step costs what the case asks for on this machine.
+        no_crates, thirty_crates = _microseconds(*(pair(crates, 1000)[1] for crates in (0, 30)))
+        cost_of_a_crate = (thirty_crates - no_crates) / 30
         for cost, rate, limit in CASES:
-            ours, theirs = _microseconds(*pair(max(round(30 * (cost - none) / (thirty - none)), 0), rate))
+            crates = max(round((cost - no_crates) / cost_of_a_crate), 0)
+            ours, theirs = _microseconds(*pair(crates, rate))
             figures.append(
                 at_most(f"Headless tick, {cost} µs model, {rate} Hz", ours, "µs", "`mj_step`", theirs, limit)
             )
@@ -58,7 +61,7 @@ def _bare(model: mujoco.MjModel) -> Callable[[], None]:
 
 
 def _microseconds(*runs: Callable[[], None]) -> list[float]:
-    """For a step. The runs take turns, so that a busy spell touches all alike, and each one's best round counts."""
+    """The time of one step of each run, in its best round. The runs take turns, so that load affects all alike."""
     best = [float("inf")] * len(runs)
     for _ in range(ROUNDS):
         for index, run in enumerate(runs):

@@ -12,7 +12,7 @@ KP, KD = 40, 1
 
 
 def legged_xml(*, crates: int, actuators: bool) -> str:
-    """It stands among so many loose crates, which set what a step costs."""
+    """The MJCF of a standing robot among free crates. Their number sets the cost of a step."""
     legs = "".join(
         f"""<body pos="{x} {y} 0"><joint name="abduct{leg}" axis="1 0 0"/><geom size="0.03"/>
           <body><joint name="hip{leg}"/><geom type="capsule" fromto="0 0 0 -0.1 0 -0.15" size="0.02"/>
@@ -24,8 +24,10 @@ def legged_xml(*, crates: int, actuators: bool) -> str:
         f'<body pos="{1 + each} 0 0.1"><freejoint/><geom type="box" size="0.1 0.1 0.1" contype="1"/></body>'
         for each in range(crates)
     )
-    motors = "".join(f'<position joint="{name}" kp="{KP}" kv="{KD}"/>' for name in JOINTS * actuators)
-    sensors = '<gyro site="imu"/><accelerometer site="imu"/>' * actuators
+    motors = sensors = ""
+    if actuators:
+        motors = "".join(f'<position joint="{name}" kp="{KP}" kv="{KD}"/>' for name in JOINTS)
+        sensors = '<gyro site="imu"/><accelerometer site="imu"/>'
     return f"""<mujoco><option timestep="0.001"/>
       <default><joint axis="0 1 0" armature="0.05" damping="1"/><geom contype="0" conaffinity="0"/></default>
       <worldbody><geom type="plane" size="0 0 1" conaffinity="1"/>{loose}
@@ -50,5 +52,6 @@ def legged_plan(folder: Path, crates: int, rate: float | None, copies: int = 0) 
     }
     robot = {"model": "legged.xml", **(parts if rate else {})}
     placed = {"robots": {f"r{each}": robot | {"pose": {"position": [0, each, 0]}} for each in range(copies)}}
-    (folder / "legged.yaml").write_text(json.dumps(placed | {"physics": {"timestep": 0.001}} if copies else robot))
+    manifest = {**placed, "physics": {"timestep": 0.001}} if copies else robot
+    (folder / "legged.yaml").write_text(json.dumps(manifest))
     return compile_plan(load_manifest(folder / "legged.yaml"))

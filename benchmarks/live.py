@@ -32,7 +32,8 @@ def measure() -> list[Figure]:
 
 
 def _rover(folder: Path) -> list[Figure]:
-    sleeper, lateness, loads = np.median([_sleep_loop() for _ in range(WINDOWS)], axis=0), [], []
+    sleeper = np.median([_sleep_loop() for _ in range(WINDOWS)], axis=0)
+    lateness, loads = [], []
     if sleeper[1] > _CALM_MICROSECONDS:
         print(
             f"warning: a bare sleep is {sleeper[1]:.0f} µs late at p99, so the live figures say little", file=sys.stderr
@@ -49,7 +50,8 @@ def _rover(folder: Path) -> list[Figure]:
     with Trace(folder / "run.mcap") as trace:
         (first, start), (last, end) = trace.stamps.marks[0], trace.stamps.marks[-1]
         simulated, wall = (last - first) * trace.layout.timestep, (end - start) / 1e9
-    (median, tail), load = np.median(lateness, axis=0), float(np.mean(loads))
+    median, tail = np.median(lateness, axis=0)
+    load = float(np.mean(loads))
     return [
         at_most("Tick lateness, p50", median, "µs", "a sleep loop", sleeper[0], 1.5),
         at_most("Tick lateness, p99", tail, "µs", "a sleep loop", sleeper[1], 6),
@@ -62,6 +64,7 @@ def _rover(folder: Path) -> list[Figure]:
 
 
 def _sleep_loop() -> Any:
+    """The p50 and p99 lateness, in µs, of a loop that only sleeps."""
     deadline, lateness = time.monotonic(), []
     for _ in range(round(SECONDS * 1000)):
         deadline += 0.001
@@ -89,14 +92,15 @@ def _latency(folder: Path) -> list[Figure]:
 
 
 def _round_trip() -> float:
-    """Each command is a number of its own, which comes back as the joint's effort."""
+    """The median µs from a command to its joint state. Each command's value is unique, and returns as the effort."""
     sent: dict[float, float] = {}
     trips: list[float] = []
     with client() as own:
         commands = own.node.create_publisher(Float64, "m/command", 10)
 
         def send() -> None:
-            sent[value := time.monotonic() % 1] = time.perf_counter()
+            value = time.monotonic() % 1
+            sent[value] = time.perf_counter()
             commands.publish(Float64(data=value))
 
         def receive(state: Any) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import sys
 from typing import Any
@@ -19,7 +20,7 @@ from benchmarks.rover_drive import rover_plan
 
 
 def echo(node: Any) -> None:
-    """Answers each command at once with a joint state that bears it."""
+    """Answers each command at once with a joint state whose effort is that command."""
     states = node.create_publisher(JointState, "joint_states", 10)
     node.create_subscription(
         Float64, "m/command", lambda each: states.publish(JointState(name=["j"], effort=[each.data])), 10
@@ -33,9 +34,13 @@ def timer(node: Any) -> None:
     mujoco.mj_copyData(data, model, plan.scene.data)
     types = {"joint_states": JointState, "imu": Imu, "scan": LaserScan, "odom": Odometry, "/tf": TFMessage}
     publish = {topic: node.create_publisher(type, topic, 10).publish for topic, type in types.items()}
-    wheels, lidar, goal = [data.joint("wheel_l"), data.joint("wheel_r")], data.site("lrf"), [0.0, 0.0]
-    angles, hits, ranges = np.linspace(-math.pi, math.pi, 720, endpoint=False), np.zeros(720, np.int32), np.zeros(720)
-    rays, ticks = np.column_stack((np.cos(angles), np.sin(angles), 0 * angles)), iter(range(sys.maxsize))
+    wheels = [data.joint("wheel_l"), data.joint("wheel_r")]
+    goal = [0.0, 0.0]
+    lidar = data.site("lrf")
+    angles = np.linspace(-math.pi, math.pi, 720, endpoint=False)
+    rays = np.column_stack((np.cos(angles), np.sin(angles), np.zeros(720)))
+    hits, ranges = np.zeros(720, np.int32), np.zeros(720)
+    ticks = itertools.count()
 
     def command(twist: Any) -> None:
         goal[:] = ((twist.linear.x + side * 0.15 * twist.angular.z) / 0.05 for side in (-1, 1))
@@ -54,7 +59,8 @@ def timer(node: Any) -> None:
         for wheel, speed in zip(wheels, goal, strict=True):
             wheel.qfrc_applied[0] = max(-0.5, min(0.5 * (speed - wheel.qvel[0]), 0.5))
         mujoco.mj_step(model, data)
-        if (count := next(ticks)) % 5 == 0:
+        count = next(ticks)
+        if count % 5 == 0:
             imu = stamped(Imu(), "imu")
             turn, rate, push = imu.orientation, imu.angular_velocity, imu.linear_acceleration
             turn.w, turn.x, turn.y, turn.z = data.qpos[3:7].tolist()
@@ -83,5 +89,6 @@ def timer(node: Any) -> None:
 if __name__ == "__main__":
     rclpy.init()
     peer = rclpy.create_node("peer")
-    {"echo": echo, "timer": timer}[sys.argv[1]](peer)
+    set_up = {"echo": echo, "timer": timer}[sys.argv[1]]
+    set_up(peer)
     rclpy.spin(peer)

@@ -1,4 +1,4 @@
-"""Other processes, on a private ROS domain, and what they use."""
+"""Starts the processes that are measured, on a private ROS domain, and reads their CPU and memory."""
 
 from __future__ import annotations
 
@@ -41,14 +41,14 @@ def node_running(**parameters: object) -> Any:
 
 
 def cpu_percent(process: psutil.Process, work: Callable[[], object]) -> float:
-    """Of one core, while `work` runs."""
+    """The share of one core that `process` uses while `work` runs."""
     before, start = sum(process.cpu_times()[:2]), time.monotonic()
     work()
     return float(100 * (sum(process.cpu_times()[:2]) - before) / (time.monotonic() - start))
 
 
 def peak_megabytes(*arguments: object) -> float:
-    """Of a `fibril_sim` command, which must succeed. Linux only."""
+    """Run a `fibril_sim` command, which must succeed, and return its peak memory. Linux only."""
     command = [sys.executable, "-c", _REPORTING_PEAK, *map(str, arguments)]
     said = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return int(said.split()[-1]) * 1024 / 1e6

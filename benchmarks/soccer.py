@@ -18,14 +18,14 @@ SECONDS = 15
 def measure() -> list[Figure]:
     flags, teams = [], ("yellow", "blue")
     with ExitStack() as stack, tempfile.TemporaryDirectory() as folder:
-        ears = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in teams]
-        for team, ear in zip(teams, ears, strict=True):
-            ear.bind(("127.0.0.1", 0))
-            flags += [f"--{team}-listen=0", f"--{team}-send={ear.getsockname()[1]}"]
+        # The sockets only find two free ports, and are closed before the strategies take them.
+        for team in teams:
+            probe = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            probe.bind(("127.0.0.1", 0))
+            flags += [f"--{team}-listen=0", f"--{team}-send={probe.getsockname()[1]}"]
         stack.close()
-        with module_running(
-            "fibril_simulation", "soccer", *flags, "--play=both", "--trace", path := Path(folder, "m.mcap")
-        ) as match:
+        path = Path(folder, "match.mcap")
+        with module_running("fibril_simulation", "soccer", *flags, "--play=both", "--trace", path) as match:
             time.sleep(3)
             load = cpu_percent(match, lambda: time.sleep(SECONDS))
         with Trace(path) as trace:

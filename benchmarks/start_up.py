@@ -15,9 +15,8 @@ _FIBRIL_SIM = ("-m", "fibril_simulation")
 
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        _milliseconds(
-            *_FIBRIL_SIM, "run", "example:rover", "--steps=500", "--trace", path := Path(folder, "run.mcap"), repeats=1
-        )
+        path = Path(folder, "run.mcap")
+        _milliseconds(*_FIBRIL_SIM, "run", "example:rover", "--steps=500", "--trace", path, repeats=1)
         bare = _milliseconds("-c", "import mujoco")
         commands = {"--help": ["--help"], "trace info": ["trace", "info", path]}
         return [

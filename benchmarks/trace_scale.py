@@ -40,7 +40,7 @@ def measure(short: float = 60.0, long: float = 600.0) -> list[Figure]:
 
 
 def _bytes_read_by_query(path: Path, start: float) -> int:
-    """As the kernel counts them, from opening the trace to the last row."""
+    """The bytes read from opening the trace to the last row, as the kernel counts them."""
     before = psutil.Process().io_counters().read_chars
     with Trace(path) as trace:
         layout = trace.layout

@@ -12,14 +12,14 @@ _MANIFEST = "simulation.yaml"
 
 def example_folder() -> Path:
     """The folder that holds `config/` and `models/`: the checkout, or else `share/fibril_simulation` of the install."""
-    above = Path(__file__).resolve().parents[1:]
-    if (above[0] / "package.xml").is_file():
-        return above[0]
+    parents = Path(__file__).resolve().parents[1:]
+    if (parents[0] / "package.xml").is_file():
+        return parents[0]
     # Not sys.prefix: colcon, `pip --user` and `pip --target` each install outside the interpreter's prefix.
-    for prefix in above:
+    for prefix in parents:
         if (shared := prefix / "share" / "fibril_simulation").is_dir():
             return shared
-    raise InputError(f"the examples are missing: no share/fibril_simulation above {above[0]}; reinstall the package")
+    raise InputError(f"the examples are missing: no share/fibril_simulation above {parents[0]}; reinstall the package")
 
 
 def example_names() -> list[str]:

@@ -1,4 +1,4 @@
-"""Matplotlib, with no window and no global state."""
+"""Creates Matplotlib figures without pyplot, so that no window opens and no global state changes."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from fibril_simulation.errors import import_extra
 
 @contextmanager
 def new_figure(output: Path | IO[bytes], width: float, height: float) -> Iterator[Any]:
-    """A Figure of so many inches, saved on leaving: a path as its suffix says, and a stream as PNG."""
-    matplotlib, figures = import_extra("matplotlib", "view"), import_extra("matplotlib.figure", "view")
-    # A `$` in a user's name must stay text, and a letter that the font lacks is no reason to complain.
+    """A Figure, sized in inches, saved after the block. A path's suffix gives the format; a stream gets PNG."""
+    matplotlib = import_extra("matplotlib", "view")
+    figures = import_extra("matplotlib.figure", "view")
+    # A `$` in a user's name must stay text, and a letter that the font lacks needs no warning.
     with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure = figures.Figure((width, height), dpi=100, layout="constrained")

@@ -24,7 +24,7 @@ def strict(value: Any) -> Any:
         return {str(key): strict(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [strict(each) for each in value]
-    if hasattr(value, "tolist"):  # NumPy, without the time that importing it takes
+    if hasattr(value, "tolist"):  # A NumPy value. Importing NumPy to ask would slow every command down.
         return value.tolist() if value.dtype.kind in "biu" else strict(value.tolist())
     if dataclasses.is_dataclass(value):
         return {each.name: strict(getattr(value, each.name)) for each in dataclasses.fields(value)}

@@ -1,4 +1,4 @@
-"""A trace's frames as checked runs of bytes, found through the index."""
+"""Finds a trace's frames through its index, and returns them as checked, undecoded bytes."""
 
 from __future__ import annotations
 
@@ -23,17 +23,20 @@ class Batch(NamedTuple):
 
 
 class Chunks:
-    """Reads ticks by the chunk. A tick that is missing, out of order or fails its checksum is a DamagedTraceError."""
+    """Reads a range of ticks, one chunk at a time.
+
+    A tick that is missing, is out of order or fails its checksum raises DamagedTraceError.
+    """
 
     def __init__(self, file: McapInput, index: Index, layout: Layout) -> None:
         self.codec = FrameCodec(layout)
-        self._file, self._places, self._layout = file, index.chunks, layout
+        self._file, self._entries, self._layout = file, index.chunks, layout
 
     def indexed_ticks(self) -> range:
-        """From the first chunk to the last. Their times have no checksum, so their frames are asked first."""
-        if not len(self._places):
+        """The ticks from the first chunk to the last. They are read from the frames: a chunk's times have no CRC."""
+        if not len(self._entries):
             return range(0)
-        return range(self._ticks_of(0).start, self._ticks_of(len(self._places) - 1).stop)
+        return range(self._ticks_of(0).start, self._ticks_of(len(self._entries) - 1).stop)
 
     def forwards(self, ticks: range) -> Iterator[Batch]:
         if not ticks:
@@ -67,8 +70,9 @@ class Chunks:
             ) from error
 
     def _find(self, tick: int) -> int:
+        """The number of the chunk that should hold `tick`."""
         time = schema.log_time(tick, self._layout.timestep)
-        after = bisect.bisect_right(range(len(self._places)), time, key=lambda n: self._places[n].first_time)
+        after = bisect.bisect_right(range(len(self._entries)), time, key=lambda n: self._entries[n].first_time)
         return max(after - 1, 0)
 
     def _ticks_of(self, number: int) -> range:
@@ -78,21 +82,22 @@ class Chunks:
             return self._claimed_ticks(number)
 
     def _claimed_ticks(self, number: int) -> range:
-        first, last, _ = self._places[number]
+        first, last, _ = self._entries[number]
         return range(schema.tick_at(first, self._layout.timestep), schema.tick_at(last, self._layout.timestep) + 1)
 
     def _part(self, number: int, needed: int, wanted: range) -> Batch:
-        """What chunk `number`, which must hold the tick `needed`, has of `wanted`."""
-        exists = 0 <= number < len(self._places)
+        """The frames of chunk `number` that lie in `wanted`. The chunk must hold the tick `needed`."""
+        exists = 0 <= number < len(self._entries)
         claimed = self._claimed_ticks(number) if exists else wanted
         with self.reporting(claimed if needed in claimed else wanted):
-            if not exists or needed not in (batch := self._load(number)).ticks:
+            batch = self._load(number) if exists else None
+            if batch is None or needed not in batch.ticks:
                 raise ValueError("they are not where the index says")
         part = slice(max(wanted.start - batch.ticks.start, 0), wanted.stop - batch.ticks.start)
         return Batch(batch.ticks[part], batch.buffer, batch.spans[part])
 
     def _load(self, number: int) -> Batch:
-        buffer, spans = self._file.chunk(self._places[number].offset)
+        buffer, spans = self._file.chunk(self._entries[number].offset)
         found = [self.codec.tick_of(buffer, start, stop) for start, stop in spans]
         ticks = range(found[0], found[0] + len(found))
         if found != list(ticks):

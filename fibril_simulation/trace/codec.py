@@ -1,4 +1,4 @@
-"""A Frame as the CDR body of the message in `schema.py`, and back.
+"""Encodes a Frame as the CDR body of the message in `schema.py`, and decodes it.
 
 Arrays are copied whole, which is ten times as fast as a general ROS serialiser. A body is what follows the
 four-byte encapsulation header, since CDR counts alignment from there.
@@ -37,20 +37,22 @@ _SAMPLE_AND_NAME_LENGTH = struct.Struct("<qB?2xI")
 _PADDING = tuple(bytes(length) for length in range(8))
 _NO_ARRAYS = bytes(8)
 _PHASE_NUMBERS = {phase: number for number, phase in enumerate(PHASES)}
-_LONGEST_CACHED_JSON = 4096
+_MAX_CACHED_JSON_BYTES = 4096
 
 to_json = json.JSONEncoder(separators=(",", ":"), default=freeze).encode
 """Exact JSON: floats keep every bit, and the non-finite ones are `NaN`, `Infinity` and `-Infinity`."""
 
 
-class _SampleForm(NamedTuple):
-    """The constant bytes of one source's Samples. Each Sample starts 8-aligned, so the padding is constant too."""
+class _SampleTemplate(NamedTuple):
+    """The bytes that are the same in every Sample of one source. A Sample starts 8-aligned, so its padding is too."""
 
     id: str
     dtype: np.dtype[Any]
     size: int
     repeated: bytes
+    """All that follows the fixed fields, in a Sample that repeats the one before."""
     before: bytes
+    """What lies between the fixed fields and the data, in any other Sample."""
     after: bytes
 
 
@@ -60,10 +62,10 @@ class FrameCodec:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self._values_end = VALUES_OFFSET + 8 * layout.size if layout.size else _START.size
-        self._devices = {name: _form(source) for name, source in layout.devices.items()}
-        self._outputs = {name: _form(source) for name, source in layout.outputs.items()}
-        self._devices_by_bytes = {name.encode(): form for name, form in self._devices.items()}
-        self._outputs_by_bytes = {name.encode(): form for name, form in self._outputs.items()}
+        self._devices = {name: _template_of(source) for name, source in layout.devices.items()}
+        self._outputs = {name: _template_of(source) for name, source in layout.outputs.items()}
+        self._devices_by_bytes = {name.encode(): template for name, template in self._devices.items()}
+        self._outputs_by_bytes = {name.encode(): template for name, template in self._outputs.items()}
 
     def encode(self, frame: Frame) -> bytearray:
         body = bytearray(_START.pack(frame.tick, self.layout.size))
@@ -97,12 +99,13 @@ class FrameCodec:
         return int(tick)
 
     def decode(self, body: bytes) -> Frame:
-        """The Frame's arrays are read-only views of `body`."""
+        """The Frame in `body`. Its arrays are read-only views of those bytes."""
         tick = self.tick_of(body, 0, len(body))
         values = np.frombuffer(body, np.float64, self.layout.size, VALUES_OFFSET)
         inputs, at = self._take_inputs(body)
         count, at = _take_count(body, at)
-        at += -at % 8 if count else 0
+        if count:
+            at += -at % 8
         contacts = np.frombuffer(body, CONTACT, count, at)
         outputs, at = _take_samples(body, at + count * CONTACT.itemsize, self._outputs_by_bytes)
         samples, at = _take_samples(body, at, self._devices_by_bytes)
@@ -110,7 +113,7 @@ class FrameCodec:
         events = tuple([Event(kind.decode(), domain.decode(), _record(data)) for kind, domain, data in rows])
         rows, at = _take_rows(body, at, 2)
         domains = tuple([DomainExecution(name.decode(), _record(state)) for name, state in rows])
-        if len(body) - at > 3:
+        if len(body) - at > 3:  # CDR may pad to a multiple of four bytes.
             raise ValueError("a frame is longer than its contents")
         return Frame(self.layout, tick, inputs, outputs, values, contacts, samples, events, domains)
 
@@ -122,20 +125,21 @@ class FrameCodec:
         return tuple([ExternalInput(name.decode(), _value(value), origin.decode()) for name, origin, value in rows]), at
 
 
-def _form(source: Source) -> _SampleForm:
+def _template_of(source: Source) -> _SampleTemplate:
     head = bytearray(_SAMPLE.size)
     _put_texts(head, source.id)
     head += _PADDING[-len(head) % 4]
     repeated = bytes(head[_SAMPLE.size :]) + _NO_ARRAYS
     if source.dtype == np.float64:
         _put_count(head, source.size)
-        head += _PADDING[-len(head) % 8 if source.size else 0]
+        if source.size:
+            head += _PADDING[-len(head) % 8]
         after = _COUNT.pack(0)
     else:
         _put_count(head, 0)
         _put_count(head, source.size * source.dtype.itemsize)
         after = b""
-    return _SampleForm(source.id, source.dtype, source.size, repeated, bytes(head[_SAMPLE.size :]), after)
+    return _SampleTemplate(source.id, source.dtype, source.size, repeated, bytes(head[_SAMPLE.size :]), after)
 
 
 def _put_count(body: bytearray, count: int) -> None:
@@ -151,11 +155,11 @@ def _put_texts(body: bytearray, *texts: str) -> None:
         body.append(0)
 
 
-def _put_samples(body: bytearray, samples: tuple[Sample, ...], forms: Mapping[str, _SampleForm]) -> None:
+def _put_samples(body: bytearray, samples: tuple[Sample, ...], templates: Mapping[str, _SampleTemplate]) -> None:
     _put_count(body, len(samples))
     previous: dict[str, bytes] = {}
     for source, phase, acquired_tick, data in samples:
-        _, dtype, size, repeated_bytes, before, after = forms[source]
+        _, dtype, size, repeated_bytes, before, after = templates[source]
         if data.size != size or data.dtype != dtype:
             raise RunError(f"{source} gave {data.size} of {data.dtype}, and its fields declare {size} of {dtype}")
         payload = data.tobytes()
@@ -176,8 +180,8 @@ def _take_count(body: bytes, at: int) -> tuple[int, int]:
     return _COUNT.unpack_from(body, at)[0], at + 4
 
 
-def _take_rows(body: bytes, at: int, width: int) -> tuple[Iterable[tuple[bytes, ...]], int]:
-    """A sequence of messages that are each `width` strings."""
+def _take_rows(body: bytes, at: int, width: int) -> tuple[Iterable[list[bytes]], int]:
+    """Read a sequence of messages that each have `width` strings. Return them, and the offset after them."""
     count, at = _take_count(body, at)
     if not count:
         return (), at
@@ -188,17 +192,18 @@ def _take_rows(body: bytes, at: int, width: int) -> tuple[Iterable[tuple[bytes, 
             raise ValueError("a string has no end")
         texts.append(body[at : at + length - 1])
         at += length
-    return zip(*[iter(texts)] * width, strict=True), at
+    return [texts[start : start + width] for start in range(0, len(texts), width)], at
 
 
-def _take_samples(body: bytes, at: int, forms: Mapping[bytes, _SampleForm]) -> tuple[tuple[Sample, ...], int]:
+def _take_samples(body: bytes, at: int, templates: Mapping[bytes, _SampleTemplate]) -> tuple[tuple[Sample, ...], int]:
     count, at = _take_count(body, at)
     samples = []
     previous: dict[str, NDArray[Any]] = {}
     for _ in range(count):
         at += -at % 8
         acquired_tick, phase, repeated, length = _SAMPLE_AND_NAME_LENGTH.unpack_from(body, at)
-        source, dtype, size, repeated_bytes, before, after = forms[body[at + 16 : at + 15 + length]]
+        name_at = at + _SAMPLE_AND_NAME_LENGTH.size
+        source, dtype, size, repeated_bytes, before, after = templates[body[name_at : name_at + length - 1]]
         expected = repeated_bytes if repeated else before
         if not body.startswith(expected, at + _SAMPLE.size):
             raise ValueError(f"a sample of {source} has the wrong size")
@@ -219,7 +224,7 @@ _parse_cached = lru_cache(maxsize=256)(_parse)
 
 
 def _value(text: bytes) -> Any:
-    return _parse_cached(text) if len(text) <= _LONGEST_CACHED_JSON else _parse(text)
+    return _parse_cached(text) if len(text) <= _MAX_CACHED_JSON_BYTES else _parse(text)
 
 
 def _record(text: bytes) -> Record:

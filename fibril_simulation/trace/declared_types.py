@@ -15,8 +15,10 @@ _hints = cache(get_type_hints)
 
 def check_types(value: Any, declared: Any) -> None:
     """Raise TypeError unless `value` is a `declared`: a class, or tuples, Mappings and dataclasses of those."""
-    kind, arguments = get_origin(declared) or declared, get_args(declared)
-    if not issubclass(type(value), (int, float) if kind is float else kind):
+    kind = get_origin(declared) or declared
+    arguments = get_args(declared)
+    accepted = (int, float) if kind is float else kind
+    if not issubclass(type(value), accepted):
         raise TypeError(f"a {type(value).__name__} stands for a {kind.__name__}")
     if dataclasses.is_dataclass(value):
         for name, hint in _hints(kind).items():

@@ -1,4 +1,4 @@
-"""The first difference between two values of one kind: numbers, JSON values, samples or contacts."""
+"""Finds the differences between two values of one kind: numbers, JSON values, samples or contacts."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _CONTACT_LABELS = {
 
 
 class Difference(NamedTuple):
-    """`query` holds the options of `trace query` that show the field."""
+    """A field whose two values differ. `query` holds the options of `trace query` that show it."""
 
     field: str
     expected: Any
@@ -45,13 +45,14 @@ def first_unequal(expected: NDArray[Any], actual: NDArray[Any], tolerance: float
 
 
 def element_name(selector: str, index: int, size: int, labels: Sequence[str]) -> str:
+    """The selector of one element of a signal, such as `body:payload.position[z]`."""
     if len(labels) == size:
         return f"{selector}[{labels[index]}]"
     return selector if size == 1 else f"{selector}[{index}]"
 
 
 def value_differences(path: str, expected: Any, actual: Any, tolerance: float | None) -> Iterator[Difference]:
-    """Between JSON values. Floats are skipped if `tolerance` is None; two integers are counts, and must be equal."""
+    """Compare two JSON values. Floats are skipped if `tolerance` is None. Two integers must be exactly equal."""
     if isinstance(expected, Mapping) and isinstance(actual, Mapping):
         for key in {**expected, **actual}:
             if key in expected and key in actual:
@@ -71,8 +72,10 @@ def _leaves_agree(expected: Any, actual: Any, tolerance: float | None) -> bool:
     numbers = isinstance(expected, int | float) and isinstance(actual, int | float)
     if not numbers or (isinstance(expected, int) and isinstance(actual, int)):
         return bool(expected == actual)
-    if tolerance is None or expected == actual or (expected != expected and actual != actual):
+    both_nan = expected != expected and actual != actual
+    if tolerance is None or expected == actual or both_nan:
         return True
+    # An infinity, or an integer too large for a float, is within no tolerance of anything else.
     return bool(abs(expected) < 1e308 and abs(actual) < 1e308 and math.fabs(expected - actual) <= tolerance)
 
 
@@ -83,7 +86,7 @@ def sample_differences(
     actual: Sequence[Sample],
     tolerance: float | None,
 ) -> Iterator[Difference]:
-    """Between the Samples of `sources`, phase by phase. Their numbers are skipped if `tolerance` is None."""
+    """Compare the Samples of `sources`, phase by phase. If `tolerance` is None, compare only their timing."""
     if len(expected) == len(actual) and all(
         a[:3] == b[:3] and (tolerance is None or a.data.tobytes() == b.data.tobytes())
         for a, b in zip(expected, actual, strict=True)
@@ -94,16 +97,24 @@ def sample_differences(
         for name in dict.fromkeys(each.source for each in (*expected, *actual) if each.phase == phase):
             if name not in sources:
                 continue
-            left, right = ([s for s in side if s.source == name and s.phase == phase] for side in (expected, actual))
-            ticks = [[each.acquired_tick for each in side] for side in (left, right)]
+            left = [each for each in expected if each.source == name and each.phase == phase]
+            right = [each for each in actual if each.source == name and each.phase == phase]
+            left_ticks, right_ticks = _acquired_ticks(left), _acquired_ticks(right)
             query = ("--device", name)
-            if ticks[0] != ticks[1]:
-                shown = [each[0] if len(each) == 1 else each or ABSENT for each in ticks]
-                yield Difference(f"{kind}:{name}.acquired_tick{suffix}", shown[0], shown[1], query)
+            if left_ticks != right_ticks:
+                yield Difference(f"{kind}:{name}.acquired_tick{suffix}", left_ticks, right_ticks, query)
             elif tolerance is not None:
                 for a, b in zip(left, right, strict=True):
                     for found in _field_differences(f"{kind}:{name}", sources[name], a, b, tolerance):
                         yield found._replace(field=found.field + suffix, query=query)
+
+
+def _acquired_ticks(samples: Sequence[Sample]) -> int | list[int] | str:
+    """When the Samples were acquired, in the form that a Difference shows."""
+    ticks = [each.acquired_tick for each in samples]
+    if len(ticks) == 1:
+        return ticks[0]
+    return ticks or ABSENT
 
 
 def _field_differences(prefix: str, source: Source, a: Sample, b: Sample, tolerance: float) -> Iterator[Difference]:
@@ -115,7 +126,7 @@ def _field_differences(prefix: str, source: Source, a: Sample, b: Sample, tolera
 
 
 def contact_differences(expected: Frame, actual: Frame, tolerance: float) -> Iterator[Difference]:
-    """Contacts are matched by the names of their two sides, and within a pair by their order."""
+    """Compare two frames' contacts. They are matched by the names of their sides, and then by their order."""
     left, right = _by_pair(expected), _by_pair(actual)
     for pair in {**left, **right}:
         ours, theirs = left.get(pair, []), right.get(pair, [])

@@ -33,7 +33,10 @@ _TEXT_FIELDS = frozenset(each.name for each in dataclasses.fields(Provenance) if
 
 @dataclass(frozen=True)
 class TraceHeader:
-    """`manifest` is the resolved Manifest, as JSON. Read from a trace, `models` is empty if they were left out."""
+    """All that a trace needs besides its frames.
+
+    `manifest` is the resolved Manifest, as JSON. `models` is empty in a trace that left out its model files.
+    """
 
     layout: Layout
     provenance: Provenance
@@ -130,7 +133,9 @@ def read_header(file: McapInput, index: Index) -> TraceHeader:
             )
         stored = file.metadata(index.metadata[schema.PROVENANCE][0])
         known = {each.name for each in dataclasses.fields(Provenance)} & set(stored)
-        fields: dict[str, Any] = {k: stored[k] if k in _TEXT_FIELDS else freeze(json.loads(stored[k])) for k in known}
+        fields: dict[str, Any] = {}
+        for key in known:
+            fields[key] = stored[key] if key in _TEXT_FIELDS else freeze(json.loads(stored[key]))
         text = file.attachment(index.attachments[schema.HEADER_ATTACHMENT], schema.HEADER_ATTACHMENT)
         document = json.loads(text)
         models = EmbeddedModels(file, index.attachments, freeze({**document, "layout": None, "manifest": None}))
@@ -155,6 +160,7 @@ def _check_version(file: McapInput, offset: int) -> None:
 
 
 def _checked_layout(document: Mapping[str, Any]) -> Layout:
+    """The Layout of a header. Decoding trusts it, so raise ValueError here if no run could have had it."""
     layout = Layout.from_json(document)
     check_types(layout, Layout)
     if not 1e-9 <= layout.timestep <= 1e6:

@@ -1,4 +1,4 @@
-"""Where a trace's records lie: from its summary or, where that is missing or damaged, by walking the file."""
+"""Finds a trace's records: from its summary or, if that is missing or damaged, by walking through the file."""
 
 from __future__ import annotations
 
@@ -18,13 +18,14 @@ _FOOTER = struct.Struct("<BQQQI8s")
 _CHUNK_ENTRY = struct.Struct("<BQQQQ")
 _CHUNK_START = struct.Struct("<QQQII")
 _MAX_SUMMARY_OFFSET_BYTES = 4096
-_LONGEST_NAME = 4096
+_MAX_NAME_BYTES = 4096
+_ATTACHMENT_TIMES_BYTES = 16
 _BLOCK_BYTES = 2**16
 _OPCODES = frozenset(Opcode)
 
 
-class ChunkPlace(NamedTuple):
-    """Log times are in simulated nanoseconds, and inclusive."""
+class ChunkEntry(NamedTuple):
+    """A chunk's first and last log time, in simulated nanoseconds, and its offset in the file."""
 
     first_time: int
     last_time: int
@@ -36,7 +37,9 @@ class _SummarisedChunks:
 
     def __init__(self, file: McapInput, start: int, length: int) -> None:
         self._file, self._start = file, start
-        self._stride = RECORD_HEAD.size + len(file.content(start, Opcode.CHUNK_INDEX)) if length else 1
+        self._stride = 1
+        if length:
+            self._stride = RECORD_HEAD.size + len(file.content(start, Opcode.CHUNK_INDEX))
         self._count, rest = divmod(length, self._stride)
         if rest or start + length > file.size:
             raise ValueError("the chunk index is uneven")
@@ -44,25 +47,27 @@ class _SummarisedChunks:
     def __len__(self) -> int:
         return int(self._count)
 
-    def __getitem__(self, number: int) -> ChunkPlace:
+    def __getitem__(self, number: int) -> ChunkEntry:
         entry = self._file.read(self._start + number * self._stride, _CHUNK_ENTRY.size)
-        return ChunkPlace(*_CHUNK_ENTRY.unpack(entry)[2:])
+        return ChunkEntry(*_CHUNK_ENTRY.unpack(entry)[2:])
 
 
 class _WalkedChunks:
+    """The chunks that a walk found. `numbers` holds the three fields of each, which is smaller than objects."""
+
     def __init__(self) -> None:
         self.numbers = array("Q")
 
     def __len__(self) -> int:
         return len(self.numbers) // 3
 
-    def __getitem__(self, number: int) -> ChunkPlace:
-        return ChunkPlace(*self.numbers[3 * number : 3 * number + 3])
+    def __getitem__(self, number: int) -> ChunkEntry:
+        return ChunkEntry(*self.numbers[3 * number : 3 * number + 3])
 
 
 @dataclass
 class Index:
-    """File offsets. Nothing here is trusted: what it points to is checked when it is read."""
+    """The file offsets of a trace's records. None is trusted: each record is checked when it is read."""
 
     chunks: _SummarisedChunks | _WalkedChunks
     metadata: dict[str, array[int]] = field(default_factory=dict)
@@ -94,20 +99,20 @@ def _from_summary(file: McapInput) -> Index:
     if found != crc:
         raise ValueError("the summary is damaged")
     groups = {}
-    for content in _group(file, offsets_start, footer_start - offsets_start, Opcode.SUMMARY_OFFSET):
+    for content in _records_in_group(file, offsets_start, footer_start - offsets_start, Opcode.SUMMARY_OFFSET):
         group = records.SummaryOffset.read(stream_of(content))
         groups[group.group_opcode] = (group.group_start, group.group_length)
     index = Index(_SummarisedChunks(file, *groups[Opcode.CHUNK_INDEX]), finished=True)
-    for content in _group(file, *groups[Opcode.METADATA_INDEX], Opcode.METADATA_INDEX):
+    for content in _records_in_group(file, *groups[Opcode.METADATA_INDEX], Opcode.METADATA_INDEX):
         metadata = records.MetadataIndex.read(stream_of(content))
         index.add_metadata(metadata.name, metadata.offset)
-    for content in _group(file, *groups[Opcode.ATTACHMENT_INDEX], Opcode.ATTACHMENT_INDEX):
+    for content in _records_in_group(file, *groups[Opcode.ATTACHMENT_INDEX], Opcode.ATTACHMENT_INDEX):
         attachment = records.AttachmentIndex.read(stream_of(content))
         index.attachments[attachment.name] = attachment.offset
     return index
 
 
-def _group(file: McapInput, start: int, length: int, opcode: Opcode) -> Iterator[bytes]:
+def _records_in_group(file: McapInput, start: int, length: int, opcode: Opcode) -> Iterator[bytes]:
     group, at = file.read(start, length), 0
     while at < length:
         found, size = RECORD_HEAD.unpack_from(group, at)
@@ -133,11 +138,12 @@ def _walk(file: McapInput) -> Index:
             break
         try:
             if opcode == Opcode.CHUNK:
-                chunks.numbers.extend((*_CHUNK_START.unpack(file.read(at + 9, _CHUNK_START.size))[:2], at))
+                first_time, last_time, *_ = _CHUNK_START.unpack(file.read(at + RECORD_HEAD.size, _CHUNK_START.size))
+                chunks.numbers.extend((first_time, last_time, at))
             elif opcode == Opcode.METADATA:
                 index.add_metadata(_name(file, at + RECORD_HEAD.size), at)
             elif opcode == Opcode.ATTACHMENT:
-                index.attachments[_name(file, at + RECORD_HEAD.size + 16)] = at
+                index.attachments[_name(file, at + RECORD_HEAD.size + _ATTACHMENT_TIMES_BYTES)] = at
         except UNREADABLE:
             index.damaged = True
             break
@@ -155,8 +161,9 @@ def _is_cut_off(file: McapInput, at: int, opcode: int, length: int) -> bool:
     """Whether a record that cannot be stepped over is where writing stopped, and not damage in mid-file."""
     if file.read(file.size - len(MAGIC), len(MAGIC)) == MAGIC:
         return False
-    if opcode == 0:
+    if opcode == 0:  # A tail of zeros was allocated and never written.
         return not any(file.read(max(at, file.size - 64), min(64, file.size - at)))
+    # A chunk states its length twice. If both agree, the length is right and the file is too short.
     sizes_end = at + RECORD_HEAD.size + _CHUNK_START.size + len("zstd") + 8
     if opcode == Opcode.CHUNK and sizes_end <= file.size:
         return at + RECORD_HEAD.size + length == sizes_end + int.from_bytes(file.read(sizes_end - 8, 8), "little")
@@ -165,4 +172,4 @@ def _is_cut_off(file: McapInput, at: int, opcode: int, length: int) -> bool:
 
 def _name(file: McapInput, at: int) -> str:
     length = int.from_bytes(file.read(at, 4), "little")
-    return file.read(at + 4, min(length, _LONGEST_NAME)).decode()
+    return file.read(at + 4, min(length, _MAX_NAME_BYTES)).decode()

@@ -1,4 +1,4 @@
-"""Checked reads of single MCAP records. No size that a file claims is allocated before it is bounded."""
+"""Reads and checks single MCAP records. A size that the file states is checked before that much is allocated."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class DamagedTraceError(InputError):
 
 
 def checksum(values: Mapping[str, str]) -> str:
-    """MCAP gives metadata no checksum, so ours carry one: the CRC-32 of their sorted `key=value` lines."""
+    """The CRC-32 of a metadata record's sorted `key=value` lines. MCAP itself has no checksum for metadata."""
     lines = "".join(f"{key}={value}\n" for key, value in sorted(values.items()) if key != CHECKSUM_KEY)
     return f"{zlib.crc32(lines.encode()):08x}"
 
@@ -45,7 +45,7 @@ def stream_of(content: bytes) -> ReadDataStream:
 
 
 class McapInput:
-    """An open MCAP file, as long as it was when opened. Reads share no position, so they may interleave."""
+    """An open MCAP file. What is appended later is not seen. Reads share no file position, so they may interleave."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -114,10 +114,12 @@ class McapInput:
 
 
 def _bodies(plain: bytes) -> list[tuple[int, int]]:
-    spans, at, message = [], 0, int(Opcode.MESSAGE)
+    spans, at = [], 0
+    message = int(Opcode.MESSAGE)
     while at < len(plain):
         opcode, length = RECORD_HEAD.unpack_from(plain, at)
-        start, at = at + MESSAGE_HEAD.size, at + RECORD_HEAD.size + length
+        start = at + MESSAGE_HEAD.size
+        at += RECORD_HEAD.size + length
         if opcode == message:
             if not plain.startswith(ENCAPSULATION, start - len(ENCAPSULATION)):
                 raise ValueError("a message is not little-endian CDR")

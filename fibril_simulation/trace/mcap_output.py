@@ -1,4 +1,4 @@
-"""An MCAP file with one channel, written front to back from the `mcap` library's records.
+"""Writes an MCAP file with one channel, front to back, from the `mcap` library's records.
 
 The library's own Writer keeps an object for every chunk until the end, some 10 MB an hour. Here the index is kept
 as the bytes that it will be in the file, an eighth of that, and a message costs one `struct.pack`.
@@ -29,7 +29,10 @@ _MESSAGE_OVERHEAD = MESSAGE_HEAD.size - RECORD_HEAD.size
 
 
 class McapOutput:
-    """Every method may raise OSError. All but `add_message` reach the operating system before they return."""
+    """An MCAP file that is being written. Any method may raise OSError.
+
+    `add_message` keeps its message in memory until `end_chunk`. Every other method writes and flushes.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
         self.pending_messages = 0
@@ -91,7 +94,8 @@ class McapOutput:
         chunk = _bytes_of(records.Chunk("zstd", packed, last, first, zlib.crc32(plain), len(plain)))
         index = struct.pack("<BQHI", Opcode.MESSAGE_INDEX, 6 + len(entries), _CHANNEL_ID, len(entries)) + entries
         self._write(chunk + index)
-        self._pending, self.pending_messages, self.pending_bytes = [], 0, 0
+        self._pending = []
+        self.pending_messages = self.pending_bytes = 0
         self._chunk_index += _bytes_of(
             records.ChunkIndex(
                 chunk_length=len(chunk),

@@ -5,10 +5,11 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fibril_simulation.frame import Event, Frame
+from fibril_simulation.frame import Event, ExternalInput, Frame
 from fibril_simulation.layout import STAGES, Column, Layout, Source
 from fibril_simulation.trace.differences import (
     ABSENT,
@@ -23,7 +24,16 @@ from fibril_simulation.trace.differences import (
 
 _STAGES_WITH_NUMBERS = {"semantic": (), "actuation": ("controller", "transport", "driver"), "state": STAGES}
 _CONTACT_NUMBERS = ("position", "distance", "frame", "wrench", "adhesion")
-_CONTACT_FACTS = ("geoms", "flexes", "bodies", "dimension", "active")
+_CONTACT_SIDES = ("geoms", "flexes", "bodies")
+_CONTACT_FACTS = (*_CONTACT_SIDES, "dimension", "active")
+
+
+class _DomainRecord(NamedTuple):
+    """An event or a Domain's state, which are compared in the same way."""
+
+    name: str
+    domain: str
+    data: Any
 
 
 class _SharedColumns:
@@ -45,14 +55,17 @@ class _SharedColumns:
 
 
 class Pairing:
-    """Matches two Layouts by name. `unshared` lists, with its stage, what only one has or has in another shape."""
+    """Matches the signals of two Layouts by name, and compares Frames in those.
+
+    `unshared` lists, each with its stage, the things that only one run has or that differ in shape.
+    """
 
     def __init__(self, expected: Layout, actual: Layout, scope: str, tolerance: float) -> None:
         self.unshared: list[tuple[str, Difference]] = []
         self._tolerance = tolerance
         self._state_tolerance = tolerance if scope == "state" else None
         self._same_columns = expected.columns == actual.columns
-        self._same_names = all(getattr(expected, part) == getattr(actual, part) for part in _CONTACT_FACTS[:3])
+        self._same_names = all(getattr(expected, part) == getattr(actual, part) for part in _CONTACT_SIDES)
         self._columns = self._pair_columns(expected, actual, scope)
         self._outputs = self._pair_sources("controller", "output", expected.outputs, actual.outputs)
         self._devices = self._pair_sources("sensor", "device", expected.devices, actual.devices)
@@ -64,13 +77,13 @@ class Pairing:
         self.unshared.sort(key=lambda each: STAGES.index(each[0]))
 
     def identical(self, expected: Frame, actual: Frame) -> bool:
-        """A quick test that is true only of frames which no stage would tell apart."""
+        """A quick test. If it is true, no stage differs; if it is false, one may."""
         return (
             self._same_columns
             and self._same_names
             and expected.values.tobytes() == actual.values.tobytes()
             and expected.contacts.tobytes() == actual.contacts.tobytes()
-            and _essence(expected) == _essence(actual)
+            and _comparable_records(expected) == _comparable_records(actual)
         )
 
     def differences(self, stage: str, expected: Frame, actual: Frame) -> Iterator[Difference]:
@@ -114,7 +127,7 @@ class Pairing:
         return shared
 
     def _contacts_agree(self, expected: Frame, actual: Frame) -> bool:
-        """All contacts at once, so that a run within its tolerance does not name each one in every frame."""
+        """Compare all contacts as arrays, which is much faster than matching them by name."""
         ours, theirs = expected.contacts, actual.contacts
         if not self._same_names or len(ours) != len(theirs):
             return False
@@ -132,8 +145,7 @@ class Pairing:
                 yield Difference("inputs", [each.id for each in expected.inputs], [each.id for each in actual.inputs])
             else:
                 lone = ours or theirs
-                shown = [(PRESENT if each.value is None else each.value) if each else ABSENT for each in (ours, theirs)]
-                yield Difference(f"input:{lone.id}", shown[0], shown[1], ("--input", lone.id))
+                yield Difference(f"input:{lone.id}", _shown_input(ours), _shown_input(theirs), ("--input", lone.id))
 
     def _shared_events(self, frame: Frame) -> Iterator[Event]:
         """The events that the other run could have recorded too."""
@@ -144,26 +156,41 @@ class Pairing:
                 yield event
 
     def _domain_differences(self, expected: Frame, actual: Frame) -> Iterator[Difference]:
-        lone = self._unshared_domains
-        for kind, sides in (
-            ("event", [[(e.type, e.domain, e.data) for e in self._shared_events(f)] for f in (expected, actual)]),
-            ("domain", [[(d.id, d.id, d.state) for d in f.domains if d.id not in lone] for f in (expected, actual)]),
-        ):
-            for ours, theirs in itertools.zip_longest(*sides):
-                name, domain, _ = ours or theirs
-                query = (f"--{kind}", name)
-                if not (ours and theirs):
-                    yield _presence(f"{kind}:{name}", bool(ours))._replace(query=query)
-                elif name != theirs[0]:
-                    yield Difference(f"{kind}s", [e[0] for e in sides[0]], [e[0] for e in sides[1]], query)
-                elif domain != theirs[1]:
-                    yield Difference(f"{kind}:{name}.domain", domain, theirs[1], query)
-                elif ours[2] is not theirs[2]:
-                    for found in value_differences(f"{kind}:{name}", ours[2], theirs[2], self._state_tolerance):
-                        yield found._replace(query=query)
+        yield from self._record_differences("event", self._events(expected), self._events(actual))
+        yield from self._record_differences("domain", self._states(expected), self._states(actual))
+
+    def _events(self, frame: Frame) -> list[_DomainRecord]:
+        return [_DomainRecord(each.type, each.domain, each.data) for each in self._shared_events(frame)]
+
+    def _states(self, frame: Frame) -> list[_DomainRecord]:
+        shared = (each for each in frame.domains if each.id not in self._unshared_domains)
+        return [_DomainRecord(each.id, each.id, each.state) for each in shared]
+
+    def _record_differences(
+        self, kind: str, expected: list[_DomainRecord], actual: list[_DomainRecord]
+    ) -> Iterator[Difference]:
+        for ours, theirs in itertools.zip_longest(expected, actual):
+            name = (ours or theirs).name
+            query = (f"--{kind}", name)
+            if ours is None or theirs is None:
+                yield _presence(f"{kind}:{name}", ours is not None)._replace(query=query)
+            elif ours.name != theirs.name:
+                yield Difference(f"{kind}s", [each.name for each in expected], [each.name for each in actual], query)
+            elif ours.domain != theirs.domain:
+                yield Difference(f"{kind}:{name}.domain", ours.domain, theirs.domain, query)
+            elif ours.data is not theirs.data:
+                for found in value_differences(f"{kind}:{name}", ours.data, theirs.data, self._state_tolerance):
+                    yield found._replace(query=query)
 
 
-def _essence(frame: Frame) -> tuple[object, ...]:
+def _shown_input(given: ExternalInput | None) -> Any:
+    if given is None:
+        return ABSENT
+    return PRESENT if given.value is None else given.value
+
+
+def _comparable_records(frame: Frame) -> tuple[object, ...]:
+    """A frame's samples, inputs, events and Domain states, in a form that `==` compares exactly."""
     # `repr` tells True from 1, which `==` does not.
     return (
         [(*each[:3], each.data.tobytes()) for each in frame.outputs],

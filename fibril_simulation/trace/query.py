@@ -20,8 +20,9 @@ _MAX_COMPLETIONS = 8
 
 @dataclass(frozen=True)
 class Query:
-    """Times are simulated seconds. `every` keeps the first match of each selector in each such span.
+    """What to pick out of a trace. Times are simulated seconds.
 
+    `every` keeps the first match of each selector in each span of that length.
     Inputs, events and contact changes are never thinned: leaving one out would hide a cause.
     """
 
@@ -49,14 +50,14 @@ class Query:
         return contacts or bool(self.inputs or self.devices or self.events or self.domains)
 
     def or_overview(self, layout: Layout) -> Query:
-        """With no selector, what happened: every input and event, and when things touched and parted."""
+        """This Query or, if it selects nothing, one for every input, event and contact change."""
         if self.signals or self.selects_records:
             return self
         return replace(self, inputs=layout.inputs, events=event_types(layout), contact_changes=True)
 
 
 class Row(NamedTuple):
-    """What one frame has of a Query. `contact_changes` pairs a name such as `floor|payload` with whether it touches."""
+    """What a Query picks from one frame. `contact_changes` holds pairs such as `("floor|payload", True)`."""
 
     tick: int
     time: float
@@ -114,14 +115,14 @@ def _check_signal(layout: Layout, selector: str) -> None:
 
 
 def _completions(kind: str, name: str, known: Iterable[str]) -> str:
-    """A name such as `arm_joint` is more often part of the right one than a misspelling of it."""
+    """An error message that suggests the known names which contain `name`; empty if there are none."""
     found = [each for each in known if name and name in each]
     more = ", ..." if len(found) > _MAX_COMPLETIONS else ""
     return f"no {kind} {name!r}; did you mean {', '.join(map(repr, found[:_MAX_COMPLETIONS]))}{more}?" if found else ""
 
 
 class Changes:
-    """Leaves out a command that repeats the one before: a stack sends those so often that they bury all else."""
+    """Filters out each command that repeats the one before. A stack sends so many that they would hide the rest."""
 
     def __init__(self) -> None:
         self._last: dict[str, Any] = {}
@@ -138,6 +139,8 @@ class Changes:
 
 
 class _Thinning:
+    """Keeps, for each key, the first frame that is offered in each span of `period` ticks."""
+
     def __init__(self, first_tick: int, period: int) -> None:
         self._first_tick, self._period = first_tick, period
         self._kept: dict[Hashable, tuple[int, int]] = {}
@@ -165,10 +168,10 @@ def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinni
         listed, changes = [], []
         if query.contact_changes:
             changes = pairs.changes(contacts.pick(frame.contacts))
-        elif (
-            query.lists_contacts and len(picked := contacts.pick(frame.contacts)) and thinning.keeps("contacts", frame)
-        ):
-            listed = [describe_contact(trace.layout, each) for each in picked]
+        elif query.lists_contacts:
+            picked = contacts.pick(frame.contacts)
+            if len(picked) and thinning.keeps("contacts", frame):
+                listed = [describe_contact(trace.layout, each) for each in picked]
         samples = [s for s in (*frame.outputs, *frame.samples) if s.source in devices and s.phase in phases]
         row = Row(
             frame.tick,
@@ -181,5 +184,6 @@ def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinni
             [each for each in frame.events if each.type in events],
             [each for each in frame.domains if each.id in domains and thinning.keeps((each.id,), frame)],
         )
-        if (values and thinning.keeps("signals", frame)) or any(row[3:]):
+        has_records = any((row.contacts, row.contact_changes, row.inputs, row.devices, row.events, row.domains))
+        if (values and thinning.keeps("signals", frame)) or has_records:
             yield row

@@ -39,7 +39,7 @@ class Note(NamedTuple):
 
 
 class Signals(NamedTuple):
-    """`values[selector]` has a row for each of `times` (s): shape (n,) for a scalar, otherwise (n, size)."""
+    """Signals as arrays. `values[selector]` has a row for each of `times` (s), with shape (n,) or (n, size)."""
 
     times: NDArray[np.float64]
     values: dict[str, NDArray[np.float64]]
@@ -49,7 +49,7 @@ class Trace:
     """An open trace. `start` and `end` are simulated seconds, and inclusive.
 
     `complete` is false where the file was cut short or its writer was killed; it then ends at its last whole frame.
-    A file that is no trace, and a damaged part once it is reached, raise InputError.
+    Opening a file that is not a trace raises InputError, and so does reading a damaged part.
     """
 
     def __init__(self, path: str | Path) -> None:
@@ -91,7 +91,7 @@ class Trace:
         """In the order in which they were written."""
         try:
             return tuple(
-                Note(each["kind"], Record(freeze(json.loads(each["data"])))) for each in self._all(schema.NOTE)
+                Note(each["kind"], Record(freeze(json.loads(each["data"])))) for each in self._metadata(schema.NOTE)
             )
         except UNREADABLE as error:
             raise DamagedTraceError(f"a note in the trace is corrupt ({error})", file=self.path) from error
@@ -111,14 +111,15 @@ class Trace:
     def stamps(self) -> StampMap:
         """Between simulated time and the node's stamps. It has no marks unless the run was live."""
         try:
-            marks = [(int(t), int(s)) for each in self._all(schema.STAMPS) for t, s in json.loads(each["marks"])]
+            marks = [(int(t), int(s)) for each in self._metadata(schema.STAMPS) for t, s in json.loads(each["marks"])]
         except UNREADABLE as error:
             raise DamagedTraceError(f"the trace's stamps are corrupt ({error})", file=self.path) from error
         return StampMap(tuple(marks), self.layout.timestep, self.ticks.stop - 1)
 
     def window(self, start: float | None = None, end: float | None = None) -> range:
         """The recorded ticks from `start` to `end`."""
-        first, last = -math.inf if start is None else start, math.inf if end is None else end
+        first = -math.inf if start is None else start
+        last = math.inf if end is None else end
         if not first <= last:
             raise InputError(f"the window from {first} s to {last} s is not a span of time")
         low, high = (min(max(each / self.layout.timestep, -1), self.ticks.stop) for each in (first, last))
@@ -158,11 +159,13 @@ class Trace:
         waiting = [signal for signal in watch.signals if signal.source]
         window = self.window(start)
         before = range(self.ticks.start, window.start) if waiting and window else range(0)
-        latest = []
+        latest = []  # Searching backward: the frames that hold each signal's last delivery.
         for frame in (each for batch in self._chunks.backwards(before) for each in reversed(self._decode(batch))):
-            if len(rest := [signal for signal in waiting if signal.read(frame) is None]) < len(waiting):
+            still_waiting = [signal for signal in waiting if signal.read(frame) is None]
+            if len(still_waiting) < len(waiting):
                 latest.append(frame)
-            if not (waiting := rest):
+            waiting = still_waiting
+            if not waiting:
                 break
         for frame in reversed(latest):
             watch.update(frame)
@@ -196,14 +199,15 @@ class Trace:
             pass
 
     def _extent(self) -> tuple[range, bool]:
+        """The recorded ticks, and whether the trace is complete."""
         try:
-            end = {key: json.loads(value) for key, value in next(self._all(schema.END)).items()}
+            end = {key: json.loads(value) for key, value in next(self._metadata(schema.END)).items()}
             ticks = range(end["first_tick"], end["first_tick"] + end["frames"])
             return ticks, self._index.finished and end["complete"] is True
         except (StopIteration, *UNREADABLE):
             return self._chunks.indexed_ticks(), False
 
-    def _all(self, name: str) -> Iterator[dict[str, str]]:
+    def _metadata(self, name: str) -> Iterator[dict[str, str]]:
         return (self._file.metadata(offset) for offset in self._index.metadata.get(name, ()))
 
     def _batches(self, start: float | None, end: float | None) -> Iterator[Batch]:
@@ -221,6 +225,7 @@ class Trace:
 
 
 def _gather(batch: Batch, signal: Signal) -> NDArray[np.float64]:
+    """Copy one signal out of each frame's bytes, without decoding the frames."""
     buffer, low = batch.buffer, VALUES_OFFSET + 8 * signal.start
     high = low + 8 * signal.size
     joined = b"".join([buffer[start + low : start + high] for start, _ in batch.spans])
@@ -228,6 +233,7 @@ def _gather(batch: Batch, signal: Signal) -> NDArray[np.float64]:
 
 
 def _stack(held: tuple[Any, ...], signal: Signal) -> NDArray[np.float64]:
+    """One row for each held value, with NaN where nothing had been delivered."""
     nothing = math.nan if signal.scalar else np.full(signal.size, math.nan)
     rows = [nothing if value is None else value for value in held]
     return np.array(rows, np.float64).reshape(len(rows), signal.size)

@@ -1,4 +1,4 @@
-"""An indexed copy of all that can be read of a trace."""
+"""Writes an indexed copy of all that can be read of a trace."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from fibril_simulation.trace.writer import TraceWriter
 
 @dataclass(frozen=True)
 class Repair:
-    """`losses` word each part that was too damaged to copy."""
+    """What a repair copied. `losses` describes each part that was too damaged to copy."""
 
     frames: int
     duration: float
@@ -29,7 +29,7 @@ def repair_trace(source: Path, output: Path) -> Repair:
     with Trace(source) as trace, output_file(output, if_exists="move_aside") as copy:
         try:
             header = trace.header
-            dict(header.models)
+            dict(header.models)  # Reading the files checks them.
         except DamagedTraceError:
             header = dataclasses.replace(trace.header, models={})
             losses.append("the model files are corrupt, and were left out")
@@ -54,7 +54,7 @@ def repair_trace(source: Path, output: Path) -> Repair:
 
 
 def _copy_frames(trace: Trace, writer: TraceWriter, losses: list[str]) -> float:
-    """Return the last time copied."""
+    """Copy frames until one is corrupt, and return the time of the last that was copied."""
     last = 0.0
     try:
         for frame in trace.frames():

@@ -12,7 +12,10 @@ Mark = tuple[int, int]
 
 @dataclass(frozen=True)
 class StampMap:
-    """Linear between marks. Two marks of one tick are a pause or, where the stamp falls, a rewound `/clock`."""
+    """Converts between simulated time and ROS stamps, by interpolating between marks.
+
+    Two marks of one tick are a pause. If the second has the earlier stamp, `/clock` was rewound.
+    """
 
     marks: tuple[Mark, ...]
     timestep: float
@@ -27,7 +30,7 @@ class StampMap:
         return None
 
     def times_at(self, stamp_ns: int) -> list[float]:
-        """The simulated times, each of a whole tick, that bore a stamp: several if `/clock` was rewound."""
+        """The times of the ticks that had this stamp. There are several if `/clock` was rewound."""
         ticks = {
             tick_0 + round((stamp_ns - stamp_0) * (tick_1 - tick_0) / max(stamp_1 - stamp_0, 1))
             for (tick_0, stamp_0), (tick_1, stamp_1) in self._segments()
@@ -42,7 +45,7 @@ class StampMap:
                 pace = (after[1] - before[1]) / (after[0] - before[0])
             yield before, after
         if self.marks:
-            # Frames after the last mark, as a killed run leaves them, are taken to have kept the last pace.
+            # A killed run has frames after its last mark. Assume that they kept the last pace.
             tick, stamp = self.marks[-1]
             rest = max(self.last_tick - tick, 0)
             yield (tick, stamp), (tick + rest, stamp + round(rest * pace))
