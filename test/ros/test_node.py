@@ -84,6 +84,7 @@ def test_bad_commands_are_dropped_and_silent_publishers_are_explained(tmp_path):
         cut = String(data='{"input": "actuator:left/fault", "value": "cut"}')
         timer = node.node.create_timer(0.05, lambda: anything.publish(cut))
         assert node.diagnosis("drivers", lambda each: each["timed_out"] == "left")["level"] == 1
+        node.until(lambda: "the watchdog of actuator:left timed out" in node.log)
         timer.cancel()
 
         node.node.destroy_publisher(commands)
