@@ -40,9 +40,10 @@ class Schedule:
 
     def advance(self, instance: SimulationInstance, tick: int) -> None:
         """Run an Instance up to `tick` with these inputs, making no Frames."""
-        while (now := instance.tick) < tick:
-            committed = self.take(now + 1)
-            instance.advance(min(tick, self.due - 1) - now, committed)
+        while instance.tick < tick:
+            committed = self.take(instance.tick + 1)
+            last_before_next_input = min(tick, self.due - 1)
+            instance.advance(last_before_next_input - instance.tick, committed)
 
     def _pull(self) -> None:
         self.due, self._next = next(self._inputs, (NEVER, ExternalInput("")))

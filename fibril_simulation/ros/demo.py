@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 
+from fibril_simulation.run.program import run_program
+
 TRACE = "rover.mcap"
 _NEXT = f"""
 Try next, after `source .venv/bin/activate`:
@@ -17,6 +19,10 @@ Try next, after `source .venv/bin/activate`:
 
 
 def main() -> None:
+    run_program(_demonstrate)
+
+
+def _demonstrate() -> int:
     # The client sends cmd_vel, which must not reach a real robot. So all stays on this machine, in a namespace.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ.setdefault("ROS_DOMAIN_ID", str(20 + os.getpid() % 80))
@@ -28,17 +34,15 @@ def main() -> None:
     with subprocess.Popen([*python, "fibril_simulation.ros.main", *own, *private, *parameters]) as node:
         try:
             status = subprocess.call([*python, "fibril_simulation.ros.example_client", *own])
-        except KeyboardInterrupt:
-            status = 130
         finally:
             node.terminate()
     for arguments in (["trace", "info", TRACE], ["replay", "--trace", TRACE]):
-        if status := status or node.returncode:
-            sys.exit(status)
+        if status or node.returncode:
+            return status or node.returncode
         print(f"\n$ fibril_sim {' '.join(arguments)}", flush=True)
         status = subprocess.call([*python, "fibril_simulation", *arguments])
     print(_NEXT)
-    sys.exit(status)
+    return status
 
 
 if __name__ == "__main__":

@@ -33,8 +33,11 @@ _MAX_FRAME_BYTES = MAX_RECORD_BYTES // 2
 
 
 def dated_trace_path() -> Path:
-    """An unused name in the working folder, such as `trace-20260314-092653.mcap`."""
-    path = Path.cwd() / f"trace-{datetime.now():%Y%m%d-%H%M%S}.mcap"
+    """An unused name in the working folder, such as `trace-20260314-092653-4711.mcap`.
+
+    The last number is the process's ID, so that two nodes which one launch file starts get two names.
+    """
+    path = Path.cwd() / f"trace-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.mcap"
     return next(each for each in itertools.chain([path], numbered_names(path)) if not os.path.lexists(each))
 
 
