@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
+
+from fibril_simulation.plain import printable
+from fibril_simulation.run.stopping import Stopped
 
 
 def teleop(
@@ -15,4 +19,5 @@ def teleop(
     """Drive a running node's base with E, D, S and F, or the arrow keys. It needs ROS."""
     from fibril_simulation.ros.teleop import teleop
 
-    teleop(topic, speed, turn, lambda text: print(text, flush=True))
+    with suppress(Stopped):
+        teleop(topic, speed, turn, lambda text: print(printable(text), flush=True))

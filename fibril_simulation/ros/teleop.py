@@ -14,7 +14,6 @@ from typing import Any
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.ros.context import interface, ros_node
-from fibril_simulation.run.stopping import Stopped
 
 HELP = "E or up: forward   D or down: back   S or left, F or right: turn   W, R: sideways   space: stop   Q: quit"
 _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
@@ -26,7 +25,10 @@ _HOLD_SECONDS = 0.6
 
 
 def teleop(topic: str, speed: float, turn: float, say: Callable[[str], None]) -> None:
-    """Until Q or Ctrl-C. The type is whichever of Twist and TwistStamped the topic's subscriber takes."""
+    """Until Q, or a signal. The base is then told to stop.
+
+    The type is whichever of Twist and TwistStamped the topic's subscriber takes.
+    """
     with _keyboard() as keys, ros_node("fibril_teleop") as node:
         try:
             name = node.resolve_topic_name(topic)
@@ -53,8 +55,6 @@ def teleop(topic: str, speed: float, turn: float, say: Callable[[str], None]) ->
                         until[axis] = now + _HOLD_SECONDS if motion[axis] or (motion[2] and axis == 0) else until[axis]
                 moves = {axis: move * (now < until[axis]) for axis, move in moves.items()}
                 publisher.publish(_message(node, max(types), *moves.values()))
-        except Stopped:
-            pass
         finally:
             publisher.publish(_message(node, max(types), 0.0, 0.0, 0.0))
 
