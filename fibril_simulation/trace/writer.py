@@ -60,7 +60,8 @@ class TraceWriter:
         self._codec = FrameCodec(header.layout)
         self._first_tick = 0
         self._marks: list[tuple[int, int]] = []
-        self._ended = ""
+        self._end_reason = ""
+        """Why nothing more can be written; empty while the trace is open."""
         self._flush_at = time.monotonic() + FLUSH_SECONDS
         self._file, self.moved_aside = open_growing_file(self.path, "a trace")
         self.warnings = header_warnings(header)
@@ -80,8 +81,8 @@ class TraceWriter:
         self.close()
 
     def write(self, frame: Frame) -> None:
-        if self._ended:
-            raise TraceWriteError(self._ended)
+        if self._end_reason:
+            raise TraceWriteError(self._end_reason)
         if not self.frames:
             self._first_tick = frame.tick
         elif frame.tick != self._first_tick + self.frames:
@@ -100,12 +101,12 @@ class TraceWriter:
 
     def mark_stamp(self, tick: int, stamp_ns: int) -> None:
         """Record that the node stamped `tick` with `stamp_ns`. Mark both ends of a pause with the same tick."""
-        if not self._ended:
+        if not self._end_reason:
             self._marks.append((int(tick), int(stamp_ns)))
 
     def note(self, kind: str, data: Mapping[str, Any]) -> None:
         """Record a small JSON fact about the run, such as `"failure"`. Notes are never compared."""
-        if not self._ended:
+        if not self._end_reason:
             values = {"kind": kind, "data": to_json(data)}
             self.flush()
             with self._writing():
@@ -117,7 +118,7 @@ class TraceWriter:
 
     def flush(self) -> None:
         """Hand all that is pending to the operating system, so that it survives `kill -9`."""
-        if self._ended:
+        if self._end_reason:
             return
         with self._writing():
             self._output.end_chunk()
@@ -127,8 +128,8 @@ class TraceWriter:
         self._flush_at = time.monotonic() + FLUSH_SECONDS
 
     def close(self, *, complete: bool = True) -> None:
-        """Write the index. With `complete` false, the trace goes on saying that its run was cut short."""
-        if self._ended:
+        """Write the index. With `complete` false, the trace still says that its run was cut short."""
+        if self._end_reason:
             return
         self.flush()
         with self._writing():
@@ -136,7 +137,7 @@ class TraceWriter:
             self._output.add_metadata(schema.END, {key: to_json(value) for key, value in end.items()})
             self._output.finish()
             self._file.close()
-        self._ended = f"{self.path}: the trace is closed"
+        self._end_reason = f"{self.path}: the trace is closed"
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -145,10 +146,10 @@ class TraceWriter:
         except BaseException as error:
             # Even after an interrupt, half a record may be in the file, and nothing may be appended to that.
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__
-            self._ended = f"{self.path}: cannot write the trace: {reason}; the frames written so far stay readable"
+            self._end_reason = f"{self.path}: cannot write the trace: {reason}; the frames written so far stay readable"
             self.frames -= self._output.pending_messages
             with suppress(OSError):
                 self._file.close()
             if isinstance(error, OSError):
-                raise TraceWriteError(self._ended) from error
+                raise TraceWriteError(self._end_reason) from error
             raise

@@ -1,4 +1,4 @@
-"""A trace as a rosbag2 of the topics that the node would have published under `use_sim_time`."""
+"""Exports a trace as a rosbag2 of the topics that the node would have published under `use_sim_time`."""
 
 from __future__ import annotations
 
@@ -18,14 +18,13 @@ from fibril_simulation.trace.reader import Trace
 def export_bag(
     trace: Trace, plan: Plan, folder: Path, start: float | None, end: float | None, progress: Callable[[int], object]
 ) -> int:
-    """Returns how many messages it wrote. A message is logged at the simulated time of its delivery."""
-    rosbag2, types = import_extra("rosbags.rosbag2", "bags"), import_extra("rosbags.typesys", "bags")
+    """Write the bag, and return how many messages it has. Each is logged at the simulated time of its delivery."""
+    rosbag2 = import_extra("rosbags.rosbag2", "bags")
+    types = import_extra("rosbags.typesys", "bags")
     trace.require_window(start, end)
-    wire, clock, store = (
-        TopicMap(plan, clock=True),
-        SimulatedClock(plan.timestep),
-        types.get_typestore(types.Stores.ROS2_JAZZY),
-    )
+    topics = TopicMap(plan, clock=True)
+    store = types.get_typestore(types.Stores.ROS2_JAZZY)
+    clock = SimulatedClock(plan.timestep)
     for tick, external in trace.inputs():
         clock.follow(tick, [external])
     count = 0
@@ -33,27 +32,27 @@ def export_bag(
         output_folder(folder) as bag,
         rosbag2.Writer(bag.partial, version=9, storage_plugin=rosbag2.StoragePlugin.MCAP) as writer,
     ):
-        by_topic = {each.absolute_topic: each for each in wire.publications}
+        by_topic = {each.absolute_topic: each for each in topics.publications}
         connections = {
-            topic: writer.add_connection(topic, each.type, typestore=store, offered_qos_profiles=[_profile(each.qos)])
+            topic: writer.add_connection(
+                topic, each.type, typestore=store, offered_qos_profiles=[_qos_profile(each.qos)]
+            )
             for topic, each in by_topic.items()
         }
         for done, frame in enumerate(trace.frames(start, end)):
-            first = [] if done else [(TF_STATIC, wire.static_message(clock.stamp(frame.tick)))]
-            for channel, message in (*first, *wire.messages(frame, clock.stamp)):
+            first = [] if done else [(TF_STATIC, topics.static_message(clock.stamp(frame.tick)))]
+            for channel, message in (*first, *topics.messages(frame, clock.stamp)):
                 writer.write(connections[channel.absolute_topic], round(frame.time * 1e9), message)
                 count += 1
-            if not done % 1000:
+            if done % 1000 == 0:
                 progress(done)
     return count
 
 
-def _profile(qos: Qos) -> Any:
+def _qos_profile(qos: Qos) -> Any:
     kinds = import_extra("rosbags.interfaces", "bags")
-    reliability, durability = (
-        kinds.QosReliability[str(qos.reliability).upper()],
-        kinds.QosDurability[qos.durability.upper()],
-    )
+    reliability = kinds.QosReliability[str(qos.reliability).upper()]
+    durability = kinds.QosDurability[qos.durability.upper()]
     unset, liveliness = kinds.QosTime(0, 0), kinds.QosLiveliness.AUTOMATIC
     return kinds.Qos(
         kinds.QosHistory.KEEP_LAST, qos.depth, reliability, durability, unset, unset, liveliness, unset, False

@@ -26,7 +26,7 @@ class Returns:
         self._lidars: dict[str, tuple[int, Array, Array]] = {}
         self._newest: dict[str, tuple[Frame, Array]] = {}
         self.version = 0
-        """Grows whenever `points` would give others."""
+        """Goes up whenever the result of `points` changes."""
         for source in layout.devices.values():
             if traits_of(layout, source.id).scans:
                 site = model.site(source.properties["site"])
@@ -40,9 +40,11 @@ class Returns:
                 self.version += 1
 
     def forget(self) -> None:
-        self._newest, self.version = {}, self.version + 1
+        self._newest = {}
+        self.version += 1
 
     def points(self) -> Array:
+        """The returns of all lidars, n × 3."""
         clouds = [np.zeros((0, 3))]
         for id, (frame, ranges) in self._newest.items():
             body, origin, rays = self._lidars[id]
@@ -56,7 +58,7 @@ class Returns:
 
 
 def contact_lines(frame: Frame, length: float) -> Array:
-    """n × 2 × 3: from each contact that carries force, along that force. The strongest is `length` long."""
+    """A line along the force of each loaded contact, as n × 2 × 3 end points. The strongest has `length`."""
     contacts: Any = frame.contacts
     contacts = contacts[contacts["wrench"][:, 0] > 0]
     forces = np.einsum("ni,nij->nj", contacts["wrench"][:, :3], contacts["frame"].reshape(-1, 3, 3))

@@ -17,7 +17,7 @@ _SPEEDS = {f"{speed:g}×": speed for speed in (0.02, 0.1, 0.25, 0.5, 1, 2, 5, 20
 
 
 class Playback:
-    """The page's threads only leave requests. `serve` alone reads the trace."""
+    """Plays a trace in the viewer. The page's threads only queue requests; `serve` alone reads the trace."""
 
     def __init__(self, trace: Trace, plan: Plan, port: int) -> None:
         if not trace.frame_count:
@@ -44,8 +44,10 @@ class Playback:
             while not stop.is_set():
                 try:
                     seconds, relative = self._requests.get(timeout=REFRESH_SECONDS)
-                    position = seconds + trace.layout.time_of(self._shown) * relative
-                    self._playing.value = self._playing.value and not relative
+                    position = seconds
+                    if relative:
+                        position += trace.layout.time_of(self._shown)
+                        self._playing.value = False
                 except Empty:
                     if self._playing.value and self._stage.watched:
                         ahead = (time.monotonic() - then) * _SPEEDS[self._speed.value]

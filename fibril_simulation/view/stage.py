@@ -24,7 +24,7 @@ _NOTHING = "(nothing)"
 
 
 class Stage:
-    """If `port` is in use, the next free one is taken."""
+    """A server that shows a model in a browser. If `port` is in use, the next free one is taken."""
 
     def __init__(self, plan: Plan, port: int) -> None:
         model, data = plan.model, mujoco.MjData(plan.model)
@@ -72,7 +72,7 @@ class Stage:
         return bool(self.server.get_clients())
 
     def draw(self, frame: Frame) -> None:
-        """`frame` is a full one."""
+        """Show a Frame, which must hold the whole state."""
         positions, orientations = frame.block("xpos").reshape(-1, 3), frame.block("xquat").reshape(-1, 4)
         with self.server.atomic():
             for body, node in self._bodies.items():
