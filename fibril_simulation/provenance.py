@@ -10,6 +10,11 @@ from typing import Any
 
 from fibril_simulation.record import Record
 
+MODEL_RULES = 2
+"""The version of the rules that build a MuJoCo model from a Manifest: how a URDF is read, and the physics defaults."""
+FIRST_MODEL_RULES = 1
+"""The rules of the first release. A stored run is always built again by the rules that it was recorded with."""
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -34,6 +39,8 @@ class Provenance:
     platform: str
     renderer: str = ""
     """The GL renderer, where the run has a camera."""
+    model_rules: int = FIRST_MODEL_RULES
+    """The `MODEL_RULES` of the run. Traces of the first release do not state it."""
 
 
 def digest(values: Mapping[str, Any]) -> str:

@@ -54,6 +54,15 @@ def stiff_gains(plan: Plan, data: mujoco.MjData, *, quick: bool = False) -> Iter
             yield f"the stability of {loops[0].name} is not checked: {reason}; try it with `fibril_sim run`"
 
 
+def has_stiff_gains(plan: Plan, data: mujoco.MjData) -> bool:
+    """Whether any loop that can be checked is unstable in the state `data`."""
+    for mechanism, loops in mechanisms(plan.model, data, feedback_loops(plan, data)):
+        with suppress(TooLarge):
+            if not _holds(mechanism, loops):
+                return True
+    return False
+
+
 def _holds(mechanism: Mechanism, loops: Sequence[Loop]) -> bool:
     return mechanism.growth(loops) < _HARMLESS_GROWTH
 

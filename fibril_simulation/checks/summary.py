@@ -4,27 +4,35 @@ from __future__ import annotations
 
 from typing import Any
 
-from fibril_simulation.checks.hazards import find_hazards
+from fibril_simulation.checks.masses import robot_masses
+from fibril_simulation.checks.trial import judge_plan
 from fibril_simulation.components.api.component import Component
+from fibril_simulation.engine.component_specs import ComponentSpec
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.model.physics import chosen_option
 from fibril_simulation.ros_messages.topics import TopicMap
 
 
 def summarize(plan: Plan) -> dict[str, Any]:
-    """`mass` is that of all bodies, in kilograms. Rates are in hertz and delays in seconds."""
+    """What `check` prints, in kilograms, hertz and seconds. `mass` is that of all bodies."""
     model, component_specs = plan.model, plan.component_specs
-    wire = TopicMap(plan)
+    topics = TopicMap(plan)
+    masses, verdict = robot_masses(plan), judge_plan(plan)
+    total = float(model.body_mass.sum())
     channels = [
-        *(("subscribes", each.channel) for each in wire.subscriptions),
-        *(("publishes", each) for each in wire.publications),
+        *(("subscribes", each.channel) for each in topics.subscriptions),
+        *(("publishes", each) for each in topics.publications),
     ]
 
-    def rate(settings: Component) -> float:
-        return min(settings.rate or settings.default_rate or 1 / plan.timestep, 1 / plan.timestep)
+    def row(spec: ComponentSpec[Component]) -> dict[str, Any]:
+        settings, fastest = spec.settings, 1 / plan.timestep
+        rate = min(settings.rate or settings.default_rate or fastest, fastest)
+        return {"id": spec.id, "type": settings.type, "rate": rate}
 
     return {
-        "mass": float(model.body_mass.sum()),
+        "mass": total,
+        "robots": [{"id": id, "mass": mass} for id, mass in masses.items()],
+        "scenery_mass": max(0.0, round(total - sum(masses.values()), 9)),
         "timestep": plan.timestep,
         "integrator": chosen_option(model, "integrator"),
         "solver": chosen_option(model, "solver"),
@@ -39,14 +47,9 @@ def summarize(plan: Plan) -> dict[str, Any]:
             }
             for each, endpoint in zip(component_specs.actuators, plan.endpoints(), strict=True)
         ],
-        "devices": [
-            {"id": each.id, "type": each.settings.type, "rate": rate(each.settings), "delay": each.settings.delay}
-            for each in component_specs.devices
-        ],
-        **{
-            section: [{"id": each.id, "type": each.settings.type, "rate": rate(each.settings)} for each in members]
-            for section, members in (("controllers", component_specs.controllers), ("domains", component_specs.domains))
-        },
+        "devices": [{**row(each), "delay": each.settings.delay} for each in component_specs.devices],
+        "controllers": [row(each) for each in component_specs.controllers],
+        "domains": [row(each) for each in component_specs.domains],
         "topics": [
             {
                 "topic": each.topic,
@@ -57,5 +60,5 @@ def summarize(plan: Plan) -> dict[str, Any]:
             }
             for direction, each in channels
         ],
-        "warnings": find_hazards(plan),
+        "warnings": [*verdict.hazards, *verdict.problems],
     }

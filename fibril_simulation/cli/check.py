@@ -26,7 +26,7 @@ def check(
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what a Manifest would run, and warn of what will go wrong. Warnings leave the exit status 0."""
+    """Show what a Manifest would run, try it, and warn of what goes wrong. Warnings leave the exit status 0."""
     from fibril_simulation.checks.summary import summarize
     from fibril_simulation.engine.plan import compile_to_inspect
 
@@ -34,7 +34,10 @@ def check(
     if as_json:
         print_json(summary)
         return
-    say(f"Mass      {summary['mass']:.6g} kg")
+    for robot in summary["robots"]:
+        say(f"Mass      {robot['mass']:.6g} kg, {robot['id']}")
+    if summary["scenery_mass"] or not summary["robots"]:
+        say(f"Mass      {summary['scenery_mass']:.6g} kg, scenery")
     say(f"Physics   {summary['timestep']:g} s a tick, {summary['integrator']} integrator, {summary['solver']} solver")
     for table in _TABLES:
         _say_rows(table, summary[table])

@@ -25,22 +25,25 @@ def init(
     world: Annotated[Path | None, typer.Option(metavar="FILE", help="An MJCF scene to put the robot in.")] = None,
     base: Annotated[
         Literal["free", "fixed"] | None,
-        typer.Option(case_sensitive=False, help="For a URDF. By default, fixed if the root link is `world`."),
+        typer.Option(case_sensitive=False, help="For a URDF. By default, free if it has wheels, legs or rotors."),
     ] = None,
 ) -> None:
-    """Write a Manifest that runs a model, with its actuators, sensors and drive base."""
-    from fibril_simulation.checks.initializing import write_first_manifest
+    """Draft a Manifest for a model, with its actuators, sensors and drive base, and try it before writing it."""
+    from fibril_simulation.checks.trial import judge
+    from fibril_simulation.manifest.drafting.first_manifest import ModelSources, write_first_manifest
 
     folders = {name: user_path(folder) for name, folder in _pairs(packages, "--package").items()}
-    arguments = _pairs(xacro_args, "--xacro-arg")
-    draft, warnings = write_first_manifest(
-        model, output, world=world, base=base, packages=folders, xacro_args=arguments
-    )
-    for warning in warnings:
+    sources = ModelSources(model, world, folders, _pairs(xacro_args, "--xacro-arg"))
+    draft, verdict = write_first_manifest(sources, output, base, judge)
+    for warning in (*verdict.hazards, *draft.notes, *verdict.problems):
         warn(warning)
     say(f"Wrote {output}")
     for section in ("actuators", "devices", "controllers"):
         say(f"  {section}: {', '.join(draft.document.get(section, ())) or 'none'}")
+    if verdict.problems:
+        say(f"  trial: {len(verdict.problems)} problem(s) could not be mended; see the warnings")
+    else:
+        say("  trial: no problems")
     say("Next:")
     say(f"  fibril_sim check {shlex.quote(str(output))}")
     say(f"  ros2 launch fibril_simulation simulation.launch.py manifest:={shlex.quote(str(output))}")

@@ -11,9 +11,9 @@ import mujoco
 import numpy as np
 from pydantic import model_validator
 
-from fibril_simulation.components.api.context import is_scalar_joint
 from fibril_simulation.components.api.episode_state import EpisodeState, InputPort
 from fibril_simulation.manifest.settings import Number, Pose, Settings, Vector
+from fibril_simulation.model.kinematics import is_scalar
 from fibril_simulation.record import Record
 
 
@@ -75,7 +75,7 @@ def add_disturbance_inputs(state: EpisodeState) -> None:
             )
     for joint in range(model.njnt):
         name = model.joint(joint).name
-        if name and is_scalar_joint(model, joint):
+        if name and is_scalar(model, joint):
             move_joint = partial(_move_joint, state, joint)
             state.add_input(InputPort(f"joint:{name}/teleport", "joint_teleport", JointTeleport.parse, move_joint))
 

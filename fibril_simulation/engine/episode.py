@@ -20,6 +20,7 @@ from fibril_simulation.engine.inputs import CheckedInput
 from fibril_simulation.engine.modelling import CompiledScene
 from fibril_simulation.engine.periodic_tasks import ControllerTask, DomainTask
 from fibril_simulation.engine.plant import NO_CONTACTS, Plant
+from fibril_simulation.engine.rollers import Rollers
 from fibril_simulation.engine.sensing import DeviceTask, batched
 from fibril_simulation.engine.skidding import Skidding
 from fibril_simulation.engine.tick_records import TickRecords
@@ -72,7 +73,7 @@ class Episode:
         self._after_physics: tuple[Task, ...] = (*batched(self._devices, self.records), *self._domains)
         self._contact_readers = [task for task in self._after_physics if task.needs_contacts]
         # Looking for ticks in which nothing is due only pays if there are some.
-        always_busy = state.skidding or any(group.every_tick for group in self.actuation.groups)
+        always_busy = state.skidding or state.rollers or any(group.every_tick for group in self.actuation.groups)
         self._can_batch_steps = self._plant.can_batch_steps and not always_busy
         self._gatherer = ValueGatherer(model, data, self.actuation)
         self._values = _NO_VALUES
@@ -244,6 +245,8 @@ class Episode:
         tasks += [*controllers, self.actuation]
         if self.driver_watchdogs.timers:
             tasks.append(self.driver_watchdogs)
+        if self.state.rollers:
+            tasks.append(Rollers(self.state))
         tasks += self.actuation.groups
         if self.state.skidding:
             tasks.append(Skidding(self.state))

@@ -12,13 +12,14 @@ import numpy as np
 from fibril_simulation.components.api.editor import ModelEditor
 from fibril_simulation.components.drivers.support.motors import disabling_edits
 from fibril_simulation.engine.component_specs import ComponentSpecs
-from fibril_simulation.engine.targets import joint_of
 from fibril_simulation.manifest.document import SourceLocations
 from fibril_simulation.manifest.manifest import Manifest, PlacedRobot
 from fibril_simulation.manifest.parameters import is_model_property
+from fibril_simulation.model.kinematics import joint_of
 from fibril_simulation.model.physics import set_physics
 from fibril_simulation.model.properties import set_properties
 from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.starting_pose import is_starting_pose, set_starting_pose
 from fibril_simulation.portable_math import Array
 
 
@@ -34,6 +35,7 @@ class CompiledScene:
 def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> CompiledScene:
     settings = manifest.settings
     properties, places = _properties(manifest)
+    starting_pose = {key: properties.pop(key) for key in list(properties) if is_starting_pose(key)}
     with places.blaming():
         placements = [_placement(robot, manifest) for robot in manifest.parts if robot.settings.model]
         scene = Scene(placements, manifest.models[settings.world] if settings.world else None)
@@ -47,7 +49,15 @@ def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> Compil
         # With automatic resets, MuJoCo would silently start again when the physics diverges.
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
         _disable_replaced_actuators(model, component_specs)
-        return CompiledScene(model, scene.initial_data(model), scene.warnings)
+        data = scene.initial_data(model)
+        set_starting_pose(model, data, starting_pose, _bodies_with_height(model, placements))
+        return CompiledScene(model, data, scene.warnings)
+
+
+def _bodies_with_height(model: mujoco.MjModel, placements: Sequence[Placement]) -> list[int]:
+    """The bodies of the robots whose `pose` gives a height."""
+    prefixes = tuple(each.prefix for each in placements if len(each.position or ()) == 3)
+    return [body for body in range(model.nbody) if model.body(body).name.startswith(prefixes)]
 
 
 def _properties(manifest: Manifest) -> tuple[dict[str, Any], SourceLocations]:
@@ -70,7 +80,17 @@ def _placement(robot: PlacedRobot, manifest: Manifest) -> Placement:
     settings = robot.settings
     position, quaternion = _world_pose(robot)
     model = manifest.models[settings.model or ""]
-    return Placement(model, robot.prefix, settings.base, position, quaternion, settings.keyframe)
+    return Placement(
+        model,
+        robot.prefix,
+        settings.base,
+        position,
+        quaternion,
+        settings.keyframe,
+        floor=settings.floor,
+        excluded_contacts=settings.exclude_contacts,
+        rules=manifest.model_rules,
+    )
 
 
 def _world_pose(robot: PlacedRobot) -> tuple[tuple[float, ...] | None, tuple[float, ...]]:

@@ -185,4 +185,5 @@ def _provenance(manifest: Manifest, component_specs: ComponentSpecs, scene: Comp
         package_version=version("fibril_simulation"),
         platform=f"{platform.system()} {platform.machine()}",
         renderer=renderer,
+        model_rules=manifest.model_rules,
     )

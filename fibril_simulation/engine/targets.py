@@ -5,21 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import mujoco
-
-from fibril_simulation.components.api.context import PlantContext, is_scalar_joint
+from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.driver import Endpoint
 from fibril_simulation.components.api.episode_state import EpisodeState
 from fibril_simulation.engine.component_specs import ActuatorSpec
 from fibril_simulation.errors import InputError
-
-_ON_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
-
-
-def joint_of(model: mujoco.MjModel, actuator: int) -> int:
-    """The hinge or slide that an MJCF actuator drives, or -1."""
-    target = int(model.actuator_trnid[actuator, 0])
-    return target if int(model.actuator_trntype[actuator]) in _ON_JOINT and is_scalar_joint(model, target) else -1
+from fibril_simulation.model.kinematics import joint_of
 
 
 def resolve_endpoints(actuators: Sequence[ActuatorSpec], state: EpisodeState) -> list[Endpoint[Any]]:

@@ -11,6 +11,7 @@ from fibril_simulation.manifest.document import SourceLocations
 from fibril_simulation.manifest.parameters import ParameterSet, apply_parameter, is_model_property
 from fibril_simulation.manifest.sections import ManifestSettings, Robot
 from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.provenance import MODEL_RULES
 from fibril_simulation.record import Record, flatten
 
 _NOT_HASHED = ("trace", "ros", "model", "world")
@@ -42,6 +43,8 @@ class Manifest:
     profile: str = ""
     parameters: ParameterSet = field(default_factory=ParameterSet)
     origins: SourceLocations = field(default_factory=SourceLocations)
+    model_rules: int = MODEL_RULES
+    """To run a stored run again, the rules that it was recorded with."""
 
     def with_parameters(self, parameters: ParameterSet | Mapping[str, Any]) -> Manifest:
         """The same Manifest with more parameters, which override those that it has."""

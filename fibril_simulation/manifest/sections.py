@@ -57,6 +57,10 @@ class Robot(Settings):
     base: Literal["free", "fixed"] | None = None
     pose: Pose = Pose()
     keyframe: str | None = None
+    floor: bool = False
+    """Give an MJCF that has no floor one at z = 0. A URDF always gets one."""
+    exclude_contacts: tuple[tuple[str, str], ...] = ()
+    """Pairs of links that pass through each other."""
     links: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Properties by body, such as `caster: {friction: 0}`."""
     joints: dict[str, dict[str, Any]] = Field(default_factory=dict)

@@ -53,7 +53,7 @@ def stand(robots: Sequence[PlacedModel], floor: float | None, warnings: list[str
         if math.isinf(resting):
             warnings.append(f"{name} has no <collision>, so it falls through the floor; add some, or set base: fixed")
         elif not placed.has_height:
-            placed.position[2] = resting
+            placed.position[2] = max(resting, 0) if placed.origin.keeps_height else resting
         elif placed.position[2] < resting - _CLEARANCE:
             warnings.append(f"{name} starts inside the floor; it would rest on it at z = {resting:.4f} m")
     return floor

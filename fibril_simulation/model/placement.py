@@ -8,8 +8,10 @@ from typing import Literal
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.mjcf import Document, assemble, stored_name
+from fibril_simulation.model.naming import name_unnamed
 from fibril_simulation.model.urdf.translation import translate
 from fibril_simulation.model.xml_tree import parse_xml
+from fibril_simulation.provenance import FIRST_MODEL_RULES, MODEL_RULES
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,11 @@ class Placement:
     position: tuple[float, ...] | None = None
     quaternion: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0)
     keyframe: str | None = None
+    floor: bool = False
+    """Whether the scene gets a floor if it has none. With a URDF it always does."""
+    excluded_contacts: tuple[tuple[str, str], ...] = ()
+    """Pairs of bodies that pass through each other, by their names without the prefix."""
+    rules: int = MODEL_RULES
 
     @property
     def is_moved(self) -> bool:
@@ -41,6 +48,8 @@ class PlacedDocument:
     document: Document
     is_urdf: bool
     rests: bool
+    keeps_height: bool = False
+    """It rests on the floor only if it would otherwise start below it."""
 
 
 def is_binary(files: ModelFiles) -> bool:
@@ -55,11 +64,14 @@ def open_document(placement: Placement) -> PlacedDocument:
         problem = "an MJB is already compiled, so it takes no world, base, pose or other robot; use its MJCF"
         raise InputError(problem, file=files.main)
     root = parse_xml(files.files[files.main], files.main)
-    is_urdf, rests = root.tag == "robot", False
+    is_urdf, rests, keeps_height = root.tag == "robot", False, False
     if is_urdf:
         # The stored text's lines are not those of the user's file.
         for node in root.select(".//*"):
             node.line = None
-        translation = translate(root, placement.base, prefixed=bool(placement.prefix))
-        root, rests = translation.mjcf, translation.free
-    return PlacedDocument(placement, assemble(root, lambda path: files.files.get(stored_name(path))), is_urdf, rests)
+        translation = translate(root, placement.base, prefixed=bool(placement.prefix), rules=placement.rules)
+        root, rests, keeps_height = translation.mjcf, translation.free, translation.keeps_height
+    document = assemble(root, lambda path: files.files.get(stored_name(path)))
+    if placement.rules > FIRST_MODEL_RULES:
+        name_unnamed(document.root)
+    return PlacedDocument(placement, document, is_urdf, rests, keeps_height)

@@ -11,6 +11,7 @@ import numpy as np
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.model.contact_properties import CONTACT_PROPERTIES, colliding_geoms, set_contact_property
 from fibril_simulation.model.number_rules import NOT_NEGATIVE, NUMBER, POSITIVE, VECTOR, NumberRule
+from fibril_simulation.model.starting_pose import STARTING_PROPERTIES
 
 _BODY = {
     "mass": ("body_mass", POSITIVE),
@@ -49,7 +50,7 @@ def is_property(key: str) -> bool:
 
 def property_names(kind: str) -> list[str]:
     """The properties of a "body", "joint" or "geom"."""
-    return list(_KINDS[kind])
+    return [*_KINDS[kind], *STARTING_PROPERTIES.get(kind, ())]
 
 
 def get_property(model: mujoco.MjModel, key: str) -> float | tuple[float, ...]:
@@ -94,7 +95,7 @@ def _resolve(model: mujoco.MjModel, key: str) -> _Target:
         raise InputError(f"write {kind}:NAME.PROPERTY, with one of {', '.join(_KINDS[kind])}", key=key)
     if name not in _KINDS[kind]:
         hint = "; a joint's friction is frictionloss" if (kind, name) == ("joint", "friction") else ""
-        raise InputError(no_such(f"{kind} property", name, _KINDS[kind]) + hint, key=key)
+        raise InputError(no_such(f"{kind} property", name, property_names(kind)) + hint, key=key)
     index = mujoco.mj_name2id(model, mujoco.mju_str2Type(kind), element) if element else -1
     if index < 0:
         count = {"body": model.nbody, "joint": model.njnt, "geom": model.ngeom}[kind]

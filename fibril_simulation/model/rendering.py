@@ -21,7 +21,8 @@ T = TypeVar("T")
 Array = NDArray[np.float64]
 Picture = tuple[NDArray[np.uint8], NDArray[np.float32]]
 
-_NEAR, _FAR = 0.01, 1000.0
+NEAR, _FAR = 0.01, 1000.0
+"""Metres. Nothing nearer is drawn, unless a camera asks for another distance."""
 _SHADOW_METRES = 5.0
 _SPARE_GEOMS = 2000
 
@@ -64,15 +65,15 @@ class Canvas:
             self.model, self.data, self.options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self.scene
         )
 
-    def look_through(self, lens: Lens, position: Array, rotation: Array) -> None:
+    def look_through(self, lens: Lens, position: Array, rotation: Array, near: float = NEAR) -> None:
         """Set up the scene for a camera whose +x is forward and whose +z is up."""
         for eye in self.scene.camera:
             eye.pos, eye.forward, eye.up = position, rotation[:, 0], rotation[:, 2]
-            eye.frustum_near, eye.frustum_far, eye.orthographic = _NEAR, _FAR, False
-            eye.frustum_top = _NEAR * (lens.cy + 0.5) / lens.fy
-            eye.frustum_bottom = eye.frustum_top - _NEAR * lens.height / lens.fy
-            eye.frustum_width = _NEAR * lens.width / 2 / lens.fx
-            eye.frustum_center = _NEAR * (lens.width / 2 - lens.cx - 0.5) / lens.fx
+            eye.frustum_near, eye.frustum_far, eye.orthographic = near, _FAR, False
+            eye.frustum_top = near * (lens.cy + 0.5) / lens.fy
+            eye.frustum_bottom = eye.frustum_top - near * lens.height / lens.fy
+            eye.frustum_width = near * lens.width / 2 / lens.fx
+            eye.frustum_center = near * (lens.width / 2 - lens.cx - 0.5) / lens.fx
         camera = mujoco.MjvCamera()
         camera.type = mujoco.mjtCamera.mjCAMERA_USER
         self.look(camera)
@@ -115,7 +116,14 @@ class RenderThread:
         return self._canvas.result().name
 
     def submit(
-        self, data: mujoco.MjData, lens: Lens, position: Array, rotation: Array, shadows: bool, then: Callable[..., T]
+        self,
+        data: mujoco.MjData,
+        lens: Lens,
+        position: Array,
+        rotation: Array,
+        shadows: bool,
+        then: Callable[..., T],
+        near: float = NEAR,
     ) -> Future[T]:
         """Render the state later. `then` is called with the Picture's two arrays, on the render thread."""
         state = data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy()
@@ -124,7 +132,7 @@ class RenderThread:
             canvas = self._canvas.result()
             canvas.data.qpos, canvas.data.mocap_pos, canvas.data.mocap_quat = state
             canvas.pose()
-            canvas.look_through(lens, position, rotation)
+            canvas.look_through(lens, position, rotation, near)
             return then(*canvas.draw(lens.width, lens.height, shadows))
 
         picture = self._thread.submit(render)

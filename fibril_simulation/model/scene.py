@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import mujoco
 
-from fibril_simulation.errors import InputError
+from fibril_simulation.errors import InputError, no_such
+from fibril_simulation.model import ground
 from fibril_simulation.model.compiler import Compiler, load_binary
 from fibril_simulation.model.composition import compose
 from fibril_simulation.model.files import ModelFiles
@@ -31,13 +32,18 @@ class Scene:
         self._warnings = [f"{model.main}: {warning}" for model in models for warning in model.warnings]
         self.spec: mujoco.MjSpec | None = None
         alone = len(models) == 1 and not self._first.is_moved
-        if alone and is_binary(self._first.model):
+        is_edited = self._first.floor or self._first.excluded_contacts
+        if alone and is_binary(self._first.model) and not is_edited:
             return
         documents = [open_document(placement) for placement in placements]
         if alone and not documents[0].is_urdf:
             self.spec = self._compiler.parse(documents[0].document)
         else:
             self.spec, self._robots = compose(documents, world, self._compiler, self._warnings)
+        if any(placement.floor for placement in placements):
+            _ensure_floor(self.spec)
+        for placement in placements:
+            _exclude_contacts(self.spec, placement)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -72,3 +78,24 @@ class Scene:
             )
             data.time = 0
         return data
+
+
+def _ensure_floor(spec: mujoco.MjSpec) -> None:
+    """Add a floor at z = 0, and a light, to a scene that has no plane."""
+    if any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
+        return
+    ground.add_floor(spec, 0)
+    if not spec.lights:
+        ground.add_light(spec)
+
+
+def _exclude_contacts(spec: mujoco.MjSpec, placement: Placement) -> None:
+    prefix = placement.prefix
+    for index, pair in enumerate(placement.excluded_contacts):
+        first, second = (prefix + name for name in pair)
+        for name in (first, second):
+            if not name or spec.body(name) is None:
+                known = [body.name.removeprefix(prefix) for body in spec.bodies if body.name.startswith(prefix)]
+                raise InputError(no_such("link", name.removeprefix(prefix), known), key=f"exclude_contacts.{index}")
+        if not any({each.bodyname1, each.bodyname2} == {first, second} for each in spec.excludes):
+            spec.add_exclude(bodyname1=first, bodyname2=second)

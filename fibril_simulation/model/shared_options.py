@@ -6,6 +6,12 @@ from collections.abc import Sequence
 
 from fibril_simulation.model.placement import PlacedDocument
 from fibril_simulation.model.xml_tree import Node
+from fibril_simulation.provenance import FIRST_MODEL_RULES
+
+# A URDF cannot choose its physics. With MuJoCo's own defaults friction is soft: parked wheels creep down a slope, and
+# what a gripper holds slides out of it.
+_FIRST_URDF_OPTIONS = {"integrator": "implicitfast"}
+_URDF_OPTIONS = {**_FIRST_URDF_OPTIONS, "cone": "elliptic", "impratio": "10", "noslip_iterations": "3"}
 
 # The kinds of name that are used only inside their own file, each with the attributes that refer to it.
 _PRIVATE_NAMES = {
@@ -39,8 +45,10 @@ def share_options(world: Node, robots: Sequence[PlacedDocument], warnings: list[
         if lost := [f"{name}={value!r}" for name, value in options.items() if chosen.get(name) != value]:
             name = robot.placement.prefix or robot.placement.model.main
             warnings.append(f"a scene has one <option>, so {name} runs without its {', '.join(lost)}; see physics")
-    if any(robot.is_urdf for robot in robots) and "integrator" not in _options(world):
-        world.add("option", {"integrator": "implicitfast"})
+    if any(robot.is_urdf for robot in robots):
+        defaults = _URDF_OPTIONS if lead.placement.rules > FIRST_MODEL_RULES else _FIRST_URDF_OPTIONS
+        given = _options(world)
+        world.add("option", {name: value for name, value in defaults.items() if name not in given})
 
 
 def separate_names(world: Node, robot: Node) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import InputPort
@@ -34,7 +35,12 @@ class Publication:
 
     def variance(self, field_name: str, exact: float = EXACT_VARIANCE) -> float:
         """Of one sample of a Device's field. It is never 0: a field with no noise gets `exact`."""
-        return float(self.source.properties["variances"][field_name]) or exact
+        return float(np.max(self.source.properties["variances"][field_name])) or exact
+
+    def covariance(self, field_name: str, exact: float = EXACT_VARIANCE) -> NDArray[np.float64]:
+        """The 3 × 3 covariance of a field with three axes, whose noise may differ."""
+        variances = np.broadcast_to(self.source.properties["variances"][field_name], 3)
+        return np.diag(np.where(variances > 0, variances, exact))
 
     def chosen_fields(self) -> Collection[str]:
         """The fields that the entry's `fields` selects; by default all."""

@@ -29,7 +29,7 @@ def recorded_manifest(trace: Trace, path: str | Path | None = None, *, profile: 
     parameters = ParameterSet.of(values, f"{trace.path} (its parameter set)")
     if path is not None:
         manifest = load_manifest(path, profile=recorded.profile if profile is None else profile)
-        return replace(manifest, parameters=parameters)
+        return replace(manifest, parameters=parameters, model_rules=recorded.model_rules)
     if profile not in (None, recorded.profile):
         raise InputError("a trace holds only the profile that it ran with; name the Manifest too", file=trace.path)
     if not trace.header.models:
@@ -37,7 +37,7 @@ def recorded_manifest(trace: Trace, path: str | Path | None = None, *, profile: 
         raise InputError(problem, file=trace.path)
     document = freeze({key: value for key, value in trace.header.manifest.items() if key != "trace"})
     origins = SourceLocations({"": (f"{trace.path} (its Manifest)", None)})
-    return Manifest(document, dict(trace.header.models), recorded.profile, parameters, origins)
+    return Manifest(document, dict(trace.header.models), recorded.profile, parameters, origins, recorded.model_rules)
 
 
 def recorded_plan(trace: Trace) -> Plan:

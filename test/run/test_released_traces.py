@@ -9,7 +9,8 @@ RELEASED = Path(__file__).parent / "released"
 
 
 @pytest.mark.parametrize(
-    "name", ["noisy_devices", "lossy_transport", "reset", "faults", "joint_group", "outside_components", "rover"]
+    "name",
+    ["noisy_devices", "lossy_transport", "reset", "faults", "joint_group", "outside_components", "rover", "urdf"],
 )
 def test_a_released_trace_replays_bit_for_bit(name, monkeypatch):
     monkeypatch.syspath_prepend(RELEASED / "site")

@@ -14,6 +14,7 @@ from fibril_simulation.components.api.episode_state import Array, EndpointPort, 
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import Event, Sample
 from fibril_simulation.layout import Field, Source, ticks_of
+from fibril_simulation.model.kinematics import is_hinge, is_scalar
 from fibril_simulation.record import freeze
 
 T = TypeVar("T")
@@ -197,7 +198,7 @@ class PlantContext(Context):
     def scalar_joint(self, name: str, key: str) -> int:
         """The index of a joint, which must be a hinge or a slide."""
         joint = self.find("joint", name, key)
-        if not is_scalar_joint(self.model, joint):
+        if not is_scalar(self.model, joint):
             raise InputError(f"{name} is a ball or free joint; name a hinge or a slide", key=key)
         return joint
 
@@ -230,14 +231,22 @@ class PlantContext(Context):
             fixed = (model.body_weldid == body).nonzero()[0].tolist()
             self._state.skidding.update((body, *fixed))
 
+    def give_rollers(self, joint: int, angle: float, key: str) -> None:
+        """Make the wheel on a hinge grip only at `angle` from its rolling direction, as if it had rollers."""
+        model = self.model
+        if joint < 0 or not is_hinge(model, joint):
+            raise InputError("only a wheel on a hinge can have rollers; remove this", key=f"{self.key}.{key}")
+        if int(model.opt.cone) != int(mujoco.mjtCone.mjCONE_ELLIPTIC):
+            problem = "rollers need the elliptic cone; set `physics: {cone: elliptic}`"
+            raise InputError(problem, key=f"{self.key}.{key}")
+        if int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4):
+            problem = "rollers cannot work under RK4; set `physics: {integrator: implicitfast}`"
+            raise InputError(problem, key=f"{self.key}.{key}")
+        self._state.rollers[joint] = angle
+
     def emit(self, type: str, **data: Any) -> None:
         """Record an event in this tick's Frame. Every Domain sees it."""
         self._state.events.append(Event(type, self.id, freeze(data)))
-
-
-def is_scalar_joint(model: mujoco.MjModel, joint: int) -> bool:
-    """Whether a joint is a hinge or a slide."""
-    return int(model.jnt_type[joint]) in (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
 def joint_units(model: mujoco.MjModel, joint: int) -> tuple[str, str, str]:

@@ -106,6 +106,8 @@ class EpisodeState:
     shared: dict[str, Array] = field(default_factory=dict)
     skidding: set[int] = field(default_factory=set)
     """The bodies whose contacts get the skidding correction."""
+    rollers: dict[int, float] = field(default_factory=dict)
+    """The angle of the rollers of each wheel that has virtual ones, by its joint."""
     warnings: list[tuple[str, str]] = field(default_factory=list)
     """A Manifest key and a problem."""
     outputs: list[Sample] = field(default_factory=list)

@@ -32,13 +32,15 @@ _FINEST = 1e-100
 
 
 class Noise(Settings):
-    """What is added to each sample."""
+    """What is added to each sample. Each key is one number, or a list with one for each element."""
 
-    stddev: NonNegative = 0
+    stddev: NonNegative | tuple[NonNegative, ...] = 0
     """The standard deviation of white noise in each sample. For a quaternion, radians about each axis."""
     bias: Number | tuple[Number, ...] = 0
-    """A constant offset: one number, or one for each element."""
-    drift: NonNegative = 0
+    """A constant offset."""
+    bias_stddev: NonNegative | tuple[NonNegative, ...] = 0
+    """The standard deviation of a further offset, which is drawn once for each episode."""
+    drift: NonNegative | tuple[NonNegative, ...] = 0
     """A random walk of the bias: its standard deviation after one second."""
 
 
@@ -54,9 +56,12 @@ class SensorErrors(Settings):
     """The chance that an element reads NaN."""
 
     @property
-    def variance(self) -> float:
-        """The variance of one sample, from white noise and rounding."""
-        return self.noise.stddev**2 + self.resolution**2 / 12
+    def variance(self) -> float | tuple[float, ...]:
+        """The variance of one sample, from white noise and rounding. It is by element if the noise is."""
+        stddev, rounding = self.noise.stddev, self.resolution**2 / 12
+        if isinstance(stddev, tuple):
+            return tuple(each**2 + rounding for each in stddev)
+        return stddev**2 + rounding
 
     def over(self, base: SensorErrors | None) -> SensorErrors:
         """These errors, with what they leave out taken from `base`."""
@@ -99,25 +104,35 @@ def _offsets(noise: Noise, size: int, name: str, context: Context) -> Iterator[N
 
     They are drawn in blocks, which is several times faster. Stored runs replay by the size of those blocks.
     """
-    bias = np.asarray(noise.bias, float)
-    if bias.ndim and bias.size != size:
-        raise InputError(f"{name} takes one bias or a list of {size}, not of {bias.size}", key="noise.bias")
-    if not (noise.stddev or noise.drift or bias.any()):
+    stddev, bias, spread, drift = (
+        _by_element(noise, key, size, name) for key in ("stddev", "bias", "bias_stddev", "drift")
+    )
+    if not (stddev.any() or bias.any() or spread.any() or drift.any()):
         return None
+    if spread.any():
+        bias = bias + context.random(f"{name} bias").normal(0, spread, size)
     white, walk = context.random(f"{name} noise"), context.random(f"{name} drift")
     shape = (max(1, min(256, 4096 // max(size, 1))), size)
 
     def draw() -> Iterator[NDArray[np.float64]]:
         level = np.broadcast_to(bias, shape)
         while True:
-            if noise.drift:
-                level = level[-1] + walk.normal(0, noise.drift / math.sqrt(context.rate), shape).cumsum(axis=0)
-            if noise.stddev:
-                yield from level + white.normal(0, noise.stddev, shape)
+            if drift.any():
+                level = level[-1] + walk.normal(0, drift / math.sqrt(context.rate), shape).cumsum(axis=0)
+            if stddev.any():
+                yield from level + white.normal(0, stddev, shape)
             else:
                 yield from level.copy()
 
     return draw()
+
+
+def _by_element(noise: Noise, key: str, size: int, name: str) -> NDArray[np.float64]:
+    """One of the noise's keys, as one number or one for each of `size` elements."""
+    values = np.asarray(getattr(noise, key), float)
+    if values.ndim and values.size != size:
+        raise InputError(f"{name} takes one {key} or a list of {size}, not of {values.size}", key=f"noise.{key}")
+    return values
 
 
 def _chain(steps: list[Step]) -> Step:

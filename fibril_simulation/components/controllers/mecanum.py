@@ -26,6 +26,9 @@ class Mecanum(MobileBase):
     wheelbase: Positive
     """Metres between the front and rear axles."""
 
+    def moves_sideways(self) -> bool:
+        return True
+
     def kinematics(self, context: ControllerContext) -> Kinematics:
         ports = [drive_in_mode(context, [getattr(self, key)], key, "velocity")[0] for key in _WHEELS]
         lever = (self.wheel_separation + self.wheelbase) / 2

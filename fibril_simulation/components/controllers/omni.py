@@ -33,6 +33,9 @@ class Omni(MobileBase):
     wheels: Annotated[tuple[OmniWheel, ...], Field(min_length=3)]
     wheel_radius: Positive
 
+    def moves_sideways(self) -> bool:
+        return True
+
     def kinematics(self, context: ControllerContext) -> Kinematics:
         rows = []
         for wheel in self.wheels:

@@ -18,7 +18,7 @@ from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.devices.support.mount import MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Number, Positive
-from fibril_simulation.model.rendering import Lens, RenderThread
+from fibril_simulation.model.rendering import NEAR, Lens, RenderThread
 from fibril_simulation.record import Record
 
 Pixels = Annotated[int, pydantic.Field(ge=1, le=4096)]
@@ -46,6 +46,8 @@ class Camera(MountedDevice):
     range_min: Positive = 0.05
     range_max: Positive = 20
     """Metres along the optical axis. Depth is −inf when nearer and +inf when further."""
+    clip_near: Annotated[float, pydantic.Field(ge=1e-4, le=100)] = NEAR
+    """Metres. Nothing nearer is drawn, so a camera inside its housing can see out."""
     shadows: bool = False
 
     @pydantic.model_validator(mode="after")
@@ -104,7 +106,9 @@ class _Kernel(DeferredKernel):
 
     def begin(self) -> Callable[[], NDArray[Any]]:
         position, rotation = self._mount.position.copy(), self._mount.rotation.copy()
-        image = self._renderer.submit(self._data, self._lens, position, rotation, self._settings.shadows, self._pack)
+        image = self._renderer.submit(
+            self._data, self._lens, position, rotation, self._settings.shadows, self._pack, self._settings.clip_near
+        )
         return image.result
 
     def _pack(self, color: NDArray[np.uint8], depth: NDArray[np.float32]) -> NDArray[Any]:

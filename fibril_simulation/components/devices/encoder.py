@@ -7,12 +7,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from fibril_simulation.components.api.context import PlantContext, is_scalar_joint, joint_units
+from fibril_simulation.components.api.context import PlantContext, joint_units
 from fibril_simulation.components.api.device import Device, DeviceKernel
 from fibril_simulation.components.api.episode_state import Array, reader
 from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field
+from fibril_simulation.model.kinematics import is_scalar
 
 _FIELDS = ("position", "velocity", "effort")
 _BELT_UNITS = ("m", "m/s", "N")
@@ -39,7 +40,7 @@ class Encoder(Device):
             if name not in known_belts:
                 raise InputError(no_such("endpoint with a track driver", name, known_belts), key="belts")
         if measures_all:
-            names = {each: model.joint(each).name for each in range(model.njnt) if is_scalar_joint(model, each)}
+            names = {each: model.joint(each).name for each in range(model.njnt) if is_scalar(model, each)}
             joints = [each for each, name in names.items() if name and name.startswith(context.prefix)]
         else:
             joints = [context.scalar_joint(name, f"joints.{index}") for index, name in enumerate(self.joints or ())]

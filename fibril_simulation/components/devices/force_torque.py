@@ -28,18 +28,22 @@ class ForceTorque(MountedDevice):
     )
     sensors: ClassVar[tuple[mujoco.mjtSensor, ...]] = _SENSORS
 
+    reversed: bool = False
+    """Measure what the parent exerts on the body instead."""
+
     def build(self, context: PlantContext) -> DeviceKernel:
-        return _Kernel(context, self.mount(context))
+        return _Kernel(context, self.mount(context), 1 if self.reversed else -1)
 
 
 class _Kernel(DeviceKernel):
     fields = (Field("force", (3,), "N", XYZ), Field("torque", (3,), "N m", XYZ))
 
-    def __init__(self, context: PlantContext, mount: Mount) -> None:
+    def __init__(self, context: PlantContext, mount: Mount, sign: int) -> None:
+        self._sign = sign
         self.properties, self._sensordata = mount.properties, context.data.sensordata
         self._index = np.concatenate([mount.sensor(kind) for kind in _SENSORS])
 
     def read(self) -> Array:
         # MuJoCo gives what the parent exerts on the child.
-        value: Array = -self._sensordata[self._index]
+        value: Array = self._sign * self._sensordata[self._index]
         return value

@@ -10,6 +10,8 @@ import mujoco
 from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.motors import Motors
+from fibril_simulation.components.drivers.support.speed_governor import SpeedGovernor
+from fibril_simulation.model.kinematics import actuator_mode
 
 
 class Direct(Driver):
@@ -22,12 +24,10 @@ class Direct(Driver):
         model, actuator = endpoint.context.model, endpoint.actuator
         if actuator < 0:
             return "effort"
-        if int(model.actuator_gaintype[actuator]) == int(mujoco.mjtGain.mjGAIN_PID):
-            return "position" if endpoint.control == model.actuator_ctrladr[actuator] else "velocity"
-        if int(model.actuator_biastype[actuator]) != int(mujoco.mjtBias.mjBIAS_AFFINE):
-            return "effort"
-        integrates = int(model.actuator_dyntype[actuator]) == int(mujoco.mjtDyn.mjDYN_INTEGRATOR)
-        return "position" if model.actuator_biasprm[actuator, 1] and not integrates else "velocity"
+        is_pid = int(model.actuator_gaintype[actuator]) == int(mujoco.mjtGain.mjGAIN_PID)
+        if is_pid and endpoint.control != model.actuator_ctrladr[actuator]:
+            return "velocity"
+        return actuator_mode(model, actuator)
 
     @classmethod
     def build(cls, endpoints: Sequence[Endpoint[Any]]) -> DriverKernel:
@@ -35,14 +35,14 @@ class Direct(Driver):
 
 
 class _Kernel(DriverKernel):
-    continuous = False
-
     def __init__(self, endpoints: Sequence[Endpoint[Direct]]) -> None:
         self._motors = Motors(endpoints, as_effort=False)
         self._modes = [each.driver.command_mode(each) for each in endpoints]
         self._on_actuator = endpoints[0].actuator >= 0
         self.target = self._motors.written()
         self.applied = self.target.copy()
+        self._governor = SpeedGovernor(endpoints, self._motors) if SpeedGovernor.is_needed(endpoints) else None
+        self.continuous = self._governor is not None
 
     def time_out(self, index: int) -> None:
         if self._modes[index] != "position":
@@ -53,6 +53,8 @@ class _Kernel(DriverKernel):
 
     def apply(self) -> None:
         self.applied[:] = self.target
+        if self._governor is not None:
+            self._governor.limit(self.applied)
         self._motors.write(self.applied)
 
     def force(self) -> Array:

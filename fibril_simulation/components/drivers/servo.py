@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy import multiply, subtract
+from pydantic import Field
 
 from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, FeedbackLaw, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.feedback import Feedback
 from fibril_simulation.components.drivers.support.joint_limits import JointLimits
 from fibril_simulation.components.drivers.support.motors import Motors
+from fibril_simulation.components.drivers.support.speed_governor import SpeedGovernor, speed_limits
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive
 
 _MODES = ("position", "velocity", "effort")
@@ -38,7 +40,10 @@ class Servo(Driver):
     max_slew: Positive | None = None
     """The largest change of the effort in one second."""
     max_velocity: Positive | None = None
-    """The speed limit. It ramps a position setpoint, clamps a velocity setpoint, or cuts the effort above it."""
+    """The speed limit. It ramps a position setpoint, clamps a velocity setpoint, or cuts the effort above it.
+
+    By default it is the joint's limit in the URDF.
+    """
     max_acceleration: Positive | None = None
     """Ramps a velocity setpoint."""
     anti_windup: bool = True
@@ -49,6 +54,11 @@ class Servo(Driver):
     """What the watchdog does: stop where it is, keep the last command, or give no effort."""
     skids: bool = False
     """For a skid-steered wheel, which would otherwise hop in turns. It needs `physics: {cone: elliptic}`."""
+    roller_angle: Annotated[float, Field(ge=-1.5, le=1.5)] | None = None
+    """For a wheel whose rollers are not in the model: radians from its rolling direction to the one that it grips in.
+
+    It is 0 for an omni wheel. For a mecanum wheel it is −0.7854 at the front left and rear right, and else 0.7854.
+    """
 
     def command_mode(self, endpoint: Endpoint[Any]) -> str:
         return self.mode
@@ -78,6 +88,8 @@ class Servo(Driver):
             context, driver = endpoint.context, endpoint.driver
             if driver.skids and endpoint.joint >= 0:
                 context.let_skid(int(context.model.jnt_bodyid[endpoint.joint]), "driver.skids")
+            if driver.roller_angle is not None:
+                context.give_rollers(endpoint.joint, driver.roller_angle, "driver.roller_angle")
             for name in _UNUSED_KEYS[driver.mode]:
                 if getattr(driver, name):
                     context.warn(f"has no effect in {driver.mode} mode; remove it", f"driver.{name}")
@@ -107,11 +119,14 @@ class _Kernel(DriverKernel):
         self._kf = _if_used(setting(endpoints, "kf"))
         self._bias = _if_used(setting(endpoints, "bias"))
         self._slew = _if_used(setting(endpoints, "max_slew", np.inf) / rate, unused=np.inf)
-        self._max_velocity = _if_used(setting(endpoints, "max_velocity", np.inf), unused=np.inf)
+        self._max_velocity = _if_used(speed_limits(endpoints), unused=np.inf)
         self._ramp = None
+        self._governor = None
         if mode != "effort":
-            ramp_key = "max_velocity" if mode == "position" else "max_acceleration"
-            self._ramp = _if_used(setting(endpoints, ramp_key, np.inf) / rate, unused=np.inf)
+            ramp = speed_limits(endpoints) if mode == "position" else setting(endpoints, "max_acceleration", np.inf)
+            self._ramp = _if_used(ramp / rate, unused=np.inf)
+        elif SpeedGovernor.is_needed(endpoints):
+            self._governor = SpeedGovernor(endpoints, motors)
         self._anti_windup = setting(endpoints, "anti_windup") > 0
         self._brake_gain = inertias * rate / 5
         self._ranges = list(zip(self._limits.low.tolist(), self._limits.high.tolist(), strict=True))
@@ -224,13 +239,15 @@ class _Kernel(DriverKernel):
             self._integrate(effort, error, self._ki)
         if self._slew is not None:
             effort.clip(self._last_effort - self._slew, self._last_effort + self._slew, effort)
+        if self._governor is not None:
+            self._governor.limit(effort)
         self._motors.write(effort)
         if self._slew is not None:
             self._last_effort[:] = effort
 
     def _pass_effort(self, effort: Array) -> None:
         effort[:] = self.target
-        if self._max_velocity is not None:
+        if self._max_velocity is not None and self._governor is None:
             too_fast = self._feedback.velocity() * np.sign(effort) >= self._max_velocity
             effort[too_fast] = 0
         for index in self._braking:

@@ -1,1 +1,1 @@
-"""What a model tells of the Manifest that it needs: actuators, gains, a drive base and sensors."""
+"""Draft a Manifest from a bare model. `inferring` gives the steps, and `first_manifest` is what `init` runs."""

@@ -1,119 +1,117 @@
-"""Recognise wheels and casters by their shape and place. A robot's x is forward and its z is up."""
+"""Anatomy: a compiled robot in its first pose, and the measurements that drafting takes from it."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 
 import mujoco
 import numpy as np
 
 from fibril_simulation.model.ground import lowest_point
+from fibril_simulation.model.kinematics import couplings, free_joint_of, is_scalar, move_coupled_joints, solid_geoms
+from fibril_simulation.portable_math import Array
 
-_HINGE, _SLIDE, _FREE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{kind}")) for kind in ("HINGE", "SLIDE", "FREE"))
-_EQ_JOINT = int(mujoco.mjtEq.mjEQ_JOINT)
-_IDLER = re.compile("cast[eo]r|swivel|roller|passive", re.IGNORECASE)
-_UP = np.array([0.0, 0.0, 1.0])
-
-
-@dataclass(frozen=True)
-class Wheel:
-    """Metres, in the world at the start. `steering` is the joint that turns it about the vertical, if any."""
-
-    joint: str
-    x: float
-    y: float
-    radius: float
-    backward: bool
-    steering: str | None
+FORWARD, LEFT, UP = np.eye(3)
 
 
 class Anatomy:
-    """A compiled robot in its first pose."""
+    """Joints, bodies and geoms are given by their index. A free robot is moved to the origin, facing along +x."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        mujoco.mj_forward(model, data)
         self.model, self.data = model, data
-        scalar = [each for each in range(model.njnt) if int(model.jnt_type[each]) in (_HINGE, _SLIDE)]
-        self.joints = [name for each in scalar if (name := model.joint(each).name)]
-        """The named hinges and slides."""
-        self.followers = {model.joint(each).name for each in model.eq_obj1id[model.eq_type == _EQ_JOINT]}
-        self._solids = np.flatnonzero((model.geom_contype != 0) & (model.body_weldid[model.geom_bodyid] != 0))
-        self._bottoms = np.array([lowest_point(model, data, each, _UP) for each in self._solids])
-        self.ground = self._bottoms.min(initial=np.inf)
-        self.wheels = {name: wheel for name in self.joints if (wheel := self._wheel(name))}
+        self.joints = [each for each in range(model.njnt) if is_scalar(model, each) and model.joint(each).name]
+        """The hinges and slides that have a name."""
+        self.by_name = {self.name(joint): joint for joint in self.joints}
+        self.couplings = {each.follower: each for each in couplings(model)}
+        self.solids: list[int] = solid_geoms(model).tolist()
+        roots = [self.root_of(joint) for joint in self.joints]
+        free = [root for root in roots if free_joint_of(model, root) >= 0]
+        self.free_root = max(free, key=free.count, default=0)
+        """The root body of the free tree that has the most joints, or 0 if there is none."""
+        if self.free_root:
+            self._move_to_origin()
+        self.update()
 
-    def body_of(self, joint: str) -> int:
-        return int(self.model.joint(joint).bodyid[0])
+    def update(self) -> None:
+        """Compute the positions of the bodies from `data.qpos`."""
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_comPos(self.model, self.data)
 
-    def is_free(self, body: int) -> bool:
-        """Whether the body is part of a robot on a free base."""
-        first = self.model.body_jntadr[self.model.body_rootid[body]]
-        return bool(first >= 0 and int(self.model.jnt_type[first]) == _FREE)
+    def position(self, joint: int) -> float:
+        return float(self.data.qpos[self.model.jnt_qposadr[joint]])
 
-    def is_idler(self, joint: str) -> bool:
-        """Whether its name, or its link's, marks it as a caster's or a roller's."""
-        return bool(_IDLER.search(f"{joint} {self.model.body(self.body_of(joint)).name}"))
+    def move(self, positions: Mapping[int, float]) -> None:
+        """Set joints, and those that are coupled to them."""
+        for joint, position in positions.items():
+            self.data.qpos[self.model.jnt_qposadr[joint]] = position
+        move_coupled_joints(self.model, self.data, positions)
+        self.update()
 
-    def spins(self, joint: str) -> bool:
-        """Whether it is a wheel or a rotor, and so is commanded by speed."""
-        body, found = self.body_of(joint), self.model.joint(joint)
-        endless = int(found.type[0]) == _HINGE and not found.limited[0] and self._is_last(body)
-        return joint in self.wheels or (endless and (self.is_free(body) or "wheel" in joint.lower()))
+    def range(self, joint: int) -> tuple[float, float]:
+        if not self.model.jnt_limited[joint]:
+            return -np.inf, np.inf
+        lower, upper = self.model.jnt_range[joint].tolist()
+        return lower, upper
 
-    def stands_on(self, joint: str) -> bool:
-        """Whether the robot's weight goes through the joint, as through a leg's."""
-        body = self.body_of(joint)
-        feet = self.model.geom_bodyid[self._solids[self._bottoms < self.ground + 0.01]]
-        return self.is_free(body) and any(body in self._ancestry(foot) for foot in feet)
+    def name(self, joint: int) -> str:
+        return str(self.model.joint(joint).name)
 
-    def skids(self, wheel: Wheel) -> list[str]:
-        """The links that are fixed to the wheel's base and drag on the floor."""
-        model = self.model
-        base = model.body_rootid[self.body_of(wheel.joint)]
-        names = []
-        for geom, bottom in zip(self._solids, self._bottoms, strict=True):
-            body = model.body(model.geom_bodyid[geom])
-            drags = bottom < self.ground + 0.15 * wheel.radius or _IDLER.search(body.name)
-            if drags and body.weldid[0] == base and body.name and model.geom_condim[geom] > 1:
-                names.append(body.name)
-        return list(dict.fromkeys(names))
+    def names(self, joint: int) -> str:
+        """The names of a joint and of its link, to search for a word in."""
+        return f"{self.name(joint)} {self.model.body(self.body_of(joint)).name}"
 
-    def is_enclosed(self, link: str) -> bool:
-        """Whether most level rays from the link's origin end on the robot itself, as from inside a housing."""
-        model, body = self.model, self.data.body(link)
-        hit, blocked = np.zeros(1, np.int32), 0
-        for angle in np.linspace(0, 2 * np.pi, 16, endpoint=False):
-            ray = body.xmat.reshape(3, 3) @ [np.cos(angle), np.sin(angle), 0]
-            if mujoco.mj_ray(model, self.data, body.xpos, ray, None, True, body.id, hit) >= 0:
-                blocked += model.body_rootid[model.geom_bodyid[hit[0]]] == model.body_rootid[body.id]
-        return blocked > 8
+    def body_of(self, joint: int) -> int:
+        return int(self.model.jnt_bodyid[joint])
 
-    def _wheel(self, name: str) -> Wheel | None:
-        model, joint, body = self.model, self.data.joint(name), self.body_of(name)
-        own = model.body_weldid[model.geom_bodyid[self._solids]] == body
-        lower, upper = model.jnt_range[joint.id]
-        endless = not model.jnt_limited[joint.id] or upper - lower > 1000
-        if not (int(model.jnt_type[joint.id]) == _HINGE and endless and own.any() and self.is_free(body)):
-            return None
-        radius = float(joint.xanchor[2] - self._bottoms[own].min())
-        on_floor = self._bottoms[own].min() < self.ground + 0.5 * radius
-        if abs(joint.xaxis[1]) < 0.98 or not on_floor or not self._is_last(body) or self.is_idler(name):
-            return None
-        above = [each for each in range(model.njnt) if model.jnt_bodyid[each] in self._ancestry(body)]
-        upright = [
-            each for each in above if int(model.jnt_type[each]) == _HINGE and abs(self.data.xaxis[each, 2]) > 0.9
-        ]
-        y = float(self.data.geom_xpos[self._solids[own], 1].mean())
-        steering = model.joint(upright[-1]).name if upright else None
-        return Wheel(name, float(joint.xanchor[0]), y, radius, bool(joint.xaxis[1] < 0), steering)
+    def root_of(self, joint: int) -> int:
+        return int(self.model.body_rootid[self.body_of(joint)])
 
-    def _is_last(self, body: int) -> bool:
-        model = self.model
-        return not np.any((model.body_weldid[model.body_parentid] == body) & (model.body_jntnum > 0))
+    def motor_of(self, joint: int) -> tuple[int, float]:
+        """The joint that this one mimics, or else itself, and how far this one moves for each unit of that."""
+        ratio = 1.0
+        for _ in self.couplings:
+            if joint not in self.couplings:
+                break
+            ratio *= self.couplings[joint].ratio
+            joint = self.couplings[joint].leader
+        return joint, ratio
 
-    def _ancestry(self, body: int) -> list[int]:
-        line = [int(body)]
-        while line[-1]:
-            line.append(int(self.model.body_parentid[line[-1]]))
-        return line
+    def chain(self, joint: int) -> list[int]:
+        """The hinges and slides from the root down to this one."""
+        dofs = [int(self.model.jnt_dofadr[joint])]
+        while self.model.dof_parentid[dofs[0]] >= 0:
+            dofs.insert(0, int(self.model.dof_parentid[dofs[0]]))
+        return [each for each in self.model.dof_jntid[dofs].tolist() if is_scalar(self.model, each)]
+
+    def beyond(self, joint: int) -> list[int]:
+        """The joints that this one carries."""
+        return [each for each in self.joints if each > joint and joint in self.chain(each)]
+
+    def geoms_of(self, bodies: Iterable[int]) -> list[int]:
+        """The collision geoms of moving bodies, with those of all that is fixed to them."""
+        wanted = set(bodies)
+        return [geom for geom in self.solids if self.model.body_weldid[self.model.geom_bodyid[geom]] in wanted]
+
+    def geoms_of_tree(self, root: int) -> list[int]:
+        return [geom for geom in self.solids if self.model.body_rootid[self.model.geom_bodyid[geom]] == root]
+
+    def bottom(self, geoms: Sequence[int], up: Array = UP) -> float:
+        """Where the geoms begin along the unit vector `up`. With no geoms, this is infinite."""
+        return min((lowest_point(self.model, self.data, geom, up) for geom in geoms), default=np.inf)
+
+    def span(self, geoms: Sequence[int], direction: Array) -> tuple[float, float]:
+        """The middle of the geoms along a unit vector, and half their length."""
+        start, end = self.bottom(geoms, direction), -self.bottom(geoms, -direction)
+        return (start + end) / 2, (end - start) / 2
+
+    def ground(self) -> float:
+        """The height of the free robot's lowest point."""
+        return self.bottom(self.geoms_of_tree(self.free_root))
+
+    def _move_to_origin(self) -> None:
+        start = self.model.jnt_qposadr[free_joint_of(self.model, self.free_root)]
+        pose = self.data.qpos[start : start + 7]
+        pose[:2] = 0
+        heading_undone = np.array([pose[3], 0, 0, -pose[6]])
+        mujoco.mju_normalize4(heading_undone)
+        mujoco.mju_mulQuat(pose[3:], heading_undone, pose[3:].copy())

@@ -1,4 +1,4 @@
-"""A Manifest in the making, with the reasons for what it holds."""
+"""Draft: a Manifest that is being written, with the reasons for what it holds."""
 
 from __future__ import annotations
 
@@ -6,53 +6,113 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+Keys = dict[str, Any]
+"""A part of a Manifest, as it is written to the file."""
+
+_TOPIC = re.compile(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+_MAX_NAMES_LISTED = 8
+
 
 @dataclass
 class Draft:
-    """`notes` explain keys of `document`, by their path. `omissions` tell what the model has and the draft lacks."""
+    """A Manifest's data, with the comments that will be written beside it."""
 
-    document: dict[str, Any] = field(default_factory=dict)
-    notes: dict[tuple[str, ...], str] = field(default_factory=dict)
-    omissions: list[str] = field(default_factory=list)
+    document: Keys = field(default_factory=dict)
+    comments: dict[tuple[str, ...], str] = field(default_factory=dict)
+    """The reason for a key of `document`, by its path."""
+    notes: list[str] = field(default_factory=list)
+    """What the user must know: above all, what the model has and the draft lacks."""
 
-    def add(self, section: str, name: str, settings: dict[str, Any], note: str = "") -> str:
-        """Add a component, under an ID that is like `name`, unused, and fit to be a topic. Returns the ID."""
+    def add(self, section: str, name: str, settings: Keys, comment: str = "") -> str:
+        """Add a component and return its ID, which is like `name`, is unused, and can be a topic."""
         wanted = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100] or section
-        wanted = f"{section[:-1]}_{wanted}" if wanted[0].isdigit() else wanted
+        if wanted[0].isdigit():
+            wanted = f"{section.removesuffix('s')}_{wanted}"
+        taken = {id for part in self._parts() for id in part.get(section, ())}
+        if section == "devices":
+            taken |= self._topics()
         chosen, number = wanted, 1
-        while any(
-            chosen in each.get(section, ()) for each in (self.document, *self.document.get("profiles", {}).values())
-        ):
+        while chosen in taken:
             number += 1
             chosen = f"{wanted}_{number}"
-        self.put((section, chosen), {key: value for key, value in settings.items() if value is not None}, note)
+        self.put((section, chosen), without_none(settings), comment)
         return chosen
 
-    def put(self, path: tuple[str, ...], value: Any, note: str = "") -> None:
+    def get(self, *path: str) -> Any:
+        """The value at a path, or None."""
+        node: Any = self.document
+        for key in path:
+            node = (node or {}).get(key)
+        return node
+
+    def put(self, path: tuple[str, ...], value: Any, comment: str = "") -> None:
         node = self.document
         for key in path[:-1]:
             node = node.setdefault(key, {})
         node[path[-1]] = value
-        if note:
-            self.notes[path] = note
+        if comment:
+            self.comments[path] = comment
 
-    def publish(self, name: str, topic: str | None, frame: str | None = None, note: str = "") -> None:
-        """Name the topic and frame of an ID, where they are not what it would have anyway."""
-        taken = [each.get("topic") for each in self.document.get("ros", {}).get("topics", {}).values()]
-        taken += self.document.get("devices", ())
-        usable = topic and topic not in taken and re.fullmatch(r"[A-Za-z]\w*(/[A-Za-z]\w*)*", topic, re.ASCII)
-        if settings := ({"topic": topic} if usable else {}) | ({"frame_id": frame} if frame else {}):
-            self.put(("ros", "topics", name), settings, note)
+    def set_property(self, section: str, name: str, key: str, value: Any, comment: str = "") -> None:
+        """Set one property of a link or a joint. `section` is "links" or "joints"."""
+        self.put((section, name, key), value)
+        if comment:
+            self.comments.setdefault((section, name), comment)
 
-    def defer(self, device: str, profile: str, note: str) -> None:
-        """Move a Device, with its topic, into a profile."""
+    def exclude_contact(self, first: str, second: str) -> None:
+        pairs = self.get("exclude_contacts") or []
+        if sorted([first, second]) not in pairs:
+            comment = "their collision shapes would block a joint"
+            self.put(("exclude_contacts",), [*pairs, sorted([first, second])], comment)
+
+    def publish(self, id: str, topic: str | None, comment: str = "", **settings: Any) -> None:
+        """Give an ID its topic and other `ros` settings, where they differ from the defaults."""
+        if topic == id:
+            topic = None
+        devices = {each for part in self._parts() for each in part.get("devices", ())}
+        if topic and (topic in self._topics() | devices or not _TOPIC.fullmatch(topic)):
+            self.notes.append(f"{id} does not use the topic {topic!r}, which is taken or is not a valid name")
+            topic = None
+        if entry := without_none({"topic": topic, **settings}):
+            self.put(("ros", "topics", id), entry, comment)
+
+    def move_to_profile(self, device: str, profile: str, comment: str) -> None:
+        """Move a Device and its topics into a profile."""
         self.put(("profiles", profile, "devices", device), self.document["devices"].pop(device))
-        if topic := self.document.get("ros", {}).get("topics", {}).pop(device, None):
-            self.put(("profiles", profile, "ros", "topics", device), topic)
-        self.notes["profiles", profile] = note
+        for id, entry in self._pop_topics(self.document, device).items():
+            self.put(("profiles", profile, "ros", "topics", id), entry)
+        self.comments["profiles", profile] = comment
+
+    def remove_device(self, device: str) -> None:
+        for part in self._parts():
+            part.get("devices", {}).pop(device, None)
+            self._pop_topics(part, device)
+
+    def _parts(self) -> list[Keys]:
+        return [self.document, *self.document.get("profiles", {}).values()]
+
+    def _topics(self) -> set[str]:
+        entries = (entry for part in self._parts() for entry in part.get("ros", {}).get("topics", {}).values())
+        return {entry["topic"] for entry in entries if "topic" in entry}
+
+    @staticmethod
+    def _pop_topics(part: Keys, device: str) -> Keys:
+        topics = part.get("ros", {}).get("topics", {})
+        return {id: topics.pop(id) for id in list(topics) if id.partition("/")[0] == device}
+
+
+def without_none(settings: Keys) -> Keys:
+    return {key: value for key, value in settings.items() if value is not None}
 
 
 def rounded(number: float, digits: int = 3) -> float:
-    """To a few significant digits, and whole where it can be, as a person would write it."""
-    value = float(f"{number:.{digits}g}")
+    """A number with a few significant digits, and as an integer if it is whole, as a person would write it."""
+    value = float(f"{round(number, 12):.{digits}g}")
     return int(value) if value.is_integer() else value
+
+
+def listed(names: list[str]) -> str:
+    """Names for a note. A long list is cut short."""
+    names = list(dict.fromkeys(names))
+    more = len(names) - _MAX_NAMES_LISTED
+    return ", ".join(names[:_MAX_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -1,99 +1,146 @@
-"""The Manifest that a model implies: all of it for `fibril_sim init`, and as much as a bare model needs."""
+"""The Manifest that a model implies: the whole draft for `fibril_sim init`, and as much as a bare model needs."""
 
 from __future__ import annotations
 
+import copy
 from typing import Any, Literal
 
 import mujoco
 
-from fibril_simulation.manifest.drafting import tags
+from fibril_simulation.manifest.drafting import mjcf_components, placing
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
-from fibril_simulation.manifest.drafting.bases import add_base, drive_plugin, plugin_wheels
+from fibril_simulation.manifest.drafting.bases import ENCODER, add_base
+from fibril_simulation.manifest.drafting.clearance import exclude_blocking_contacts
 from fibril_simulation.manifest.drafting.draft import Draft
+from fibril_simulation.manifest.drafting.drive_plugin import DrivePlugin
+from fibril_simulation.manifest.drafting.joint_modes import Limbs, choose_modes, running_gear
+from fibril_simulation.manifest.drafting.legs import find_legs
+from fibril_simulation.manifest.drafting.profiles import add_ros2_control_profile
 from fibril_simulation.manifest.drafting.sensors import add_sensors
 from fibril_simulation.manifest.drafting.servos import add_servos
+from fibril_simulation.manifest.drafting.wheels import find_wheels
 from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.model.kinematics import free_joint_of, joint_of
 from fibril_simulation.model.placement import is_binary
 from fibril_simulation.model.scene import Placement, Scene
-from fibril_simulation.model.urdf.joints import INITIAL_KEYFRAME
+from fibril_simulation.model.urdf.tree import link_tree
 from fibril_simulation.model.xml_tree import Node, parse_xml
 
+BaseKind = Literal["free", "fixed"]
+
 _URDF_TIMESTEP = 0.001
+_SENSOR_RATE = 100
 
 
 def infer_document(files: ModelFiles) -> dict[str, Any]:
-    """For a bare model. An MJCF runs just as it was written; a URDF, which has no actuators, as `init` drafts it."""
-    if _urdf(files) is not None:
+    """The Manifest of a bare model. A URDF is drafted. An MJCF runs as written, on a floor if its robot needs one."""
+    if urdf_of(files) is not None:
         return {key: value for key, value in draft_manifest(files).document.items() if key != "profiles"}
     draft = Draft()
-    _add_own_components(draft, Scene([Placement(files)]).compile())
+    model = Scene([Placement(files)]).compile()
+    joints = [joint_of(model, actuator) for actuator in range(model.nactuator)]
+    is_loose = any(joint >= 0 and free_joint_of(model, model.jnt_bodyid[joint]) >= 0 for joint in joints)
+    if is_loose and not is_binary(files):
+        data = mujoco.MjData(model)
+        placing.stand_mjcf(draft, Anatomy(model, copy.copy(data)), data, has_world=False)
+    mjcf_components.add_direct_endpoints(draft, model)
+    mjcf_components.add_sensors(draft, model)
     return draft.document
 
 
-def draft_manifest(files: ModelFiles, base: Literal["free", "fixed"] | None = None) -> Draft:
-    """Every key but those that name files."""
-    draft, robot = Draft(), _urdf(files)
-    scene = Scene([Placement(files, base=base)])
-    model = scene.compile()
-    data = scene.initial_data(model)
-    keyframes = [name for index in range(model.nkey) if (name := model.key(index).name)]
-    wanted = [INITIAL_KEYFRAME] if robot is not None else ["home", *keyframes]
-    if keyframe := next((name for name in wanted if name in keyframes), None):
-        mujoco.mj_resetDataKeyframe(model, data, model.key(keyframe).id)
-        draft.put(("keyframe",), keyframe, "" if robot is None else "the initial values in <ros2_control>")
-    if robot is not None and robot.first("mujoco/option[@timestep]") is None:
-        model.opt.timestep = _URDF_TIMESTEP
-        draft.put(("physics",), {"timestep": _URDF_TIMESTEP})
-    anatomy = Anatomy(model, data)
-    rate = 100 if model.opt.timestep <= 0.01 else None
-    if anatomy.joints:
-        draft.add("devices", "joint_states", {"type": "encoder", "rate": rate})
-    _add_own_components(draft, model, rate)
-    if robot is not None or not model.nactuator:
-        _add_joint_drives(draft, anatomy, Node("robot") if robot is None else robot)
-    if robot is not None:
-        add_sensors(draft, anatomy, robot)
-    carried = any(anatomy.spins(name) or anatomy.stands_on(name) for name in anatomy.joints)
-    if robot is not None and base is None and anatomy.joints and anatomy.is_free(1) and not carried:
-        draft.omissions.append("the robot stands loose on the floor; to bolt it down, add `base: fixed`")
+def draft_manifest(files: ModelFiles, base: BaseKind | None = None, *, has_world: bool = False) -> Draft:
+    """Draft every key but those that name files."""
+    robot = urdf_of(files)
+    draft = _draft_mjcf(files, base, has_world) if robot is None else _draft_urdf(files, robot, base)
+    add_ros2_control_profile(draft)
     return draft
 
 
-def _urdf(files: ModelFiles) -> Node | None:
-    root = None if is_binary(files) else parse_xml(files.files[files.main], files.main)
-    return root if root is not None and root.tag == "robot" else None
+def urdf_of(files: ModelFiles) -> Node | None:
+    """The `<robot>` of a model, or None if it is no URDF."""
+    if is_binary(files):
+        return None
+    root = parse_xml(files.files[files.main], files.main)
+    return root if root.tag == "robot" else None
 
 
-def _add_own_components(draft: Draft, model: mujoco.MjModel, rate: float | None = None) -> None:
-    """An endpoint for each of an MJCF's actuators, and a Device for each of its sensors."""
-    for index in range(model.nactuator):
-        if name := model.actuator(index).name:
-            draft.add("actuators", name, {"actuator": name})
-        else:
-            draft.omissions.append(f"actuator {index} is left out: give it a name")
-    for index in range(model.nsensor):
-        if name := model.sensor(index).name:
-            draft.add("devices", name, {"type": "sensor", "sensor": name, "rate": rate})
-        else:
-            draft.omissions.append(f"sensor {index} is left out: give it a name")
+def _draft_urdf(files: ModelFiles, robot: Node, base: BaseKind | None) -> Draft:
+    draft, plugin = Draft(), DrivePlugin(robot)
+    if base:
+        draft.put(("base",), base)
+    anatomy = Anatomy(*_start(draft, files, base, is_urdf=True))
+    is_open = base is None and link_tree(robot).name != "world" and free_joint_of(anatomy.model, 1) >= 0
+    limbs = _limbs(anatomy, is_known_free=not is_open)
+    if is_open and placing.is_bolted_down(anatomy, limbs, robot, plugin):
+        draft.put(("base",), "fixed", "it has no wheels and no legs; `free` stands it loose on the floor")
+        anatomy, limbs = Anatomy(*_start(draft, files, "fixed", is_urdf=True)), Limbs((), ())
+    if draft.get("base") == "fixed" and link_tree(robot).name != "world":
+        placing.lift_fixed_robot(draft, anatomy)
+    if robot.first("mujoco/option[@timestep]") is None:
+        anatomy.model.opt.timestep = _URDF_TIMESTEP
+        draft.put(("physics", "timestep"), _URDF_TIMESTEP)
+
+    placing.set_joints(draft, anatomy, limbs, is_urdf=True)
+    _add_encoder(draft, anatomy)
+    modes = choose_modes(draft, anatomy, limbs, robot, plugin)
+    ids = add_servos(draft, anatomy, limbs, modes)
+    add_base(draft, anatomy, limbs.wheels, robot, plugin, ids, modes)
+    exclude_blocking_contacts(draft, anatomy, running_gear(anatomy, limbs), modes)
+    add_sensors(draft, anatomy, robot, plugin.node)
+    return draft
 
 
-def _add_joint_drives(draft: Draft, anatomy: Anatomy, robot: Node) -> None:
-    plugin = drive_plugin(robot)
-    powered = plugin_wheels(plugin)
-    modes = tags.commanded_joints(robot)
-    if not modes:
-        idle = [name for name in anatomy.joints if anatomy.is_idler(name) or (powered and name in anatomy.wheels)]
-        steered = [name for name, wheel in anatomy.wheels.items() if wheel.steering and wheel.steering not in idle]
-        # A car's steered wheels roll freely.
-        idle += steered if len(steered) < len(anatomy.wheels) else []
-        modes = {name: "velocity" if anatomy.spins(name) else "position" for name in anatomy.joints if name not in idle}
-    modes |= dict.fromkeys(powered, "velocity")
-    draft.omissions += [f"{name!r} is left out: it is no moving joint" for name in modes if name not in anatomy.joints]
-    modes = {name: mode for name, mode in modes.items() if name in anatomy.joints and name not in anatomy.followers}
-    ids = add_servos(draft, anatomy, modes, tags.speed_limits(robot))
-    add_base(draft, anatomy, plugin, ids, modes)
-    if ids and "controllers" not in draft.document:
-        topics = {"joints/command": {"topic": "robot_joint_commands"}, "joint_states": {"topic": "robot_joint_states"}}
-        profile = {"controllers": {"joints": {"type": "joint_group"}}, "ros": {"topics": topics}}
-        draft.put(("profiles", "ros2_control"), profile, "all joints at once, as topic-based hardware sends them")
+def _draft_mjcf(files: ModelFiles, base: BaseKind | None, has_world: bool) -> Draft:
+    draft, no_tags = Draft(), Node("robot")
+    if base:
+        draft.put(("base",), base)
+    model, start = _start(draft, files, base, is_urdf=False)
+    anatomy = Anatomy(model, copy.copy(start))
+    limbs = _limbs(anatomy, is_known_free=True)
+    placing.set_joints(draft, anatomy, limbs, is_urdf=False)
+    if not is_binary(files):
+        placing.stand_mjcf(draft, anatomy, start, has_world=has_world)
+
+    _add_encoder(draft, anatomy)
+    plugin = DrivePlugin(no_tags)
+    if model.nactuator:
+        ids, modes = mjcf_components.add_endpoints(draft, anatomy, limbs)
+    else:
+        modes = choose_modes(draft, anatomy, limbs, no_tags, plugin)
+        ids = add_servos(draft, anatomy, limbs, modes)
+    add_base(draft, anatomy, limbs.wheels, no_tags, plugin, ids, modes)
+    mjcf_components.add_sensors(draft, model, _sensor_rate(model))
+    if not is_binary(files):
+        mjcf_components.add_cameras(draft, model)
+    return draft
+
+
+def _start(
+    draft: Draft, files: ModelFiles, base: BaseKind | None, *, is_urdf: bool
+) -> tuple[mujoco.MjModel, mujoco.MjData]:
+    """Compile the model, and put it in its keyframe, which the draft then names."""
+    scene = Scene([Placement(files, base=base)])
+    model = scene.compile()
+    data = scene.initial_data(model)
+    keyframe = placing.choose_keyframe(model, is_urdf=is_urdf)
+    if keyframe is not None:
+        mujoco.mj_resetDataKeyframe(model, data, model.key(keyframe).id)
+        draft.put(("keyframe",), keyframe, "the initial values in <ros2_control>" if is_urdf else "")
+    return model, data
+
+
+def _limbs(anatomy: Anatomy, *, is_known_free: bool) -> Limbs:
+    if not anatomy.free_root:
+        return Limbs((), ())
+    wheels = find_wheels(anatomy)
+    return Limbs(wheels, find_legs(anatomy, wheels, is_known_free=is_known_free))
+
+
+def _add_encoder(draft: Draft, anatomy: Anatomy) -> None:
+    if anatomy.joints:
+        draft.add("devices", ENCODER, {"type": "encoder", "rate": _sensor_rate(anatomy.model)})
+
+
+def _sensor_rate(model: mujoco.MjModel) -> float | None:
+    """The usual rate, or None for every tick where the physics is slower than that."""
+    return _SENSOR_RATE if model.opt.timestep <= 1 / _SENSOR_RATE else None

@@ -11,14 +11,15 @@ from fibril_simulation.model.files import ModelFiles, check_size
 from fibril_simulation.model.meshes import convert_mesh
 from fibril_simulation.model.packages import Packages
 from fibril_simulation.model.urdf.translation import translate
-from fibril_simulation.model.urdf.values import spell
+from fibril_simulation.model.urdf.values import as_attribute
+from fibril_simulation.model.urdf.vocabulary import check_vocabulary
 from fibril_simulation.model.xml_tree import Node
 
 
 def gather_urdf(robot: Node, main: str, packages: Packages, warnings: Sequence[str]) -> ModelFiles:
-    """Everything but the visuals and the meshes' names stays as it was written."""
-    # Translated here only to find faults while elements still know their lines.
-    notes = [*warnings, *translate(robot).warnings]
+    """Check the URDF, and bundle it with its meshes. Only its visuals and the names of its meshes change."""
+    # The translation is thrown away. It runs here to find faults while the elements still know their lines.
+    notes = [*warnings, *check_vocabulary(robot), *translate(robot).warnings]
     compiler = robot.first("mujoco/compiler")
     meshes = _Meshes(packages, "" if compiler is None else compiler.get("meshdir", ""))
     has_visuals = robot.first("link/visual") is not None
@@ -39,7 +40,7 @@ def gather_urdf(robot: Node, main: str, packages: Packages, warnings: Sequence[s
 
 
 def _gather_visuals(link: Node, meshes: _Meshes) -> list[str]:
-    """Give each colour of a mesh a visual of its own. Returns a warning for each visual that had to go."""
+    """Give each colour of a mesh a visual of its own. Returns a warning for each visual that is left out."""
     warnings = []
     for visual in link.select("visual"):
         if (mesh := visual.first("geometry/mesh")) is None:
@@ -57,11 +58,13 @@ def _gather_visuals(link: Node, meshes: _Meshes) -> list[str]:
             if colour is None:
                 piece.extend(visual.select("material"))
             else:
-                piece.add("material", {"name": ""}).add("color", {"rgba": spell(colour)})
+                piece.add("material", {"name": ""}).add("color", {"rgba": as_attribute(colour)})
     return warnings
 
 
 class _Meshes:
+    """The converted meshes of one URDF. Each file is converted once."""
+
     def __init__(self, packages: Packages, folder: str) -> None:
         self.files: dict[str, bytes] = {}
         self._packages, self._folder = packages, folder
@@ -74,8 +77,9 @@ class _Meshes:
             pieces = convert_mesh(path, coloured=coloured)
             self._done[path, coloured] = []
             for number, piece in enumerate(pieces):
-                stored = name + (f".{number}" if len(pieces) > 1 else "")
-                stored += "" if stored.lower().endswith(piece.suffix) else piece.suffix
+                stored = f"{name}.{number}" if len(pieces) > 1 else name
+                if not stored.lower().endswith(piece.suffix):
+                    stored += piece.suffix
                 while self.files.setdefault(stored, piece.content) != piece.content:
                     stored += piece.suffix
                 self._done[path, coloured].append((stored, piece.colour))

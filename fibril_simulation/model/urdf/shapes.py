@@ -1,13 +1,13 @@
-"""A link's visuals and collisions as geoms."""
+"""Translate a link's visuals and collisions into geoms."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import PurePosixPath
 
 from fibril_simulation.errors import no_such
+from fibril_simulation.model.urdf.gazebo import GazeboProperties
 from fibril_simulation.model.urdf.tree import Link
-from fibril_simulation.model.urdf.values import numbers, pose, required, spell
+from fibril_simulation.model.urdf.values import as_attribute, numbers, pose, required, required_numbers
 from fibril_simulation.model.xml_tree import Node
 
 VISUAL_GROUP = 2
@@ -33,30 +33,29 @@ class Shapes:
         self._names: dict[str, set[str]] = {"geom": {"floor"}, "mesh": set()}
         materials = [*robot.select("link/visual/material[color]"), *robot.select("material[color]")]
         self._materials = {each.get("name"): each for each in materials if each.get("name")}
-        self._friction: dict[str | None, float] = {}
-        for gazebo in robot.select("gazebo"):
-            for mu in (*gazebo.select("mu1"), *gazebo.select(".//ode/mu")):
-                with suppress(ValueError):
-                    self._friction[gazebo.get("reference")] = float(mu.text or mu.get("value", ""))
+        self._gazebo = GazeboProperties(robot)
 
     def add(self, body: Node, link: Link) -> None:
         """Add the link's collisions, then its visuals."""
         owner = f"link {link.name!r}"
         for element in (*link.node.select("collision"), *link.node.select("visual")):
-            if (shape := self._shape(element, owner)) is None:
+            shape = self._shape(element, owner)
+            if shape is None:
                 continue
             name = self._unique("geom", element.get("name") or f"{link.name}_{element.tag}")
             geom = body.add("geom", {"name": name, **shape, **pose(element, owner)}, element)
             if element.tag == "visual":
-                rgba = spell(self._colour(element, owner))
+                rgba = as_attribute(self._colour(element, owner))
                 geom.attrib.update(group=str(VISUAL_GROUP), contype="0", conaffinity="0", rgba=rgba)
                 continue
             geom.set("group", str(COLLISION_GROUP))
-            # Gazebo takes the lesser friction of a pair, so a low one marks a caster and a high one means nothing.
-            if 0 <= (friction := self._friction.get(link.name, 1.0)) < 1:
-                geom.attrib.update(friction=spell([friction]), priority="1", condim="3" if friction else "1")
+            # Gazebo uses the lower friction of two surfaces, and its ground has 1. So only a lower value has an effect.
+            friction = self._gazebo.friction(link.name)
+            if friction is not None and 0 <= friction < 1:
+                geom.attrib.update(friction=as_attribute([friction]), priority="1", condim="3" if friction else "1")
 
     def _shape(self, element: Node, owner: str) -> dict[str, str] | None:
+        """The MJCF attributes of the element's geometry, or None if it has no size."""
         shape = element.first("geometry/*")
         if shape is None:
             self._warnings.append(f"{owner} has a <{element.tag}> with no geometry, which is left out")
@@ -68,21 +67,24 @@ class Shapes:
         size = [
             value * factor
             for attribute, count, factor in _PRIMITIVES[shape.tag]
-            for value in numbers(shape, ".", attribute, count, owner)
+            for value in required_numbers(shape, ".", attribute, count, owner)
         ]
         if min(size) < 0:
             raise shape.error(f"{owner}: a {shape.tag} cannot have a negative size")
-        return {"type": shape.tag, "size": spell(max(each, _THINNEST) for each in size)} if any(size) else None
+        if not any(size):
+            return None
+        return {"type": shape.tag, "size": as_attribute(max(each, _THINNEST) for each in size)}
 
     def _mesh(self, shape: Node, owner: str, *, solid: bool) -> str:
+        """The name of the mesh asset, which is added on its first use."""
         file = required(shape, ".", "filename", owner)
-        uniform = len(shape.get("scale", "").split()) == 1
-        scale = spell(
-            numbers(shape, ".", "scale", 1, owner) * 3 if uniform else numbers(shape, ".", "scale", (1, 1, 1), owner)
-        )
+        if len(shape.get("scale", "").split()) == 1:
+            scale = as_attribute(required_numbers(shape, ".", "scale", 1, owner) * 3)
+        else:
+            scale = as_attribute(numbers(shape, ".", "scale", (1, 1, 1), owner))
         if (file, scale) not in self._meshes:
             name = self._unique("mesh", PurePosixPath(file).stem)
-            # Only a shell may be flat or open, as visuals often are.
+            # Visual meshes are often flat or open, and MuJoCo accepts those only as a shell.
             attributes = {"name": name, "file": file, "scale": scale, "inertia": "shell"}
             self._meshes[file, scale] = self._asset.add("mesh", attributes, shape)
         if solid:

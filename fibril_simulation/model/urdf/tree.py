@@ -29,7 +29,7 @@ class Link:
 
 
 def link_tree(robot: Node) -> Link:
-    """The root link."""
+    """Join the links by their joints, and return the root link."""
     links = {name: Link(name, node) for name, node in _by_name(robot, "link").items()}
     if not links:
         raise robot.error("there is no <link>; if this file only defines macros, load the one that calls them")
@@ -56,7 +56,7 @@ def link_tree(robot: Node) -> Link:
     if len(roots) > 1:
         names = " and ".join(repr(link.name) for link in roots[:2])
         raise roots[1].node.error(f"links {names} are not connected; a URDF has one root, so add a joint")
-    _check_reach(robot, roots, links)
+    _check_connected(robot, roots, links)
     if "world" in links and links["world"].joint is not None:
         raise links["world"].node.error("only the root link may be named 'world'")
     return roots[0]
@@ -71,7 +71,8 @@ def _by_name(robot: Node, tag: str) -> dict[str, Node]:
     return named
 
 
-def _check_reach(robot: Node, level: list[Link], links: dict[str, Link]) -> None:
+def _check_connected(robot: Node, level: list[Link], links: dict[str, Link]) -> None:
+    """Walk down from the root, level by level. A link that is never reached lies on a loop."""
     unreached = dict(links)
     for _ in range(MAX_LINKS_IN_A_CHAIN):
         level = [child for link in level for child in unreached.pop(link.name).children]

@@ -35,7 +35,7 @@ class Imu(MessageType):
             if field not in chosen:
                 template.constant("f8", (0, 0, 0, 1)[: len(indices)]).constant("f8", _NOT_PROVIDED)
                 continue
-            covariance = np.eye(3) * publication.variance(field)
+            covariance = publication.covariance(field)
             if field == "orientation":
                 indices = indices[XYZW]
                 covariance[2, 2] += source.properties.get("yaw_drift", 0) ** 2 * _DRIFT_SECONDS

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from fibril_simulation.ros_messages.message_type import MessageEncoder, MessageType, Publication, vector_readings
 from fibril_simulation.ros_messages.template import Template
 
@@ -19,7 +17,7 @@ class MagneticField(MessageType):
     from_hardware = True
 
     def encoder(self, publication: Publication) -> MessageEncoder:
-        covariance = np.eye(3) * publication.variance("magnetic_field", _EXACT_VARIANCE)
+        covariance = publication.covariance("magnetic_field", _EXACT_VARIANCE)
         template = Template().header(publication.frame).slot("f8", 3).constant("f8", covariance)
         span = publication.source.spans["magnetic_field"]
         return MessageEncoder(lambda stamp, data: template.render(stamp, data[span]))

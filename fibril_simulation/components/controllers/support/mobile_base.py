@@ -69,6 +69,14 @@ class MobileBase(Controller):
     @abstractmethod
     def kinematics(self, context: ControllerContext) -> Kinematics: ...
 
+    def moves_sideways(self) -> bool:
+        """Whether it follows a twist's `vy`."""
+        return False
+
+    def turning_radius(self) -> float:
+        """The radius of its tightest curve, in metres. It is 0 if it turns on the spot."""
+        return 0
+
     def build(self, context: ControllerContext) -> ControllerKernel:
         return _Kernel(self, context, self.kinematics(context))
 

@@ -1,0 +1,40 @@
+"""What went wrong in a trial run. `checks.trial` makes these records, and `mending` acts on them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+FindingKind = Literal["diverges", "fails", "falls", "drifts", "too_weak", "sags", "stuck", "strays", "blind"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that went wrong."""
+
+    kind: FindingKind
+    message: str
+    """A whole warning, with its remedy."""
+    subject: str = ""
+    """The ID of the endpoint, controller or Device."""
+    contacts: tuple[tuple[str, str], ...] = ()
+    """The pairs of bodies that were in the way. The floor has an empty name, and comes second."""
+    turn_ratio: float | None = None
+    """For a base: how fast it turned, as a share of its command."""
+    is_minor: bool = False
+    """It is worth mending, but not worth a warning."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What checking a Manifest gave."""
+
+    timestep: float
+    hazards: tuple[str, ...]
+    """The warnings that need no run."""
+    findings: tuple[Finding, ...]
+
+    @property
+    def problems(self) -> list[str]:
+        """The warnings from the trial run."""
+        return [finding.message for finding in self.findings if not finding.is_minor]

@@ -1,0 +1,56 @@
+"""Change a draft to cure what its trial run found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fibril_simulation.manifest.drafting.bases import SLIDES
+from fibril_simulation.manifest.drafting.draft import Draft, rounded
+from fibril_simulation.manifest.drafting.findings import Finding
+
+_STIFFENING = 3
+
+
+def mend(draft: Draft, findings: Sequence[Finding], timestep: float) -> None:
+    """Apply the remedy for each finding that has one. Only another trial can tell whether they helped."""
+    soft = set()
+    for finding in findings:
+        if finding.kind == "diverges":
+            draft.put(("physics", "timestep"), timestep / 2, "a longer one diverged in the trial")
+        elif finding.kind == "blind" and draft.get("devices", finding.subject):
+            draft.put(("devices", finding.subject, "exclude_self"), True)
+        elif finding.kind == "falls":
+            soft |= set(draft.get("actuators") or ())
+        elif finding.contacts:
+            _clear_the_way(draft, finding)
+        elif finding.kind == "sags":
+            soft.add(finding.subject)
+        elif finding.kind == "strays":
+            _fit_turn_slip(draft, finding)
+    for id in sorted(soft):
+        _stiffen(draft, id, timestep)
+
+
+def _clear_the_way(draft: Draft, finding: Finding) -> None:
+    for first, second in finding.contacts:
+        if second:
+            draft.exclude_contact(first, second)
+        elif finding.kind == "strays":
+            draft.set_property("links", first, "friction", 0, SLIDES)
+
+
+def _fit_turn_slip(draft: Draft, finding: Finding) -> None:
+    base = draft.get("controllers", finding.subject)
+    if "turn_slip" in base and finding.turn_ratio is not None and finding.turn_ratio > 0:
+        base["turn_slip"] = rounded(base["turn_slip"] / min(max(finding.turn_ratio, 0.5), 2))
+        draft.comments["controllers", finding.subject, "turn_slip"] = "measured in the trial"
+
+
+def _stiffen(draft: Draft, id: str, timestep: float) -> None:
+    """Raise the gains of a position servo, and the armature that keeps them stable."""
+    endpoint = draft.get("actuators", id)
+    driver = endpoint.get("driver", {})
+    if driver.get("mode") != "position" or "joint" not in endpoint:
+        return
+    driver.update(kp=rounded(driver["kp"] * _STIFFENING), kd=rounded(driver["kd"] * _STIFFENING))
+    draft.set_property("joints", endpoint["joint"], "armature", rounded(driver["kd"] * timestep, 2))
