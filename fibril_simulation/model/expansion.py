@@ -22,7 +22,7 @@ from fibril_simulation.errors import InputError, import_extra, no_such
 from fibril_simulation.model.files import read_file
 from fibril_simulation.model.mjcf import MAX_INCLUDE_DEPTH
 from fibril_simulation.model.packages import Packages, as_installed, missing_package
-from fibril_simulation.model.xml_tree import parse_xml, well_formed
+from fibril_simulation.model.xml_tree import Node, parse_xml, well_formed
 
 MAX_EXPANSIONS = 20_000
 
@@ -33,7 +33,36 @@ _HOW_TO_SET = "xacro_args in the Manifest, or init's --xacro-arg NAME=VALUE"
 _LOCK = threading.Lock()
 
 
-def expand_xacro(path: Path, packages: Packages, arguments: Mapping[str, str]) -> tuple[bytes, list[str]]:
+def parse_expanded(
+    path: Path, content: bytes, packages: Packages, arguments: Mapping[str, str]
+) -> tuple[Node, bytes, list[str]]:
+    """Parse a file, and expand it first if it holds xacro. Returns the root, the expanded text and the warnings."""
+    written = parse_xml(content, str(path))
+    # Published files that are named .urdf or .sdf often hold xacro too.
+    if path.suffix.lower() != ".xacro" and not any(node.tag.startswith("xacro:") for node in written.iter()):
+        unused = [f"the xacro argument {each!r} is unused: {path.name} is not a xacro file" for each in arguments]
+        return written, content, unused
+    content, warnings = _expand(path, packages, arguments)
+    root = parse_xml(content, str(path), numbered=False)
+    if root.tag == "sdf":
+        _restore_lines(root, written)
+    return root, content, warnings
+
+
+def _restore_lines(expanded: Node, written: Node) -> None:
+    """Give an element its line in the user's file, where it stands there just once and xacro did not change it."""
+
+    def key(node: Node) -> tuple[object, ...]:
+        return node.tag, (node.text or "").strip(), *sorted(node.attrib.items())
+
+    lines: dict[tuple[object, ...], int | None] = {}
+    for node in written.select(".//*"):
+        lines[key(node)] = None if key(node) in lines else node.line
+    for node in expanded.select(".//*"):
+        node.line = lines.get(key(node))
+
+
+def _expand(path: Path, packages: Packages, arguments: Mapping[str, str]) -> tuple[bytes, list[str]]:
     """Return the expanded text and the warnings. In the text, `package://NAME` replaces each package's folder."""
     xacro = import_extra("xacro", "urdf")
     substitutions = import_extra("xacro.substitution_args", "urdf")

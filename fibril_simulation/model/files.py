@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -69,3 +70,15 @@ def read_file(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", file=path) from error
+
+
+def in_any_case(path: Path) -> Path | None:
+    """The file or folder at a path, or None. Letter case may differ, as it does in models that were made on Windows."""
+    if os.path.exists(path):
+        return path
+    parent = None if path.parent == path else in_any_case(path.parent)
+    if parent is None:
+        return None
+    _, folders, files = next(os.walk(parent), ("", [], []))
+    names = [name for name in ("..", *sorted(folders + files)) if name.lower() == path.name.lower()]
+    return parent / names[0] if names else None

@@ -13,16 +13,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Raise this whenever the conversion's result changes.
-_VERSION = 2
+_VERSION = 3
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A mesh file that MuJoCo reads, and its RGBA colour if it has one."""
+    """A converted file. A mesh may have an RGBA colour, a PNG texture, or the name of a texture that is missing."""
 
     content: bytes
     suffix: str
     colour: tuple[float, ...] | None
+    texture: bytes = b""
+    lost_texture: str = ""
 
 
 def cached_pieces(mesh: bytes, purpose: str, folder: Path) -> list[Piece]:
@@ -33,8 +35,8 @@ def cached_pieces(mesh: bytes, purpose: str, folder: Path) -> list[Piece]:
             if index["companions"] != _hashes(folder, index["companions"]):
                 return []
             return [
-                Piece(archive.read(str(number)), suffix, colour and tuple(colour))
-                for number, (suffix, colour) in enumerate(index["pieces"])
+                Piece(archive.read(str(number)), suffix, colour and tuple(colour), archive.read(f"{number}.png"), lost)
+                for number, (suffix, colour, lost) in enumerate(index["pieces"])
             ]
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, EOFError):
         return []
@@ -47,11 +49,13 @@ def store_pieces(mesh: bytes, purpose: str, folder: Path, companions: Iterable[s
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True)
         try:
-            index = {"companions": _hashes(folder, companions), "pieces": [[p.suffix, p.colour] for p in pieces]}
+            described = [[piece.suffix, piece.colour, piece.lost_texture] for piece in pieces]
+            index = {"companions": _hashes(folder, companions), "pieces": described}
             with zipfile.ZipFile(draft, "w") as archive:
                 archive.writestr("index", json.dumps(index))
                 for number, piece in enumerate(pieces):
                     archive.writestr(str(number), piece.content)
+                    archive.writestr(f"{number}.png", piece.texture)
             draft.replace(entry)
         finally:
             draft.unlink(missing_ok=True)

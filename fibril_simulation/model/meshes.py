@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import logging
 import math
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fibril_simulation.errors import InputError, import_extra
-from fibril_simulation.model.files import read_file
+from fibril_simulation.model.files import in_any_case, read_file
 from fibril_simulation.model.mesh_cache import Piece, cached_pieces, store_pieces
 from fibril_simulation.portable_math import dot, matrix_product, symmetric_eigen
 
-_FORMATS = ("stl", "obj", "dae", "glb", "gltf", "ply", "off")
+MESH_FORMATS = ("stl", "obj", "dae", "glb", "gltf", "ply", "off")
 _MAX_STL_FACES = 200_000
 _MAX_COLOURS = 32
 _STL_HEADER = 80
@@ -32,14 +34,20 @@ class _Surface:
     colour: Colour
 
 
-def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
-    """Convert a mesh, in metres and in its own axes. It is one piece, or with `coloured` one for each colour."""
+def read_mesh_file(path: Path) -> bytes:
+    """Read a file that should be a mesh."""
     content = read_file(path)
-    kind = path.suffix.lower().removeprefix(".")
-    if kind not in _FORMATS:
-        raise InputError(f"a mesh ends in one of {', '.join(_FORMATS)}; export it as one", file=path)
+    if path.suffix.lower().removeprefix(".") not in MESH_FORMATS:
+        raise InputError(f"a mesh ends in one of {', '.join(MESH_FORMATS)}; export it as one", file=path)
     if content.startswith(b"version https://git-lfs"):
         raise InputError("this is a Git LFS pointer, not the mesh; run git lfs pull", file=path)
+    return content
+
+
+def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
+    """Convert a mesh, in metres and in its own axes. It is one piece, or with `coloured` one for each colour."""
+    content = read_mesh_file(path)
+    kind = path.suffix.lower().removeprefix(".")
     faces = int.from_bytes(content[_STL_HEADER : _STL_HEADER + 4], "little")
     if kind == "stl" and 1 < faces <= _MAX_STL_FACES and len(content) == _STL_HEADER + 4 + faces * _STL_FACE.itemsize:
         triangles = np.frombuffer(content, _STL_FACE, offset=_STL_HEADER + 4)["corners"].astype(float)
@@ -53,7 +61,7 @@ def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
     trimesh = import_extra("trimesh", "urdf")
     if kind == "dae":
         import_extra("collada", "urdf")
-    companions = _Companions(path.parent)
+    companions = Companions(path.parent)
     try:
         surfaces = _read_surfaces(trimesh, content, kind, companions)
     except Exception as error:  # Each of trimesh's readers has its own ways to fail.
@@ -71,33 +79,45 @@ def convert_mesh(path: Path, *, coloured: bool) -> list[Piece]:
     return pieces
 
 
-class _Companions:
+class Companions:
     """Serves trimesh the files that a mesh names (materials, textures, buffers), and notes them for the cache."""
 
     def __init__(self, folder: Path) -> None:
         self.asked: list[str] = []
-        self._folder = folder
+        self.missing: list[str] = []
+        self.folder = folder
 
     def get(self, name: str) -> bytes:
-        self.asked.append(name.strip())
+        written = name.strip().replace("\\", "/")
+        path = in_any_case(self.folder / written) or self.folder / written
+        self.asked.append(os.path.relpath(path, self.folder))
         try:
-            return read_file(self._folder / name.strip())
+            return read_file(path)
         except InputError as error:
+            self.missing.append(written)
             raise FileNotFoundError(str(error)) from error
 
     __getitem__ = get
 
 
-def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: _Companions) -> list[_Surface]:
+def trimesh_parts(
+    content: bytes, kind: str, companions: Companions
+) -> Iterator[tuple[tuple[str, ...], Any, NDArray[np.float64], Colour]]:
+    """Each mesh in a file, as trimesh reads it: its names, the Trimesh, its 4 × 4 transform and its colour."""
+    trimesh = import_extra("trimesh", "urdf")
     # trimesh logs a traceback for a missing texture, although the mesh only loses its colour.
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     scene = trimesh.load_scene(io.BytesIO(content), file_type=kind, resolver=companions, process=False)
-    surfaces = []
     for node in scene.graph.nodes_geometry:
         transform, name = scene.graph[node]
         mesh = scene.geometry[name]
-        if not isinstance(mesh, trimesh.Trimesh) or not len(mesh.faces):
-            continue
+        if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
+            yield (str(node), str(name)), mesh, transform, _colour(mesh.visual)
+
+
+def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: Companions) -> list[_Surface]:
+    surfaces = []
+    for _, mesh, transform, colour in trimesh_parts(content, kind, companions):
         # As in RViz and Gazebo, COLLADA's unit counts and its up axis does not.
         metres = trimesh.units.unit_conversion(mesh.units, "meters") if kind == "dae" and mesh.units else 1.0
         linear, offset = _rounded(transform[:3, :3]), _rounded(transform[:3, 3])
@@ -105,7 +125,7 @@ def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: _Compani
         if not np.isfinite(triangles).all():
             raise ValueError("it has corners that are not numbers")
         mirrored = dot(np.cross(linear[0], linear[1]), linear[2]) < 0
-        surfaces.append(_Surface(triangles[:, ::-1] if mirrored else triangles, _colour(mesh.visual)))
+        surfaces.append(_Surface(triangles[:, ::-1] if mirrored else triangles, colour))
     # trimesh's order of nodes differs from one process to the next.
     return sorted(surfaces, key=lambda surface: (surface.colour or (), surface.triangles.tobytes()))
 

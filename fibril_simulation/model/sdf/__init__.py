@@ -1,0 +1,1 @@
+"""SDFormat, the language of Gazebo worlds and models, converted into MJCF."""
