@@ -14,7 +14,6 @@ from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.signals import selectors
 from fibril_simulation.trace.failure import FAILURE_NOTE
 from fibril_simulation.trace.header import MAX_MODEL_BYTES, EmbeddedModels
-from fibril_simulation.trace.query import event_types
 from fibril_simulation.trace.reader import Note, Trace
 
 _MAX_NAMES = 60
@@ -39,7 +38,7 @@ def summary(trace: Trace) -> dict[str, Any]:
             "contacts": list(dict.fromkeys((*layout.bodies, *layout.geoms, *layout.flexes))),
             "inputs": layout.inputs,
             "devices": [*layout.devices, *layout.outputs],
-            "events": event_types(layout),
+            "events": layout.event_types,
             "domains": list(layout.domains),
         },
     }

@@ -24,7 +24,7 @@ from fibril_simulation.run.stopping import Stopped
 from fibril_simulation.signals import Signal, find_signal
 from fibril_simulation.trace.contacts import pair_name
 from fibril_simulation.trace.differences import element_name
-from fibril_simulation.trace.query import Query, Row, event_types, run_query, sample_fields
+from fibril_simulation.trace.query import Query, Row, run_query, sample_fields
 from fibril_simulation.trace.reader import Trace
 
 _STAMP = re.compile(r"\[?(\d{1,20}(?:\.\d{0,12})?)\]?")
@@ -65,8 +65,8 @@ def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv
     query = asked.or_overview(layout)
     rows: Iterator[Row] = itertools.chain(run_query(trace, query), _failed_tick(trace, query))
     for name in query.events:
-        if name not in event_types(layout):
-            warn(no_such("event type", name, event_types(layout), where="this run's Domains"))
+        if name not in layout.event_types:
+            warn(no_such("event type", name, layout.event_types, where="this run"))
     if trace.frame_count and not trace.window(query.start, query.end):
         warn(f"no frame lies in that window; the trace has one every {layout.timestep} s up to {trace.duration} s")
     signals = [find_signal(layout, selector) for selector in query.signals]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fibril_simulation.model.placed_model import PlacedModel
-from fibril_simulation.model.vectors import dot
+from fibril_simulation.portable_math import dot, matrix_times_vector, vector_times_matrix
 
 _GEOM = mujoco.mjtGeom
 _CLEARANCE = 0.001
@@ -111,12 +111,13 @@ def drop_plane(spec: mujoco.MjSpec, plane: mujoco.MjsGeom, floor: str) -> None:
 def lowest_point(model: mujoco.MjModel, data: mujoco.MjData, geom: int, up: NDArray[np.float64]) -> float:
     """The height of the geom's lowest point, measured along the unit vector `up`."""
     kind, size = int(model.geom_type[geom]), model.geom_size[geom]
-    local = dot(data.geom_xmat[geom].reshape(3, 3).T, up)
+    local = vector_times_matrix(up, data.geom_xmat[geom].reshape(3, 3))
     if kind == int(_GEOM.mjGEOM_MESH):
         mesh = model.geom_dataid[geom]
-        depth = -float(np.min(dot(model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]], local)))
+        vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+        depth = -float(matrix_times_vector(vertices, local).min())
     elif kind == int(_GEOM.mjGEOM_BOX):
-        depth = float(dot(np.abs(local), size))
+        depth = dot(np.abs(local), size)
     elif kind == int(_GEOM.mjGEOM_CYLINDER):
         depth = size[0] * math.hypot(local[0], local[1]) + size[1] * abs(local[2])
     elif kind == int(_GEOM.mjGEOM_ELLIPSOID):

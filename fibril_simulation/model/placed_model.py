@@ -15,7 +15,7 @@ from fibril_simulation.model.number_rules import NumberRule
 from fibril_simulation.model.placement import PlacedDocument
 from fibril_simulation.model.urdf.joints import REST_KEYFRAME
 from fibril_simulation.model.urdf.translation import WORLD_LINK
-from fibril_simulation.model.vectors import dot
+from fibril_simulation.portable_math import matrix_times_vector
 
 _FREE, _BALL = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_BALL)
 # The fields of MjData that a keyframe sets, each with its name in the keyframe.
@@ -98,7 +98,7 @@ class PlacedModel:
         rotation = self.rotation()
 
         def move(position: NDArray[np.float64], quaternion: NDArray[np.float64]) -> None:
-            position[:] = self.position + dot(rotation, position)
+            position[:] = self.position + matrix_times_vector(rotation, position)
             mujoco.mju_mulQuat(quaternion, self.quaternion, quaternion.copy())
 
         for index in range(self.alone.nkey):
@@ -109,7 +109,7 @@ class PlacedModel:
             for joint in np.flatnonzero(self.alone.jnt_type == _FREE):
                 at, dof = self.alone.jnt_qposadr[joint], self.alone.jnt_dofadr[joint]
                 move(values["qpos"][at : at + 3], values["qpos"][at + 3 : at + 7])
-                values["qvel"][dof : dof + 3] = dot(rotation, values["qvel"][dof : dof + 3])
+                values["qvel"][dof : dof + 3] = matrix_times_vector(rotation, values["qvel"][dof : dof + 3])
             for position, quaternion in zip(values["mpos"].reshape(-1, 3), values["mquat"].reshape(-1, 4), strict=True):
                 move(position, quaternion)
             for field, addresses in self._addresses(model):

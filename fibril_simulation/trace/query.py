@@ -53,7 +53,7 @@ class Query:
         """This Query or, if it selects nothing, one for every input, event and contact change."""
         if self.signals or self.selects_records:
             return self
-        return replace(self, inputs=layout.inputs, events=event_types(layout), contact_changes=True)
+        return replace(self, inputs=layout.inputs, events=layout.event_types, contact_changes=True)
 
 
 class Row(NamedTuple):
@@ -68,10 +68,6 @@ class Row(NamedTuple):
     devices: list[Sample]
     events: list[Event]
     domains: list[DomainExecution]
-
-
-def event_types(layout: Layout) -> tuple[str, ...]:
-    return layout.event_types
 
 
 def sample_fields(layout: Layout, sample: Sample) -> dict[str, Any]:
