@@ -264,7 +264,7 @@ class _Kernel(DriverKernel):
                 reachable = error[index] - (setpoint - max(low, min(setpoint, high)))
                 growth[index] = ki[index] * reachable if reachable * error[index] > 0 else 0
         wanted = effort + self._integral
-        winding_up = np.where(growth > 0, wanted >= self._motors.high, wanted <= self._motors.low)
+        winding_up = np.where(growth > 0, wanted >= self._motors.saturation_high, wanted <= self._motors.saturation_low)
         if self._limits.may_touch():
             winding_up |= self._limits.blocked(error if self._mode == "position" else self._setpoint)
         growth[winding_up & self._anti_windup] = 0

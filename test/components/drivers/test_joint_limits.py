@@ -44,3 +44,23 @@ def test_a_position_ramp_returns_from_the_limit_and_not_from_beyond_it(tmp_path,
 
 def test_without_anti_windup_it_sticks(tmp_path):
     assert heights(tmp_path, VELOCITY | {"anti_windup": False}, 0.2, -0.1)[1] > 0.3
+
+
+def test_the_limit_of_a_mimic_joint_causes_no_wind_up(tmp_path):
+    xml = """<mujoco><option integrator="implicitfast" gravity="0 0 0"/><worldbody>
+      <body><joint name="j" type="slide"/><geom size="0.1" mass="4"/></body>
+      <body pos="1 0 0"><joint name="mimic" type="slide" range="-0.15 0.1"/><geom size="0.1" mass="4"/></body>
+    </worldbody><equality><joint joint1="mimic" joint2="j" polycoef="0 -0.5 0 0 0" solref="0.004 1"/></equality></mujoco>"""
+    plan = plan_of(tmp_path, xml, actuators={"m": {"joint": "j", "driver": VELOCITY}})
+    frames = run(plan, 3.5, (0, "m/command", 0.2), (3, "m/command", -0.1))
+    assert (frames[1500].qpos[0], frames[-1].qpos[0]) == pytest.approx((0.3, 0.25), abs=0.01)
+
+
+@pytest.mark.parametrize("motor", ['gear="-2" ctrlrange="-1 1"', 'gear="4" forcerange="-0.5 0.5"'])
+def test_the_range_of_an_mjcf_motor_counts_as_saturation(tmp_path, motor):
+    xml = f"""<mujoco><option gravity="0 0 0"/><worldbody><body><joint name="j" type="slide"/><geom size="0.1" mass="1"/>
+    </body></worldbody><actuator><motor name="m" joint="j" {motor}/></actuator></mujoco>"""
+    driver = {"type": "servo", "mode": "velocity", "kp": 50, "ki": 200}
+    frames = run(plan_of(tmp_path, xml, actuators={"m": {"actuator": "m", "driver": driver}}), 1, (0, "m/command", 1))
+    assert frames[200].qvel[0] == pytest.approx(2 * 0.4)
+    assert max(frame.qvel[0] for frame in frames) == pytest.approx(1, abs=0.01)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
 from fibril_simulation.components.api.driver import Endpoint
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.motors import Motors
+from fibril_simulation.model.kinematics import couplings
 
 
 class JointLimits:
@@ -23,10 +25,8 @@ class JointLimits:
         self.low = np.full(len(endpoints), -np.inf)
         self.high = np.full(len(endpoints), np.inf)
         for index, endpoint in enumerate(endpoints):
-            if endpoint.joint >= 0 and model.jnt_limited[endpoint.joint]:
-                low, high = model.jnt_range[endpoint.joint]
-                margin = model.jnt_margin[endpoint.joint]
-                self.low[index], self.high[index] = low + margin, high - margin
+            if endpoint.joint >= 0:
+                self.low[index], self.high[index] = _reachable_range(model, endpoint.joint)
         self.exist = bool(np.isfinite(self.high).any())
 
     def may_touch(self) -> bool:
@@ -40,3 +40,28 @@ class JointLimits:
         at_low = (directions < 0) & (positions <= self.low)
         blocked: NDArray[np.bool_] = at_high | at_low
         return blocked
+
+
+def _reachable_range(model: mujoco.MjModel, joint: int) -> tuple[float, float]:
+    """A joint's own range, narrowed by the limits of the joints that mimic it."""
+    low, high = _own_range(model, joint)
+    for coupling in couplings(model):
+        offset, factor, *higher_orders = coupling.coefficients
+        if coupling.leader != joint or not factor or any(higher_orders):
+            continue
+        # The polynomial relates the distances of the two joints from their reference positions.
+        leader_zero, follower_zero = model.qpos0[model.jnt_qposadr[[joint, coupling.follower]]].tolist()
+        ends = [leader_zero + (end - follower_zero - offset) / factor for end in _own_range(model, coupling.follower)]
+        narrowed = max(low, min(ends)), min(high, max(ends))
+        # Some published robots give a mimic joint limits that allow no motion at all. Those are left out.
+        if narrowed[0] < narrowed[1]:
+            low, high = narrowed
+    return low, high
+
+
+def _own_range(model: mujoco.MjModel, joint: int) -> tuple[float, float]:
+    if not model.jnt_limited[joint]:
+        return -np.inf, np.inf
+    low, high = model.jnt_range[joint].tolist()
+    margin = float(model.jnt_margin[joint])
+    return low + margin, high - margin

@@ -42,10 +42,12 @@ class Motors:
         self.high = np.full(len(endpoints), np.inf) if limit is None else limit.copy()
         self.low = -self.high
         self._scale: Array | None = None
+        self._actuator_ranges = np.tile((-np.inf, np.inf), (len(endpoints), 1))
         if self._actuator_outputs.size:
             self._output, self._output_index = data.ctrl, np.array([each.control for each in endpoints], np.intp)
             if as_effort:
                 self._scale = np.array([_ctrl_per_effort(each) for each in endpoints])
+                self._actuator_ranges = np.array([_effort_range(each) for each in endpoints])
         else:
             self._output, self._output_index = data.qfrc_applied, self.velocity_index
             ranges = np.where(model.jnt_actfrclimited[joints, None], model.jnt_actfrcrange[joints], (-np.inf, np.inf))
@@ -105,6 +107,9 @@ class Motors:
         self._note_bounds()
 
     def _note_bounds(self) -> None:
+        # Beyond these the effort no longer grows, because either `write` or MuJoCo clamps it.
+        self.saturation_low = np.maximum(self.low, self._actuator_ranges[:, 0])
+        self.saturation_high = np.minimum(self.high, self._actuator_ranges[:, 1])
         self._tightest_bound = float(min(self.high.min(), -self.low.max()))
         self._bounded = bool(np.isfinite((self.low, self.high)).any())
 
@@ -147,3 +152,17 @@ def _ctrl_per_effort(endpoint: Endpoint[Any]) -> float:
         problem = "this driver gives an effort, so it needs a <motor>; name the joint instead, or use the direct driver"
         raise endpoint.refuse(problem, "actuator")
     return 1 / gain
+
+
+def _effort_range(endpoint: Endpoint[Any]) -> tuple[float, float]:
+    """The efforts that an MJCF motor can give, by its `ctrlrange`, its `forcerange` and its joint's own range."""
+    model, actuator, joint = endpoint.context.model, endpoint.actuator, endpoint.joint
+    effort_per_ctrl = 1 / _ctrl_per_effort(endpoint)
+    ranges = [np.array((-np.inf, np.inf))]
+    if model.actuator_ctrllimited[endpoint.control]:
+        ranges.append(model.actuator_ctrlrange[endpoint.control] * effort_per_ctrl)
+    if model.actuator_forcelimited[actuator]:
+        ranges.append(model.actuator_forcerange[actuator] * effort_per_ctrl / model.actuator_gainprm[actuator, 0])
+    if joint >= 0 and model.jnt_actfrclimited[joint]:
+        ranges.append(model.jnt_actfrcrange[joint])
+    return max(each.min() for each in ranges), min(each.max() for each in ranges)
