@@ -4,7 +4,20 @@ from __future__ import annotations
 
 import typer
 
-from fibril_simulation.cli import check, init, replay, run, schema, soccer, studies, teleop, trace, trace_views
+from fibril_simulation.cli import (
+    calibrate,
+    check,
+    conform,
+    init,
+    replay,
+    run,
+    schema,
+    soccer,
+    studies,
+    teleop,
+    trace,
+    trace_views,
+)
 
 app = typer.Typer(
     help="Run, record, replay and analyse a simulated robot.",
@@ -19,8 +32,8 @@ app.command()(init.init)
 app.command()(check.check)
 app.command()(schema.schema)
 app.command()(studies.experiment)
-app.command()(studies.calibrate)
-app.command()(studies.conform)
+app.command()(calibrate.calibrate)
+app.command()(conform.conform)
 app.command()(soccer.soccer)
 app.command()(teleop.teleop)
 app.command()(trace_views.view)

@@ -38,6 +38,9 @@ SetOption = Annotated[
 ScenarioOption = Annotated[
     Path | None, typer.Option("--scenario", metavar="FILE", help="Timed inputs, and what to expect.")
 ]
+JobsOption = Annotated[
+    int | None, typer.Option(metavar="N", min=1, max=1024, help="Processes; by default, one a core.")
+]
 PortOption = Annotated[
     int, typer.Option(metavar="N", min=0, max=65535, help="The page's port, on loopback; 0 takes any free one.")
 ]

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from fibril_simulation.cli.output import console
+
+_LOG_SECONDS = 10
 
 
 @contextmanager
 def progress_bar(label: str, total: int | None, *, in_logs: bool = False) -> Iterator[Callable[[int], object]]:
     """Show a bar on a terminal. Yields a function to call with the amount that is done.
 
-    A file or a pipe gets nothing or, with `in_logs`, a line for each tenth of the work.
+    A file or a pipe gets nothing or, with `in_logs`, a line for each tenth of the work. Where the total is not known,
+    it gets a line whenever the amount has doubled, or ten seconds have passed.
     """
+    if not sys.stderr.isatty() and in_logs and total is None:
+        yield _open_ended_log(label)
+        return
     if not sys.stderr.isatty():
         logged_tenths: set[int] = set()
 
@@ -35,3 +42,17 @@ def progress_bar(label: str, total: int | None, *, in_logs: bool = False) -> Ite
     ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda done: bar.update(task, completed=done)
+
+
+def _open_ended_log(label: str) -> Callable[[int], None]:
+    start = last_time = time.monotonic()
+    last_done = 0
+
+    def log(done: int) -> None:
+        nonlocal last_time, last_done
+        now = time.monotonic()
+        if done >= 2 * last_done or now - last_time >= _LOG_SECONDS:
+            last_time, last_done = now, done
+            print(f"{label}: {done} after {now - start:.0f} s", file=sys.stderr, flush=True)
+
+    return log

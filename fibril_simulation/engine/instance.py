@@ -8,7 +8,6 @@ from typing import Any, Self
 from fibril_simulation.components.api.episode_state import RandomStreams
 from fibril_simulation.engine.episode import Episode
 from fibril_simulation.engine.inputs import CheckedInput
-from fibril_simulation.engine.inputs import frozen_input as frozen_input
 from fibril_simulation.engine.plan import Plan, close_services
 from fibril_simulation.errors import InputError, RunError
 from fibril_simulation.frame import RESET, ExternalInput, Frame

@@ -12,12 +12,14 @@ from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.model.contact_properties import CONTACT_PROPERTIES, colliding_geoms, set_contact_property
 from fibril_simulation.model.number_rules import NOT_NEGATIVE, NUMBER, POSITIVE, VECTOR, NumberRule
 from fibril_simulation.model.starting_pose import STARTING_PROPERTIES
+from fibril_simulation.model.wheels import WHEEL_PROPERTIES, get_wheel_property, set_radii, set_track_width
 
 _BODY = {
     "mass": ("body_mass", POSITIVE),
     "inertia": ("body_inertia", NumberRule(3, 3, minimum=0, strict=True)),
     "center_of_mass": ("body_ipos", VECTOR),
     "gravcomp": ("body_gravcomp", NUMBER),
+    **dict.fromkeys(WHEEL_PROPERTIES, ("", POSITIVE)),
 }
 _JOINT = {
     "damping": ("dof_damping", NOT_NEGATIVE),
@@ -56,6 +58,8 @@ def property_names(kind: str) -> list[str]:
 def get_property(model: mujoco.MjModel, key: str) -> float | tuple[float, ...]:
     """The current value, in SI units. For a body with several geoms or a joint with several axes, the first one's."""
     target = _resolve(model, key)
+    if target.name in WHEEL_PROPERTIES:
+        return get_wheel_property(model, target.rows[0], target.name, key)
     numbers = np.atleast_1d(getattr(model, target.field)[target.rows[0]]).astype(float).tolist()
     return float(numbers[0]) if len(numbers) == 1 or target.name == "friction" else tuple(numbers)
 
@@ -67,12 +71,19 @@ def set_properties(model: mujoco.MjModel, values: Mapping[str, float | Sequence[
     # body's value is given to its geoms.
     targets.sort(key=lambda target: (target.name != "mass", target.name == "condim", target.key.startswith("geom:")))
     changes = [(target, target.rule.read(values[target.key], target.key)) for target in targets]
+    radii = {}
     for target, numbers in changes:
         if target.name in CONTACT_PROPERTIES:
             set_contact_property(model, target.rows, target.name, numbers, target.key)
+        elif target.name == "track_width":
+            set_track_width(model, target.rows[0], numbers[0], target.key)
+        elif target.name == "radius":
+            radii[target.key] = (target.rows[0], numbers[0])
         else:
             _prepare(model, target, numbers)
             getattr(model, target.field)[target.rows] = numbers
+    if radii:
+        set_radii(model, radii)
     if changes:
         _refresh(model)
 

@@ -1,188 +1,274 @@
-"""A calibration file, and the steps from it to estimates."""
+"""The steps from recordings and parameters to estimates."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from fibril_simulation.components.api.episode_state import Array
-from fibril_simulation.engine.plan import Plan, compile_to_inspect
-from fibril_simulation.errors import RunError
-from fibril_simulation.manifest.loading import load_manifest
+from fibril_simulation.engine.plan import Plan
+from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.parameters import ParameterSet
-from fibril_simulation.manifest.settings import Number, Settings
-from fibril_simulation.studies.calibration.prediction import Predictor, measured_joints
-from fibril_simulation.studies.calibration.problem import Mask, Problem, Unknowns
+from fibril_simulation.studies.calibration.obstacles import find_obstacles
+from fibril_simulation.studies.calibration.parameters import Parameter
+from fibril_simulation.studies.calibration.prediction import Predictor, Trial
+from fibril_simulation.studies.calibration.problem import Mask, Point, Problem, RunTrials
 from fibril_simulation.studies.calibration.recording import Recording
-from fibril_simulation.studies.calibration.sources import elements, read_recording
-from fibril_simulation.studies.calibration.uncertainty import Estimate, estimates, noise_of, persistence
-from fibril_simulation.studies.subject import Overrides, StudyFile, StudySettings, read_study
+from fibril_simulation.studies.calibration.selection import choose_parameters
+from fibril_simulation.studies.calibration.solver import Solution, solve
+from fibril_simulation.studies.calibration.stretches import SHORT_SECONDS, Stretches, cut
+from fibril_simulation.studies.calibration.uncertainty import NO_EFFECT, Estimate, estimate, kept_as_in_manifest
+from fibril_simulation.studies.calibration.weighting import noise_weighting, rough_weighting, systematic_signals
 from fibril_simulation.studies.workers import local_workers
 
-MAX_PARAMETERS = 50
-_SYSTEMATIC = 0.5
-_HORIZONS = (0.05, 0.15, 0.4)
+DEFAULT_HOLDOUT = 0.2
 
-
-class Fitted(Settings):
-    bounds: tuple[Number, Number]
-    initial: Number | None = None
-    """By default, halfway between the bounds."""
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        low, high = self.bounds
-        if not low < high:
-            raise ValueError("the bounds are empty; give [low, high] with low less than high")
-        if self.initial is not None and not low <= self.initial <= high:
-            raise ValueError("initial must lie within the bounds")
-        return self
-
-    @property
-    def start(self) -> float:
-        return sum(self.bounds) / 2 if self.initial is None else self.initial
-
-
-class CalibrationSettings(StudySettings):
-    manifest: str
-    recordings: Annotated[tuple[str, ...], Field(min_length=1, max_length=100)]
-    fit: Annotated[dict[str, Fitted], Field(min_length=1, max_length=MAX_PARAMETERS)]
-    signals: tuple[str, ...] | None = None
-    """What to fit to. By default every signal of a CSV, and the usual ones of a bag or a trace."""
-    validation: tuple[str, ...] = ()
-    """Recordings that only judge the fit."""
-    holdout: Annotated[float, Field(ge=0, le=0.9)] | None = None
-    """The share at the end of each recording that only judges the fit. By default 0.2, or 0 with `validation`."""
+# The shares of each stretch that are fitted in turn, to get out of a false minimum.
+_HORIZONS = (0.05, 0.15, 0.4, 1)
+# The mean rough cost of a row, above which a fit may be in a false minimum.
+_POOR_FIT = 0.1
+# A change of χ² that chance gives less than once in twenty times.
+_SIGNIFICANT = 4.0
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """`before` and `after` are each row's error. `fitted` rows steered the fit, and `held_out` ones did not."""
+class Task:
+    """What to fit to what."""
 
-    parameters: Mapping[str, Estimate]
+    plan: Plan
     held: ParameterSet
+    """The parameters that hold in every run. They are part of `plan` already."""
+    parameters: Sequence[Parameter]
+    recordings: Sequence[Recording]
+    fitted_shares: Sequence[float]
+    """For each recording, the share at its start that is fitted. The rest only judges the fit."""
+    stretch: float | None = None
+    choose: bool = False
+    """Whether to fit only those parameters that the recordings determine. Earlier ones are preferred."""
+    files: Sequence[Path] = ()
+    """What it was read from."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`before` and `after` are each row's error, with the Manifest's values and with the fitted ones."""
+
+    estimates: Mapping[str, Estimate]
     problem: Problem
-    recordings: list[Recording]
     before: Array
     after: Array
     fitted: Mask
+    """The rows that steered the fit."""
     held_out: Mask
+    """The rows that only judge it."""
     systematic: list[str]
     """The signals whose errors do not look like noise."""
 
 
-def calibrate(
-    path: Path, overrides: Overrides, jobs: int, warn: Callable[[str], None], on_run: Callable[[], object]
-) -> Calibration:
-    settings, file = read_study(path, "calibration", CalibrationSettings, overrides)
-    manifest = load_manifest(file.beside(settings.manifest), profile=file.profile, parameters=file.parameters)
-    plan, keys = compile_to_inspect(manifest), list(settings.fit)
-    for key, fitted in settings.fit.items():
-        low, high = fitted.bounds
-        for value in (fitted.start, low + 1e-6 * (high - low), high):
-            compile_to_inspect(
-                manifest.with_parameters(ParameterSet(ParameterSet.of({key: value}).values, file.places.under("fit")))
-            )
-    recordings = _recordings(settings, file, plan, warn)
-    joints = [measured_joints(plan, each) for each in recordings]
-    predictor = Predictor(manifest, keys, recordings, [list(each) for each in joints], plan.timestep)
-    unknowns = _unknowns(settings, plan, joints)
-    with local_workers(predictor, jobs) as workers:
-        problem = Problem(predictor, unknowns, workers, on_run)
-        if problem.diverges(unknowns.initial):
-            raise RunError(
-                "the physics diverges at the initial values; give ones that `fibril_sim check` does not warn of"
-            )
-        count, durations = len(settings.recordings), np.array([each.duration for each in recordings])
-        shares = problem.times / durations[problem.recording]
-        # What was on its way when a recording began is not known, so its first moments are left out.
-        longest = max(
-            [
-                plan.timestep,
-                *unknowns.high[unknowns.tick > 0],
-                *(each.settings.delay for each in plan.component_specs.devices),
-                *(each.endpoint.transport.delay for each in plan.component_specs.actuators),
-            ]
-        )
-        usable = (problem.times >= longest) | (shares > 0.1)
-        holdout = (0 if settings.validation else 0.2) if settings.holdout is None else settings.holdout
-        rows = usable & (problem.recording < count) & (shares <= 1 - holdout)
-        free = unknowns.owner < count
-        point = _fit(problem, free, rows, shares)
-        found = estimates(problem, keys, point, free, rows)
-        point[: len(keys)] = [each.value for each in found.values()]
-        point = problem.solve(point, ~free, usable & (problem.recording >= count), _spreads(problem))
-        everything = np.full(len(rows), True)
+def fit(task: Task, jobs: int, warn: Callable[[str], None], on_run: Callable[[], object]) -> Fit:
+    """`on_run` is called after each run of the simulation."""
+    predictor = _predictor(task, warn)
+    with _running(predictor, jobs, on_run) as run_trials:
+        problem = Problem(predictor, task.parameters, run_trials)
+        fitted, held_out = _rows(task, problem)
+        solution, estimates = _fit_determined(task, problem, fitted)
+        nothing = np.full(len(task.parameters), False)
+        point, everything = solution.point, np.full(len(fitted), True)
+        # A stretch that only judges the fit starts from its measured state too.
+        unseen = held_out & ~np.isin(problem.stretch, problem.stretch[fitted])
+        if unseen.any() and any(each.joints for each in predictor.stretches):
+            point = solve(problem, point, nothing, unseen, rough=True).point
+            point = solve(problem, point, nothing, unseen).point
+        nominal = replace(point, values=np.full(len(nothing), math.nan))
         before, after = (
-            problem.errors(problem.rounded(unknowns.initial), everything),
-            problem.errors(problem.rounded(point), everything),
+            np.full(len(fitted), math.nan) if each is None else each
+            for each in problem.errors_at([nominal, point], everything)
         )
-    alike, noise = persistence(problem, after[rows], rows), noise_of(problem, after[rows], rows)
-    wrong = (alike > _SYSTEMATIC) & (noise > 0.01 * _spreads(problem))
-    systematic = list(dict.fromkeys(name for (_, name), is_wrong in zip(problem.names, wrong, strict=True) if is_wrong))
-    return Calibration(found, file.parameters, problem, recordings, before, after, rows, usable & ~rows, systematic)
+    named = {
+        task.parameters[index].name: _with_clock_doubt(task, index, estimates[index]) for index in sorted(estimates)
+    }
+    return Fit(named, problem, before, after, fitted, held_out, systematic_signals(problem, solution.errors, fitted))
 
 
-def _recordings(
-    settings: CalibrationSettings, file: StudyFile, plan: Plan, warn: Callable[[str], None]
-) -> list[Recording]:
-    with file.places.blaming("signals"):
-        signals = settings.signals and [
-            each for selector in settings.signals for each in elements(plan.layout, selector)
-        ]
-    late = [each.id for each in plan.component_specs.devices if f"{each.key}.delay" in settings.fit]
-    with file.places.blaming("recordings"):
-        return [
-            read_recording(file.beside(each), plan, signals or None, late, warn)
-            for each in (*settings.recordings, *settings.validation)
-        ]
+def _predictor(task: Task, warn: Callable[[str], None]) -> Predictor:
+    plan = task.plan
+    stretches, obstacles = [], []
+    for recording, share in zip(task.recordings, task.fitted_shares, strict=True):
+        stretches.append(cut(plan, recording, task.stretch, (share or 1) * recording.duration))
+        obstacles.append(_obstacles(task, recording, stretches[-1], warn))
+    rates = [each.settings.rate or each.settings.default_rate or math.inf for each in plan.component_specs.actuators]
+    return Predictor(
+        plan.manifest, task.recordings, stretches, obstacles, plan.timestep, 1 / min(rates, default=math.inf)
+    )
 
 
-def _unknowns(
-    settings: CalibrationSettings, plan: Plan, joints: list[dict[str, tuple[float | None, float]]]
-) -> Unknowns:
-    rows = [
-        (each.start, *each.bounds, each.bounds[1] - each.bounds[0], plan.timestep * key.endswith(".delay"), -1)
-        for key, each in settings.fit.items()
-    ]
-    for recording, guesses in enumerate(joints):
-        for joint, (position, velocity) in guesses.items():
-            start = float(plan.scene.data.joint(joint).qpos[0]) if position is None else position
-            rows += [(start, -np.inf, np.inf, 1, 0, recording), (velocity, -np.inf, np.inf, 10, 0, recording)]
-    initial, low, high, scale, tick, owner = np.array(rows, float).T
-    return Unknowns(initial, low, high, scale, tick, owner.astype(int))
+def _obstacles(task: Task, recording: Recording, stretches: Stretches, warn: Callable[[str], None]) -> list[int]:
+    """A short trace was made in this very world, and from its start, so there the obstacles stay."""
+    is_short_trace = recording.starts_as_model and recording.start + recording.duration <= SHORT_SECONDS
+    if not stretches.is_drive or is_short_trace:
+        return []
+    found = find_obstacles(task.plan, [*recording.series, *(key for each in task.parameters for key in each.keys)])
+    if found is None:
+        remedy = "if the real one did not, calibrate with a profile whose world is an empty plane"
+        warn(f"the floor is no plane, so the robot drives {recording.name} in the Manifest's world; {remedy}")
+    return found or []
 
 
-def _spreads(problem: Problem) -> Array:
-    """A stand-in for each series' noise until a fit has shown it. A signal that is nearly still must not rule."""
-    spreads = np.array([problem.measured[problem.series == index].std() for index in range(len(problem.names))])
-    floored: Array = 0.1 * np.maximum(spreads, max(0.05 * spreads.max(), 1e-9))
-    return floored
+@contextmanager
+def _running(predictor: Predictor, jobs: int, on_run: Callable[[], object]) -> Iterator[RunTrials]:
+    """One job runs in this process, which saves starting another."""
+
+    def run_here(trials: Iterable[Trial]) -> Iterator[tuple[Trial, Array | None]]:
+        for trial in trials:
+            yield trial, predictor(trial)
+            on_run()
+
+    if jobs == 1:
+        yield run_here
+        return
+    with local_workers(predictor, jobs) as workers:
+
+        def run_in_workers(trials: Iterable[Trial]) -> Iterator[tuple[Trial, Array | None]]:
+            for trial, future in workers.each(trials):
+                yield trial, future.result()
+                on_run()
+
+        yield run_in_workers
 
 
-def _fit(problem: Problem, free: Mask, rows: Mask, shares: Array) -> Array:
-    initial, rough = problem.unknowns.initial, _spreads(problem)
+def _rows(task: Task, problem: Problem) -> tuple[Mask, Mask]:
+    """The rows to fit, and those that only judge the fit."""
+    plan, recordings, stretches = task.plan, task.recordings, problem.predictor.stretches
+    device_keys = {f"{each.key}.delay" for each in plan.component_specs.devices}
+    fitted_delays = [each for each in task.parameters if each.tick]
+    sensing = [each.settings.delay + each.settings.jitter for each in plan.component_specs.devices]
+    sensing += [each.high for each in fitted_delays if device_keys & set(each.keys)]
+    acting = [each.endpoint.transport.delay for each in plan.component_specs.actuators]
+    acting += [each.high for each in fitted_delays]
 
-    def cost(point: Array) -> float:
-        return float(np.abs(problem.errors(point, rows) / rough[problem.series[rows]]).mean())
+    def by_row(values: Iterable[float]) -> Array:
+        spread: Array = np.array(list(values))[problem.recording]
+        return spread
 
-    point = problem.solve(initial, free, rows, rough)
-    if cost(point) > 0.3 and persistence(problem, problem.errors(point, rows), rows).max() > _SYSTEMATIC:
-        # A swing that is a whole turn out of step is a false minimum. The first moments alone have none.
-        other = initial
-        for horizon in (*_HORIZONS, 1):
-            other = problem.solve(other, free, rows & (shares <= horizon), rough)
-        point = min(point, other, key=cost)
-    for _ in range(2):
-        point = problem.solve(point, free, rows, noise_of(problem, problem.errors(point, rows), rows))
-    if problem.unknowns.tick.any():
-        point = problem.rounded(point)
-        point = problem.solve(
-            point, free & (problem.unknowns.tick == 0), rows, noise_of(problem, problem.errors(point, rows), rows)
-        )
-    return point
+    durations = by_row(each.duration for each in recordings)
+    # What was on its way when a recording began is not known, so its first moments are left out.
+    unknown = max([plan.timestep, *sensing, *acting]) - by_row(each.lead for each in recordings)
+    usable = (problem.times >= np.minimum(unknown, 0.1 * durations)) & (problem.elapsed >= 0)
+    # Just after a teleport, a Device still delivers what it measured before it.
+    after_teleport = (problem.elapsed < max(sensing, default=0) + plan.timestep) & (problem.progress < 0.25)
+    is_first = np.array([number == 0 and not recordings[index].lead for index, number in problem.stretches])
+    next_edge = np.concatenate([np.append(each.edges[1:-1], math.inf) for each in stretches])[problem.stretch]
+    near_teleport = (after_teleport & ~is_first[problem.stretch]) | (problem.times > next_edge - plan.timestep)
+    usable &= ~(near_teleport & by_row(bool(each.joints) for each in stretches))
+    ends = by_row(
+        _fitted_end(own, share * recording.duration) if share < 1 else math.inf
+        for recording, own, share in zip(recordings, stretches, task.fitted_shares, strict=True)
+    )
+    fitted = usable & (problem.times < ends)
+    if not fitted.any():
+        raise InputError("no measurement is left to fit to; record for longer, or hold out less")
+    return fitted, usable & ~fitted
+
+
+def _fitted_end(stretches: Stretches, seconds: float) -> float:
+    """Where the fitted part ends: at the edge of a stretch, if one was put there."""
+    if not seconds:
+        return -math.inf
+    nearest = float(stretches.edges[np.abs(stretches.edges - seconds).argmin()])
+    return nearest if len(stretches.edges) > 2 else seconds
+
+
+def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution, dict[int, Estimate]]:
+    """Fit, put what the rows do not determine back to the Manifest's value, and fit the rest again."""
+    point, free = problem.initial_point(), np.full(len(task.parameters), True)
+    settled: dict[int, Estimate] = {}
+    if task.choose:
+        settled = choose_parameters(problem, point, rows)
+        for index in settled:
+            point, free[index] = point.with_value(index, math.nan), False
+    solution = _search(problem, point, free, rows)
+    estimates = estimate(problem, solution, free, rows)
+    flat = [index for index, each in estimates.items() if each.note == NO_EFFECT]
+    if not task.choose and (better := _better_elsewhere(problem, solution, flat, rows)):
+        solution = _search(problem, better, free, rows)
+        estimates = estimate(problem, solution, free, rows)
+    while given_up := _to_give_up(task, problem, solution, estimates, rows):
+        point = solution.point
+        for index in given_up:
+            settled[index] = kept_as_in_manifest(task.parameters[index], estimates[index])
+            point, free[index] = point.with_value(index, math.nan), False
+        solution = solve(problem, point, free, rows)
+        estimates = estimate(problem, solution, free, rows)
+    if not task.choose:
+        estimates = {index: _at_least_bounded(each) for index, each in estimates.items()}
+    return solution, settled | estimates
+
+
+def _search(problem: Problem, initial: Point, free: Mask, rows: Mask) -> Solution:
+    near = solve(problem, initial, free, rows, rough=True)
+    weighting = rough_weighting(problem, rows)
+    is_poor = weighting.cost(near.errors) > _POOR_FIT * rows.sum() and systematic_signals(problem, near.errors, rows)
+    if is_poor and not problem.is_drive:
+        # A swing that is a whole turn out of step is a false minimum. The first moments of a stretch have none.
+        point = initial
+        for horizon in _HORIZONS:
+            early = rows & (problem.progress <= horizon)
+            if early.any():
+                other = solve(problem, point, free, early, rough=True)
+                point = other.point
+        near = min(near, other, key=lambda each: weighting.cost(each.errors))
+    return solve(problem, near.point, free, rows)
+
+
+def _better_elsewhere(problem: Problem, solution: Solution, flat: Sequence[int], rows: Mask) -> Point | None:
+    """A limit that is never reached has no effect where it is, but may have one elsewhere within its bounds."""
+    points = []
+    for index in flat:
+        parameter = problem.parameters[index]
+        values = (parameter.allowed(parameter.low + share * parameter.width) for share in (0.02, 0.15, 0.5, 0.98))
+        points += [solution.point.with_value(index, value) for value in values]
+    weighting = noise_weighting(problem, solution.errors, rows)
+    costs = [weighting.cost(each) for each in problem.errors_at(points, rows)]
+    if costs and min(costs) < weighting.cost(solution.errors) - _SIGNIFICANT:
+        return points[costs.index(min(costs))]
+    return None
+
+
+def _to_give_up(
+    task: Task, problem: Problem, solution: Solution, estimates: Mapping[int, Estimate], rows: Mask
+) -> list[int]:
+    """The undetermined parameters that go back to the Manifest's value."""
+    undetermined = [index for index, each in estimates.items() if not each.identifiable]
+    alone = [index for index in undetermined if not estimates[index].confounded_with]
+    if task.choose:
+        # Without the last of several that act together, the others may be determined.
+        return [index for index in alone if estimates[index].note == NO_EFFECT] or undetermined[-1:]
+    weighting = noise_weighting(problem, solution.errors, rows)
+    limit = weighting.cost(solution.errors) + _SIGNIFICANT
+    errors = problem.errors_at([solution.point.with_value(index, math.nan) for index in alone], rows)
+    return [index for index, each in zip(alone, errors, strict=True) if weighting.cost(each) <= limit]
+
+
+def _at_least_bounded(found: Estimate) -> Estimate:
+    """For one that is still fitted although it has no effect: the measurements rule out the Manifest's value."""
+    if found.note != NO_EFFECT:
+        return found
+    return replace(found, note="has no effect near this value, but the Manifest's value fits worse")
+
+
+def _with_clock_doubt(task: Task, index: int, found: Estimate) -> Estimate:
+    """Widen the interval of a transport delay by the latency that a bag's clocks may hide."""
+    parameter = task.parameters[index]
+    if not found.identifiable or not any(key.endswith("transport.delay") for key in parameter.keys):
+        return found
+    early, late = np.max([each.latency_doubt for each in task.recordings], axis=0).tolist()
+    if max(early, late) < parameter.tick / 2:
+        return found
+    interval = (max(found.interval[0] - late, parameter.low), min(found.interval[1] + early, parameter.high))
+    doubt = "its interval allows for the sensors' latency, which the bag cannot tell from clock skew"
+    return replace(found, interval=interval, note="; ".join(filter(None, (found.note, doubt))))

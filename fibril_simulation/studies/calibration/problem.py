@@ -1,152 +1,161 @@
-"""The least-squares problem: its unknowns, its residuals, and their derivatives."""
+"""The least-squares problem: every sample as a row, its error under given values, and the slopes of those errors."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import Array
-from fibril_simulation.errors import import_extra
+from fibril_simulation.studies.calibration.parameters import Parameter
 from fibril_simulation.studies.calibration.prediction import Predictor, Trial
-from fibril_simulation.studies.workers import Workers
 
 Mask = NDArray[np.bool_]
+RunTrials = Callable[[Iterable[Trial]], Iterator[tuple[Trial, Array | None]]]
+"""Runs trials in any order, and yields each with its prediction."""
 
-# In standard deviations of the noise. A residual beyond this counts by its size, not by its square.
-_ROBUST_SCALE = 3.0
-_DIVERGED = 1e6
-_MAX_EVALUATIONS = 60
+# The steps of finite differences, as shares of a value. Contacts make a drive's errors rough, so it needs a longer one.
+_STEP = 1e-3
+_DRIVE_STEP = 1e-2
+_DELAY_STEP = 0.02
+START_SCALES = (1.0, 10.0)
+"""A change of a starting position, and of a starting velocity, that would be large."""
 
 
 @dataclass(frozen=True)
-class Unknowns:
-    """The parameters, then each recording's starting state. `owner` is that recording, or -1 for a parameter."""
+class Point:
+    """All unknowns. A NaN among the parameters' `values` leaves its keys as the Manifest has them."""
 
-    initial: Array
-    low: Array
-    high: Array
-    scale: Array
-    """A change that matters."""
-    tick: Array
-    """For a delay, the timestep, to which a run rounds it. Otherwise 0."""
-    owner: NDArray[np.int_]
+    values: Array
+    starts: tuple[Array, ...]
+    """For each recording, the state in which each stretch starts. See `Stretches.first_guess`."""
+
+    def with_value(self, index: int, value: float) -> Point:
+        values = self.values.copy()
+        values[index] = value
+        return replace(self, values=values)
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """How each row's error changes with each parameter, and with each number of its own stretch's starting state.
+
+    A parameter is counted in widths of its bounds, and a starting state in `START_SCALES`.
+    """
+
+    parameters: Array
+    starts: Array
 
 
 class Problem:
-    """Rows are all samples of all series of all recordings, end to end. `series` and `recording` tell whose each is."""
+    """The rows are all samples of all series of all recordings, end to end.
 
-    def __init__(
-        self, predictor: Predictor, unknowns: Unknowns, workers: Workers, on_run: Callable[[], object]
-    ) -> None:
-        self.unknowns, self._workers, self._on_run = unknowns, workers, on_run
-        every = [
-            (index, name, each) for index, one in enumerate(predictor.recordings) for name, each in one.series.items()
-        ]
-        self.names = [(index, name) for index, name, _ in every]
-        self.times = np.concatenate([each.times for _, _, each in every])
-        self.measured = np.concatenate([each.values for _, _, each in every])
-        self.series = np.repeat(np.arange(len(every)), [len(each.times) for _, _, each in every])
+    For each row, `series` is an index into `names`, `stretch` an index into `stretches`, and `progress` says how much
+    of its stretch has passed.
+    """
+
+    def __init__(self, predictor: Predictor, parameters: Sequence[Parameter], run_trials: RunTrials) -> None:
+        self.parameters, self.predictor, self._run_trials = parameters, predictor, run_trials
+        self.is_drive = any(each.is_drive for each in predictor.stretches)
+        self.names: list[tuple[int, str]] = []
+        """The recording and the selector of each series."""
+        self.stretches: list[tuple[int, int]] = []
+        """The recording of each stretch, and its number there."""
+        columns = []
+        for index, (recording, cut) in enumerate(zip(predictor.recordings, predictor.stretches, strict=True)):
+            for selector, series in recording.series.items():
+                own = np.searchsorted(cut.edges[1:-1], series.times, "right")
+                elapsed = series.times - cut.edges[own]
+                number = np.full(len(own), len(self.names))
+                progress = elapsed / np.diff(cut.edges)[own]
+                columns.append((series.times, series.values, number, own + len(self.stretches), elapsed, progress))
+                self.names.append((index, selector))
+            self.stretches += [(index, number) for number in range(len(cut.edges) - 1)]
+        rows = [np.concatenate(each) for each in zip(*columns, strict=True)]
+        self.times, self.measured, self.series, self.stretch, self.elapsed, self.progress = rows
         self.recording = np.array([index for index, _ in self.names])[self.series]
         self._runs: dict[Trial, Array | None] = {}
 
-    def errors(self, point: Array, rows: Mask) -> Array:
-        """Predicted less measured. A delay between two ticks is the blend of both, which makes it continuous."""
-        nearest = self.rounded(point)
-        shares = np.divide(point - nearest, self.unknowns.tick, out=np.zeros(len(point)), where=self.unknowns.tick > 0)
-        between = np.flatnonzero(np.abs(shares) > 1e-9)
-        others = [_moved(nearest, index, np.sign(shares[index]) * self.unknowns.tick[index]) for index in between]
-        centre, *sides = self._predict([nearest, *others], rows)
-        blend = sum(abs(shares[index]) * (side - centre) for index, side in zip(between, sides, strict=True))
-        errors: Array = centre + blend - self.measured[rows]
-        return errors
+    def initial_point(self) -> Point:
+        values = np.array([each.allowed(each.initial) for each in self.parameters], float)
+        return Point(values, tuple(each.first_guess for each in self.predictor.stretches))
 
-    def slopes(self, point: Array, free: Mask, rows: Mask, *, central: bool = False) -> Array:
-        """Rows × free unknowns, by finite differences, all runs of which go to the workers at once."""
-        unknowns, nearest = self.unknowns, self.rounded(point)
-        points, widths = [], []
-        for index in np.flatnonzero(free):
-            if tick := unknowns.tick[index]:
-                below = np.floor(point[index] / tick + 1e-9) * tick
-                ends = (max(nearest[index] - tick, 0), nearest[index] + tick) if central else (below, below + tick)
-            else:
-                step = (1e-3 if central else 1e-4) * max(
-                    abs(point[index]) * (unknowns.owner[index] < 0), unknowns.scale[index] / 100
-                )
-                above = min(point[index] + step, unknowns.high[index])
-                ends = (
-                    max(point[index] - step, unknowns.low[index])
-                    if central or above < point[index] + step
-                    else point[index],
-                    above,
-                )
-            points += [_moved(nearest, index, end - nearest[index]) for end in ends]
-            widths.append(ends[1] - ends[0])
-        runs = np.array(self._predict(points, rows))
-        slopes: Array = (runs[1::2] - runs[::2]).T / widths
-        slopes[:, (np.abs(runs) >= _DIVERGED).reshape(len(widths), -1).all(axis=1)] = 0
-        return slopes
+    def errors(self, point: Point, rows: Mask) -> Array | None:
+        """Predicted less measured. None if the physics diverges."""
+        return self.errors_at([point], rows)[0]
 
-    def solve(self, point: Array, free: Mask, rows: Mask, noise: Array) -> Array:
-        """`noise` is that of each series."""
-        unknowns, weights = self.unknowns, 1 / noise[self.series[rows]]
-        if not free.any() or not rows.any():
-            return point
+    def errors_at(self, points: Sequence[Point], rows: Mask) -> list[Array | None]:
+        """The same for several points, whose runs all go to the workers at once."""
+        masks = {index: rows[self.recording == index] for index in np.unique(self.recording[rows]).tolist()}
+        ends = {index: float(self.times[rows & (self.recording == index)].max()) for index in masks}
+        trials = [[self._trial(point, index, end) for index, end in ends.items()] for point in points]
+        self._run([trial for own in trials for trial in own])
+        results: list[Array | None] = []
+        for own in trials:
+            runs = [(self._runs[trial], masks[trial.recording]) for trial in own]
+            parts = [run[mask] for run, mask in runs if run is not None]
+            results.append(np.concatenate(parts) - self.measured[rows] if len(parts) == len(runs) else None)
+        return results
 
-        def whole(values: Array) -> Array:
-            full = point.copy()
-            full[free] = values
-            return full
+    def slopes(self, point: Point, free: Mask, rows: Mask, *, central: bool = False) -> Slopes:
+        """By finite differences. The columns of parameters that are not `free` are zero."""
+        differences = {}
+        for index in np.flatnonzero(free).tolist():
+            low, high = self._neighbours(self.parameters[index], float(point.values[index]), central)
+            if high > low:
+                span = (high - low) / self.parameters[index].width
+                differences[index] = (point.with_value(index, low), point.with_value(index, high), span)
+        # Stretches hardly affect each other, so one run moves the same number in all of them.
+        count = len(self.parameters)
+        start_columns = max(point.starts[index].shape[1] for index in np.unique(self.recording[rows]))
+        for column in range(start_columns):
+            step = _STEP / 10
+            below = _with_starts_moved(point, column, -step) if central else point
+            differences[count + column] = (below, _with_starts_moved(point, column, step), step * (2 if central else 1))
+        errors = self.errors_at([each for low, high, _ in differences.values() for each in (low, high)], rows)
+        slopes = np.zeros((rows.sum(), count + start_columns))
+        for (column, (_, _, span)), below_errors, above_errors in zip(
+            differences.items(), errors[::2], errors[1::2], strict=True
+        ):
+            if below_errors is not None and above_errors is not None:
+                slopes[:, column] = (above_errors - below_errors) / span
+        return Slopes(slopes[:, :count], slopes[:, count:])
 
-        result = import_extra("scipy.optimize", "studies").least_squares(
-            lambda values: self.errors(whole(values), rows) * weights,
-            point[free].clip(unknowns.low[free], unknowns.high[free]),
-            lambda values: self.slopes(whole(values), free, rows) * weights[:, None],
-            (unknowns.low[free], unknowns.high[free]),
-            x_scale=unknowns.scale[free],
-            loss="soft_l1",
-            f_scale=_ROBUST_SCALE,
-            ftol=1e-5,
-            xtol=1e-7,
-            gtol=None,
-            max_nfev=_MAX_EVALUATIONS,
-        )
-        return whole(result.x)
+    def _neighbours(self, parameter: Parameter, value: float, central: bool) -> tuple[float, float]:
+        if parameter.tick:
+            step = max(parameter.tick, _DELAY_STEP * parameter.width, self.predictor.driver_period)
+        elif self.is_drive:
+            step = _DRIVE_STEP * max(abs(value), parameter.width / 20)
+        else:
+            step = _STEP * max(abs(value), parameter.width / 100)
+        below, above = parameter.allowed(value - step), parameter.allowed(value + step)
+        if central:
+            return below, above
+        return (value, above) if above - value >= step / 2 else (below, value)
 
-    def rounded(self, point: Array) -> Array:
-        tick = self.unknowns.tick
-        return np.where(tick > 0, np.round(point / np.where(tick > 0, tick, 1)) * tick, point).astype(float)
-
-    def _predict(self, points: Sequence[Array], rows: Mask) -> list[Array]:
-        owner, wanted = self.unknowns.owner, np.unique(self.recording[rows]).tolist()
-        trials = [
-            [Trial(each, _key(point[owner < 0]), _key(point[owner == each])) for each in wanted] for point in points
+    def _trial(self, point: Point, recording: int, end: float) -> Trial:
+        settings = [
+            (key, value)
+            for parameter, value in zip(self.parameters, point.values.tolist(), strict=True)
+            for key in parameter.keys
+            if not np.isnan(value)
         ]
-        needed = dict.fromkeys(trial for own in trials for trial in own)
-        # An iteration asks again for the runs of the one before, and for no older.
-        self._runs = dict(list(self._runs.items())[-4 * len(needed) - 16 :])
-        for trial, future in self._workers.each([each for each in needed if each not in self._runs]):
-            self._runs[trial] = future.result()
-            self._on_run()
+        return Trial(recording, tuple(settings), tuple(point.starts[recording].ravel().tolist()), end)
 
-        def of(trial: Trial) -> Any:
-            own, run = rows[self.recording == trial.recording], self._runs[trial]
-            return np.full(own.sum(), _DIVERGED) if run is None else run[own]
-
-        return [np.concatenate([of(trial) for trial in own]) for own in trials]
-
-    def diverges(self, point: Array) -> bool:
-        return bool((self.errors(point, np.full(len(self.times), True)) + self.measured >= _DIVERGED / 2).any())
+    def _run(self, trials: Sequence[Trial]) -> None:
+        """Run those that are not among the latest runs, which are kept: a step asks again for those of the last."""
+        needed = dict.fromkeys(trials)
+        kept = 2 * (len(self.parameters) + 8) * len(self.predictor.recordings)
+        older = [trial for trial in self._runs if trial not in needed]
+        for trial in older[:-kept]:
+            del self._runs[trial]
+        self._runs.update(self._run_trials([trial for trial in needed if trial not in self._runs]))
 
 
-def _moved(point: Array, index: Any, step: float) -> Array:
-    moved = point.copy()
-    moved[index] += step
-    return moved
-
-
-def _key(values: Array) -> tuple[float, ...]:
-    return tuple(float(f"{each:.13g}") for each in values.tolist())
+def _with_starts_moved(point: Point, column: int, step: float) -> Point:
+    starts = tuple(each.copy() for each in point.starts)
+    for each in starts:
+        each[:, column : column + 1] += step * START_SCALES[column % 2]
+    return replace(point, starts=starts)

@@ -1,182 +1,183 @@
-"""A recording from a CSV file, as a spreadsheet or a logger saved it."""
+"""A Recording from a CSV file: which column is which input or signal, and whether its times can be trusted."""
 
 from __future__ import annotations
 
-import csv
-import io
-import itertools
-import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.engine.plan import Plan
-from fibril_simulation.errors import InputError, import_extra, no_such
+from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import ExternalInput
 from fibril_simulation.signals import find_signal, selectors
-from fibril_simulation.studies.calibration.recording import MAX_SECONDS, Recording, make_recording
+from fibril_simulation.studies.calibration.csv_cells import CsvFile
+from fibril_simulation.studies.calibration.csv_numbers import Columns, read_columns, time_column
+from fibril_simulation.studies.calibration.recording import HeldCommands, Recording, Series, Window, make_recording
 
-MAX_BYTES = 256 * 2**20
-_MAX_TITLE_LINES = 100
-_UNITS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-_TIME = re.compile(r"[#%\s]*time(?:stamp)?[\s_]*[\[(]?(\w*)[\])]?", re.IGNORECASE)
-_MISSING = ("", "-", "na", "n/a", "#n/a", "null", "none")
-_WORDS = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
-_REPEAT_SECONDS = 0.02
-
-Rows = list[tuple[int, list[str]]]
-"""Each with its line."""
+# A row that is out of order by no more than this was only logged late.
+_LATE_ROW_SECONDS = 0.1
+_LATE_ROW_STEPS = 5
+# With this share of its steps going each way, a table is sorted by something else than time.
+_SHUFFLED_SHARE = 0.25
+_SHARED_TIMES_SHARE = 0.25
+# A logger that is this much faster than a Device repeats its values.
+_REPEATING_LOGGER = 1.5
 
 
-def read_table(path: Path, plan: Plan, warn: Callable[[str], None]) -> Recording:
-    (line, header), *rows = _rows(path)
-    clock = next(index for index, cell in enumerate(header) if _TIME.fullmatch(cell))
-    unit = _TIME.sub(r"\1", header[clock]).lower()
-    if unit not in _UNITS:
-        raise InputError(no_such("unit of time", unit, _UNITS), file=path, line=line)
-    rows = [(number, cells) for number, cells in rows if cells != header and not cells[0].startswith("#")]
-    read = _Numbers(path, header, rows)
-    times = [time * _UNITS[unit] for time in read.column(clock, dates=True)]
-    if timeless := [number for (number, _), time in zip(rows, times, strict=True) if not math.isfinite(time)]:
-        warn(f"{path}:{timeless[0]}: this row has no time, and is left out; there are {len(timeless)} such rows")
-    commands: dict[str, dict[str, list[float]]] = defaultdict(dict)
-    samples: dict[str, list[tuple[float, float]]] = {}
-    for index, title in enumerate(header):
-        if index == clock or not title:
+@dataclass(frozen=True)
+class _Meaning:
+    """What a column holds: a signal (`part` is None), or the key `part` of an input's value ("" for all of it)."""
+
+    name: str
+    part: str | None = None
+
+
+def read_table(path: Path, plan: Plan, warn: Callable[[str], None], window: Window | None = None) -> Recording:
+    file = CsvFile(path)
+    meanings = _column_meanings(file, plan, warn)
+    table = read_columns(file, meanings)
+    timeless = np.isnan(table.times)
+    if timeless.any():
+        line = table.lines[timeless.argmax()]
+        warn(f"{path}:{line}: this row has no time, and is left out; there are {timeless.sum()} such rows")
+    series: dict[str, Series] = {}
+    inputs: dict[str, dict[str, Array]] = defaultdict(dict)
+    for index, meaning in meanings.items():
+        values = table.values.pop(index)
+        given = ~np.isnan(values) & ~timeless
+        rows = slice(None) if given.all() else given
+        times, lines = table.times[rows], table.lines[rows]
+        _refuse_restart(path, times, lines)
+        if meaning.part is None:
+            _refuse_coarse_times(path, times, values[rows], lines, plan.timestep)
+            series[meaning.name] = _without_repeats(plan, meaning.name, Series(times, values[rows], delivered=True))
+        else:
+            inputs[meaning.name][meaning.part] = values
+    commands = [_held_commands(path, plan, id, parts, table) for id, parts in inputs.items()]
+    return make_recording(path, plan.timestep, commands, series, window or Window())
+
+
+def _column_meanings(file: CsvFile, plan: Plan, warn: Callable[[str], None]) -> dict[int, _Meaning]:
+    meanings: dict[int, _Meaning] = {}
+    for index, title in enumerate(file.header):
+        if index == time_column(file) or not title:
             continue
         try:
-            name, part = _meaning(title, plan)
+            meaning = _meaning(title, plan)
         except InputError as error:
-            if not re.search("[:/]", title):
-                warn(f"{path}: the column {title!r} is no input and no signal, and is left out")
-                continue
-            raise InputError(error.problem, file=path, line=line, key=title) from error
-        if name in samples or part in commands.get(name, ()):
-            raise InputError("two columns have this name; remove one", file=path, line=line, key=title)
-        if part is None:
-            samples[name] = _fresh(plan, name, list(zip(times, read.column(index), strict=True)))
-        else:
-            commands[name][part] = read.column(index)
-    inputs = [each for id, parts in commands.items() for each in _held(path, plan, id, parts, times)]
-    return make_recording(path, plan, inputs, samples, delivered=samples)
+            if re.search("[:/]", title):
+                raise InputError(error.problem, file=file.path, line=file.header_line, key=title) from error
+            warn(f"{file.path}: the column {title!r} is no input and no signal, and is left out")
+            continue
+        if meaning in meanings.values():
+            raise InputError("two columns have this name; remove one", file=file.path, line=file.header_line, key=title)
+        meanings[index] = meaning
+    return meanings
 
 
-def _rows(path: Path) -> Rows:
-    """The header, which is the first line with a `time` column, and each row after it that is not empty."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"a CSV may hold {MAX_BYTES >> 20} MiB at most; thin it, or split it", file=path)
-        text = str(import_extra("charset_normalizer", "studies").from_path(path).best() or "")
-    except OSError as error:
-        raise InputError(f"cannot read this recording: {error.strerror}", file=path) from error
-    lines = io.StringIO(text, newline=None).readlines()
-    try:
-        for (start, line), delimiter in itertools.product(enumerate(lines[:_MAX_TITLE_LINES]), ",;\t| "):
-            cells = [each.strip() for each in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), ())]
-            if any(map(_TIME.fullmatch, cells)) and any(
-                re.search(r"[a-z_]:\S.*\.", each, re.IGNORECASE) for each in cells
-            ):
-                reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-                rows = ((start + reader.line_num, [each.strip() for each in row]) for row in reader)
-                return [(number, row) for number, row in rows if any(row)]
-    except csv.Error as error:
-        raise InputError(f"not a table: {error}; save it as CSV", file=path) from error
-    example = "time,arm/command,joint:arm_joint.position"
-    raise InputError(
-        f"found no header with a `time` column and a signal; save it as CSV, headed like {example}", file=path
-    )
-
-
-class _Numbers:
-    def __init__(self, path: Path, header: list[str], rows: Rows) -> None:
-        self._path, self._header, self._rows = path, header, rows
-        self._marks: dict[str, int] = {}
-        for line, cells in rows:
-            if any(cells[len(header) :]):
-                remedy = "if its numbers have decimal commas, save it with ; between the columns"
-                raise InputError(f"this row has more cells than the header; {remedy}", file=path, line=line)
-
-    def column(self, index: int, dates: bool = False) -> list[float]:
-        """NaN where a cell is empty."""
-        values = []
-        for line, cells in self._rows:
-            cell = cells[index] if index < len(cells) else ""
-            try:
-                values.append(self._seconds(cell) if dates and ":" in cell else self._number(cell, line))
-            except ValueError as error:
-                problem = (
-                    f"{cell[:40]!r} is not a number, with one kind of decimal mark in the file and no thousands mark"
-                )
-                raise InputError(problem, file=self._path, line=line, key=self._header[index]) from error
-        return values
-
-    def _number(self, cell: str, line: int) -> float:
-        cell = cell.lower().removeprefix("'").replace("−", "-")
-        if cell in _MISSING or cell in _WORDS:
-            return _WORDS.get(cell, math.nan)
-        self._marks |= {mark: line for mark in ".," if mark in cell}
-        if len(self._marks) > 1 or "_" in cell:
-            raise ValueError(cell)
-        return float(cell.replace(",", "."))
-
-    @staticmethod
-    def _seconds(cell: str) -> float:
-        moment = datetime.fromisoformat(cell if "-" in cell[:5] else f"1970-01-01T{cell}")
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def _meaning(title: str, plan: Plan) -> tuple[str, str | None]:
-    """An input's ID and the key of its value ("" for the whole), or a signal's selector and None."""
+def _meaning(title: str, plan: Plan) -> _Meaning:
+    """Find the input or signal that a title names, in any letter case."""
     known = [*plan.inputs, *selectors(plan.layout)]
     stems = [each for each in known if re.match(rf"{re.escape(each)}($|[.\[])", title, re.IGNORECASE)]
-    stem = max(stems, key=lambda each: (len(each), title.startswith(each)), default="")
+    if not stems:
+        raise InputError(no_such("input or signal", title, known))
+    stem = max(stems, key=lambda each: (len(each), title.startswith(each)))
     rest = title[len(stem) :]
     if stem in plan.inputs:
-        return stem, rest.strip(".[]").lower() if plan.inputs[stem].type == "twist" else rest.strip(".[]")
-    if not stem:
-        raise InputError(no_such("input or signal", title, known))
-    signal = find_signal(
-        plan.layout,
-        stem
-        + next(
-            (f"[{each}]" for each in find_signal(plan.layout, stem).labels if f"[{each}]" in (rest, rest.lower())), rest
-        ),
-    )
+        part = rest.strip(".[]")
+        return _Meaning(stem, part.lower() if plan.inputs[stem].type == "twist" else part)
+    whole = find_signal(plan.layout, stem)
+    spellings = {f"[{label}]".lower(): f"[{label}]" for label in whole.labels}
+    if rest not in spellings.values():
+        rest = spellings.get(rest.lower(), rest)
+    signal = find_signal(plan.layout, stem + rest)
     if signal.size > 1:
         raise InputError(f"this has {signal.size} numbers; give each a column, as in {signal.selector}[0]")
-    return (signal.selector if signal.scalar else f"{signal.selector}[{(*signal.labels, 0)[0]}]"), None
+    if whole.scalar:
+        return _Meaning(stem)
+    element = signal.start - whole.start
+    return _Meaning(f"{stem}[{whole.labels[element] if whole.labels else element}]")
 
 
-def _fresh(plan: Plan, selector: str, pairs: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    """A logger that is faster than a Device repeats its value. Only the first of those tells when it came."""
-    source, times = find_signal(plan.layout, selector).source, [time for time, _ in pairs]
-    if source is None or len(pairs) < 2 or not abs(np.nanmedian(np.diff(times))) * source.rate < 2 / 3:
-        return pairs
-    return [pair for before, pair in itertools.pairwise([(0, math.nan), *pairs]) if pair[1] != before[1]]
+def _refuse_restart(path: Path, times: Array, lines: NDArray[np.int32]) -> None:
+    """Rows may be oldest first, newest first, or in no order. A clock that starts again would mix two runs."""
+    steps = np.diff(times)
+    forward, backward = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if not min(forward, backward) or min(forward, backward) > _SHUFFLED_SHARE * len(steps) + 2:
+        return
+    if backward > forward:
+        steps = -steps
+    usual_step = float(np.median(steps[steps > 0]))
+    jumps = steps < -max(min(_LATE_ROW_STEPS * usual_step, _LATE_ROW_SECONDS), 1.5 * usual_step)
+    if jumps.any():
+        row = int(jumps.argmax()) + 1
+        problem = f"the time jumps {'back' if forward >= backward else 'ahead'} by {-steps[row - 1]:.6g} s"
+        remedy = "if the clock started again, make each run a file of its own; else sort the rows by time"
+        raise InputError(f"{problem}; {remedy}", file=path, line=int(lines[row]))
 
 
-def _held(
-    path: Path, plan: Plan, id: str, parts: dict[str, list[float]], times: list[float]
-) -> Iterator[tuple[float, ExternalInput]]:
-    """Each change, repeated until the next so that no watchdog acts."""
-    changes: list[tuple[float, Any]] = []
-    held: dict[str, float] = {}
-    order = sorted((index for index, time in enumerate(times) if math.isfinite(time)), key=times.__getitem__)
-    for index in order:
-        held = held | {part: values[index] for part, values in parts.items() if not math.isnan(values[index])}
-        if held and (not changes or changes[-1][1] != held.get("", held)):
-            changes.append((times[index], held.get("", held)))
-    for (time, value), (end, _) in itertools.pairwise([*changes, (times[order[-1]] if order else 0, None)]):
-        try:
-            plan.parse(external := ExternalInput(id, value))
-        except InputError as error:
-            raise InputError(f"at time {time:g}, {error}", file=path) from error
-        repeats = math.ceil((min(end - time, MAX_SECONDS) - plan.timestep) / _REPEAT_SECONDS) * (
-            end - changes[0][0] <= MAX_SECONDS
-        )
-        yield from ((time + count * _REPEAT_SECONDS, external) for count in range(max(repeats, 1)))
+def _refuse_coarse_times(path: Path, times: Array, values: Array, lines: NDArray[np.int32], timestep: float) -> None:
+    """Refuse a clock that is slower than the measurements, such as one in whole seconds."""
+    shared = times[1:] == times[:-1]
+    differing = shared & (values[1:] != values[:-1])
+    if np.count_nonzero(differing) <= _SHARED_TIMES_SHARE * np.count_nonzero(values[1:] != values[:-1]):
+        return
+    steps = np.abs(np.diff(times))[~shared]
+    if not len(steps) or np.median(steps) > 1.01 * timestep:
+        problem = "this row has the time of the row before and another measurement, as many rows do"
+        remedy = "log the times with more digits, down to milliseconds"
+        raise InputError(f"{problem}; {remedy}", file=path, line=int(lines[differing.argmax() + 1]))
+
+
+def _without_repeats(plan: Plan, selector: str, series: Series) -> Series:
+    """A logger that is faster than a Device repeats its value. Only the first row of each tells when it came."""
+    source = find_signal(plan.layout, selector).source
+    if source is None or len(series.times) < 2:
+        return series
+    order = np.argsort(series.times, kind="stable")
+    times, values = series.times[order], series.values[order]
+    if np.median(np.diff(times[:10_000])) * source.rate * _REPEATING_LOGGER >= 1:
+        return series
+    is_new = np.concatenate(([True], values[1:] != values[:-1]))
+    return Series(times[is_new], values[is_new], series.delivered)
+
+
+def _held_commands(path: Path, plan: Plan, id: str, parts: Mapping[str, Array], table: Columns) -> HeldCommands:
+    """The rows in which an input's value changes. An empty cell holds the value above it."""
+    times, lines = table.times, table.lines
+    if not (times[1:] >= times[:-1]).all():
+        order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+        times, lines = times[order], lines[order]
+        parts = {part: column[order] for part, column in parts.items()}
+    changes = np.zeros(len(times), bool)
+    for column in parts.values():
+        _fill_down(column)
+        is_new = np.concatenate(([True], column[1:] != column[:-1]))[: len(column)]
+        changes |= is_new & ~np.isnan(column)
+    rows = slice(None) if changes.all() else changes
+    commands = HeldCommands(id, times[rows], {part: column[rows] for part, column in parts.items()})
+    # If any value is out of range, the largest or the smallest is.
+    for column in commands.parts.values():
+        if np.isnan(column).all():
+            continue
+        for row in (0, int(np.nanargmin(column)), int(np.nanargmax(column))):
+            try:
+                plan.parse(ExternalInput(id, commands.value(row)))
+            except InputError as error:
+                raise InputError(str(error), file=path, line=int(lines[rows][row])) from error
+    return commands
+
+
+def _fill_down(column: Array) -> None:
+    """Replace each NaN with the last number before it, in place."""
+    empty = np.isnan(column)
+    if empty.any():
+        last_given = np.arange(len(column), dtype=np.int32)
+        last_given[empty] = 0
+        column[:] = column[np.maximum.accumulate(last_given)]

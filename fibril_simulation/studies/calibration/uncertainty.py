@@ -1,103 +1,173 @@
-"""How well the data fix each parameter."""
+"""How well the measurements fix each parameter: its 95% interval, and whether it is determined at all."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import Array
-from fibril_simulation.studies.calibration.problem import Mask, Problem
+from fibril_simulation.errors import import_extra
+from fibril_simulation.studies.calibration.parameters import Parameter
+from fibril_simulation.studies.calibration.problem import Mask, Problem, Slopes
+from fibril_simulation.studies.calibration.solver import Solution, reduce
+from fibril_simulation.studies.calibration.weighting import noise_weighting, systematic_signals
 
-_DEVIATIONS_FOR_95 = 1.96
-# Past this ratio of a parameter's spread to what it would be alone, the rest is the error of finite differences.
-_ENTANGLED = 2000
-_PARTNERS = 0.8
+DEVIATIONS_FOR_95 = 1.96
+NO_EFFECT = "has no effect on these measurements"
+HARDLY_CONSTRAINED = "is hardly constrained by these measurements"
+
+# Limits on the ratio of a parameter's spread to what that would be if it were fitted alone. Past the first, only fine
+# details tell it from the others, and a model that is not exact has those wrong. Past the second, what tells them
+# apart is the error of finite differences.
+_ENTANGLED = 30
+_ENTANGLED_IN_AN_EXACT_MODEL = 2000
+_PARTNER_CORRELATION = 0.8
+_MIN_STRETCHES = 5
+# With no measurements at all, a parameter is known to ten widths of its bounds.
+_PRIOR = 0.1**2
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`interval` is at 95%. `note` says plainly what is wrong with it, if anything is."""
+    """`interval` is at 95%. `note` says what is wrong with it, if anything is."""
 
-    value: float
+    value: float | None
+    """None if it keeps the Manifest's value, and that is not one number."""
     interval: tuple[float, float]
     identifiable: bool
     note: str = ""
     confounded_with: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+    fitted: bool = True
+    """False if it keeps the Manifest's value."""
 
 
-def noise_of(problem: Problem, errors: Array, rows: Mask) -> Array:
-    """Each series' standard deviation, which a few wild samples do not move."""
-    noise = np.ones(len(problem.names))
-    for index in np.unique(problem.series[rows]):
-        own = np.abs(errors[problem.series[rows] == index])
-        tame = own[own <= 6 * np.percentile(own, 75)]
-        noise[index] = max(np.sqrt(np.mean(tame**2)), 1e-6 * problem.measured[problem.series == index].std(), 1e-9)
-    return noise
-
-
-def persistence(problem: Problem, errors: Array, rows: Mask) -> Array:
-    """How much each series' error is like the one before it: 0 for noise, and near 1 for a model that is wrong."""
-    likeness = np.zeros(len(problem.names))
-    for index in np.unique(problem.series[rows]):
-        own = errors[problem.series[rows] == index]
-        limit = 6 * np.percentile(np.abs(own), 75)
-        own = own.clip(-limit, limit)
-        likeness[index] = np.clip(own[1:] @ own[:-1] / (own @ own or 1), 0, 0.995)
-    return likeness
-
-
-def estimates(problem: Problem, keys: Sequence[str], point: Array, free: Mask, rows: Mask) -> dict[str, Estimate]:
-    unknowns, errors = problem.unknowns, problem.errors(point, rows)
-    alike = persistence(problem, errors, rows)
-    # Errors that are alike are worth fewer independent ones.
-    noise = noise_of(problem, errors, rows) * np.sqrt((1 + alike) / (1 - alike))
-    slopes = problem.slopes(point, free, rows, central=True) / noise[problem.series[rows], None] * unknowns.scale[free]
-    covariance = _covariance(slopes)
-    halves = _DEVIATIONS_FOR_95 * np.sqrt(covariance.diagonal()) * unknowns.scale[free]
-    # A delay that is known to the tick is one of a few values, and adds no doubt to the others.
-    pinned = halves < unknowns.tick[free] / 2
-    halves = np.where(
-        pinned,
-        unknowns.tick[free] / 2,
-        _DEVIATIONS_FOR_95 * np.sqrt(_covariance(slopes * ~pinned).diagonal()) * unknowns.scale[free],
-    )
-    effects, deviations = np.linalg.norm(slopes, axis=0), np.sqrt(covariance.diagonal())
-    found = {}
-    for index, key in enumerate(keys):
-        value, low, high, half = (
-            float(point[index]),
-            float(unknowns.low[index]),
-            float(unknowns.high[index]),
-            float(halves[index]),
+def estimate(problem: Problem, solution: Solution, free: Mask, rows: Mask) -> dict[int, Estimate]:
+    """The estimates of the `free` parameters, by their index."""
+    parameters = [each for each, is_free in zip(problem.parameters, free, strict=True) if is_free]
+    if not parameters:
+        return {}
+    is_systematic = bool(systematic_signals(problem, solution.errors, rows))
+    weighted = _Weighted(problem, solution.slopes, solution.errors, free, rows)
+    limit = _ENTANGLED
+    if weighted.entanglement().max() > limit and not (is_systematic or problem.is_drive):
+        limit = _ENTANGLED_IN_AN_EXACT_MODEL
+        weighted = _Weighted(
+            problem, problem.slopes(solution.point, free, rows, central=True), solution.errors, free, rows
         )
-        interval = max(low, value - half), min(high, value + half)
-        likeness = np.abs(covariance[index]) / deviations[index] / deviations
-        partners = tuple(other for at, other in enumerate(keys) if at != index and likeness[at] > _PARTNERS)
-        entangled = effects[index] * deviations[index] > _ENTANGLED
-        if effects[index] < _DEVIATIONS_FOR_95:
-            found[key] = Estimate(
-                float(unknowns.initial[index]),
-                (low, high),
-                False,
-                "has no effect on these measurements, and keeps its initial value",
-            )
-        elif entangled or half > min(max(abs(value) / 2, (high - low) / 50, unknowns.tick[index]), 0.4 * (high - low)):
-            note = (
-                f"cannot be told apart from {', '.join(partners)}"
-                if partners
-                else "the measurements hardly constrain it"
-            )
-            found[key] = Estimate(value, (low, high) if entangled else interval, False, note, partners)
+    halves = _half_intervals(weighted, parameters, is_systematic)
+    effects, entangled, correlations = weighted.effects(), weighted.entanglement() > limit, weighted.correlations()
+    found = {}
+    for column, (index, parameter) in enumerate(zip(np.flatnonzero(free).tolist(), parameters, strict=True)):
+        value, half = float(solution.point.values[index]), float(halves[column])
+        bounds = (parameter.low, parameter.high)
+        interval = (max(parameter.low, value - half), min(parameter.high, value + half))
+        alike = np.flatnonzero(correlations[column] > _PARTNER_CORRELATION)
+        partners = tuple(parameters[other].name for other in alike if other != column)
+        too_wide = half > min(max(abs(value) / 2, parameter.width / 50, parameter.tick), 0.4 * parameter.width)
+        if effects[column] < DEVIATIONS_FOR_95:
+            found[index] = Estimate(value, bounds, False, NO_EFFECT, (), parameter.keys)
+        elif entangled[column] or too_wide:
+            note = f"cannot be told apart from {', '.join(partners)}" if partners else HARDLY_CONSTRAINED
+            interval = bounds if entangled[column] else interval
+            found[index] = Estimate(value, interval, False, note, partners, parameter.keys)
         else:
-            pressed = min(value - low, high - value) < 1e-4 * (high - low) and value > 1e-4 * (high - low)
-            found[key] = Estimate(value, interval, True, "is at a bound, and may lie beyond it" * pressed)
+            note = "is at a bound, and may lie beyond it" if _is_at_bound(parameter, value) else ""
+            found[index] = Estimate(value, interval, True, note, (), parameter.keys)
     return found
 
 
+def kept_as_in_manifest(parameter: Parameter, found: Estimate) -> Estimate:
+    """The estimate of an undetermined parameter, once it is back at the Manifest's value."""
+    values = set(parameter.nominal.values())
+    value = values.pop() if len(values) == 1 else None
+    return replace(found, value=value, note=f"{found.note}, and keeps the Manifest's value", fitted=False)
+
+
+def _is_at_bound(parameter: Parameter, value: float) -> bool:
+    """A bound of 0 does not count, since nothing lies beyond it."""
+    margin = 1e-4 * parameter.width
+    return min(value - parameter.low, parameter.high - value) < margin and abs(value) > margin
+
+
+class _Weighted:
+    """The linear problem at the solution, in units of the noise and of the parameters' widths."""
+
+    def __init__(self, problem: Problem, slopes: Slopes, errors: Array, free: Mask, rows: Mask) -> None:
+        factors = noise_weighting(problem, errors, rows).factors(errors)
+        reduced = list(reduce(problem, slopes, errors, factors, rows).values())
+        order = np.concatenate([each.rows for each in reduced])
+        self.slopes = np.vstack([each.slopes[:, free] for each in reduced])
+        self.errors = np.concatenate([each.errors for each in reduced])
+        self.stretch = problem.stretch[rows][order]
+        fields = np.unique([selector.partition("[")[0] for _, selector in problem.names], return_inverse=True)[1]
+        self.field = fields[problem.series[rows][order]]
+
+    def effects(self) -> Array:
+        """By how many standard deviations each parameter's whole range changes the prediction."""
+        effects: Array = np.linalg.norm(self.slopes, axis=0)
+        return effects
+
+    def entanglement(self) -> Array:
+        ratios: Array = self.effects() * np.sqrt(_covariance(self.slopes).diagonal())
+        return ratios
+
+    def correlations(self) -> Array:
+        covariance = _covariance(self.slopes)
+        deviations = np.sqrt(covariance.diagonal())
+        correlations: Array = np.abs(covariance) / np.outer(deviations, deviations)
+        return correlations
+
+
+def _half_intervals(weighted: _Weighted, parameters: Sequence[Parameter], is_systematic: bool) -> Array:
+    """Half of each interval, in the parameter's own unit."""
+    widths, ticks = np.array([(each.width, each.tick) for each in parameters]).T
+    halves = _half_widths(weighted.slopes, weighted, is_systematic) * widths
+    # A delay that is known to the tick is one of a few values, and adds no doubt to the others.
+    pinned = halves < ticks / 2
+    if pinned.any() and not is_systematic:
+        halves = _half_widths(weighted.slopes * ~pinned, weighted, is_systematic) * widths
+    rounded: Array = np.where(pinned, 0, halves) + ticks / 2
+    return rounded
+
+
+def _half_widths(slopes: Array, weighted: _Weighted, is_systematic: bool) -> Array:
+    """The largest of: what the noise allows, how the stretches scatter, and how the signals disagree."""
+    halves: Array = DEVIATIONS_FOR_95 * np.sqrt(_covariance(slopes).diagonal())
+    count = len(np.unique(weighted.stretch))
+    if count >= _MIN_STRETCHES:
+        shifts, _ = _leaving_out(slopes, weighted.errors, weighted.stretch)
+        # This is the jackknife. Student's t is for where the noise says too little, so only the stretches count.
+        deviations = (
+            import_extra("scipy.special", "studies").stdtrit(count - 1, 0.975) if is_systematic else DEVIATIONS_FOR_95
+        )
+        halves = np.maximum(halves, deviations * np.sqrt((count - 1) * shifts.var(axis=0)))
+    if is_systematic:
+        shifts, spreads = _leaving_out(slopes, weighted.errors, weighted.field)
+        halves = np.maximum(halves, (np.abs(shifts) - DEVIATIONS_FOR_95 * spreads).max(axis=0))
+    return halves
+
+
+def _leaving_out(slopes: Array, errors: Array, groups: NDArray[np.intp]) -> tuple[Array, Array]:
+    """Groups × parameters: how far the solution moves without each group of rows, and its deviation then."""
+    normal = slopes.T @ slopes + _PRIOR * np.eye(slopes.shape[1])
+    gradient = slopes.T @ errors
+    shifts, deviations = [], []
+    for group in np.unique(groups):
+        own, own_errors = slopes[groups == group], errors[groups == group]
+        covariance = np.linalg.pinv(normal - own.T @ own, hermitian=True)
+        # At a bound or a rounded delay the gradient is not zero. Each group is given its share of that.
+        share = own.T @ own @ np.linalg.solve(normal, gradient)
+        shifts.append(covariance @ (own.T @ own_errors - share))
+        deviations.append(np.sqrt(np.abs(covariance.diagonal())))
+    return np.array(shifts), np.array(deviations)
+
+
 def _covariance(slopes: Array) -> Array:
-    """In units of each unknown's scale. With no data at all, that is what it is known to, ten times over."""
-    _, strengths, directions = np.linalg.svd(np.vstack((slopes, 0.1 * np.eye(slopes.shape[1]))), full_matrices=False)
+    prior = np.sqrt(_PRIOR) * np.eye(slopes.shape[1])
+    _, strengths, directions = np.linalg.svd(np.vstack((slopes, prior)), full_matrices=False)
     covariance: Array = directions.T / strengths**2 @ directions
     return covariance

@@ -28,7 +28,7 @@ def calibrate(folder, recordings, fit=FIT, devices=None, **keys):
     file = write_manifest(
         folder, name="calibration.yaml", manifest="simulation.yaml", recordings=recordings, fit=fit, **keys
     )
-    return cli("calibrate", file, "--output", folder / "fitted.yaml", "--json", "--jobs=2")
+    return cli("calibrate", file, "--output", folder / "fitted.yaml", "--json", "--jobs=1")
 
 
 def assert_recovers(found, truth=TRUTH, ticks=0):
@@ -48,7 +48,11 @@ def test_it_recovers_the_truth_from_plain_mujoco_and_flags_what_has_no_effect(tm
     found = result.json["parameters"]
     assert_recovers(found)
     idle = found["body:bystander.mass"]
-    assert (idle["identifiable"], idle["value"], idle["interval"]) == (False, 2, [1, 5]) and "no effect" in idle["note"]
+    assert (idle["identifiable"], idle["value"], idle["interval"]) == (
+        False,
+        pytest.approx(4.18879),
+        [1, 5],
+    ) and "no effect" in idle["note"]
     held_out = result.json["errors"][1]["held_out"]
     assert held_out["before"] > 0.05 and held_out["after"] == pytest.approx(0.002, rel=0.25)
     assert result.json["systematic"] == [] and (tmp_path / "fitted.png").stat().st_size
@@ -210,6 +214,6 @@ def test_a_bases_command_is_read_from_a_column_for_each_part_and_holds(tmp_path)
     (tmp_path / "t.csv").write_text(
         "time,base/command.vx,base/command.wz,body:base_link.position[x]\n0,0.3,,0\n1,,1,0\n2,,,0\n3,,,0\n4,,,0\n"
     )
-    inputs = read_table(tmp_path / "t.csv", example("rover"), pytest.fail).inputs
+    inputs = list(read_table(tmp_path / "t.csv", example("rover"), pytest.fail).inputs)
     assert (inputs[0][1].value, inputs[-1][1].value) == ({"vx": 0.3}, {"vx": 0.3, "wz": 1})
     assert np.diff([time for time, _ in inputs]).max() < 0.03

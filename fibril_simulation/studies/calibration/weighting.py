@@ -1,0 +1,85 @@
+"""How much each row counts in the fit: by its series' noise, by how alike its errors are, and less if it is wild."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.studies.calibration.problem import Mask, Problem
+
+# In standard deviations of the noise. An error beyond this counts by its size, not by its square.
+_ROBUST_SCALE = 3.0
+# No series is trusted to better than this share of the motion's size, even if it was simulated with no noise.
+_NOISE_FLOOR = 1e-4
+_ROUGH_NOISE = 0.1
+_SYSTEMATIC_LIKENESS = 0.5
+_SYSTEMATIC_SIZE = 1e-3
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """For each row: the noise of its series, and the share of an independent sample that it is worth."""
+
+    noise: Array
+    worth: Array
+
+    def cost(self, errors: Array | None) -> float:
+        """The soft-L1 loss. For small errors it is χ². A run that diverged costs infinity."""
+        if errors is None:
+            return np.inf
+        return float(2 * _ROBUST_SCALE**2 * (self.worth * (self._softening(errors) - 1)).sum())
+
+    def factors(self, errors: Array) -> Array:
+        """What to multiply each row by, so that plain least squares near these errors minimises `cost`."""
+        factors: Array = np.sqrt(self.worth / self._softening(errors)) / self.noise
+        return factors
+
+    def _softening(self, errors: Array) -> Array:
+        softening: Array = np.sqrt(1 + (errors / self.noise / _ROBUST_SCALE) ** 2)
+        return softening
+
+
+def rough_weighting(problem: Problem, rows: Mask) -> Weighting:
+    """By the size of each series' motion. It serves until a fit has shown the noise."""
+    return Weighting(_ROUGH_NOISE * _motion(problem)[problem.series[rows]], np.ones(rows.sum()))
+
+
+def noise_weighting(problem: Problem, errors: Array, rows: Mask) -> Weighting:
+    """By the errors that remain. Errors that are like their neighbours are worth fewer independent ones."""
+    noise, likeness = _noise_and_likeness(problem, errors, rows)
+    series = problem.series[rows]
+    return Weighting(noise[series], ((1 - likeness) / (1 + likeness))[series])
+
+
+def systematic_signals(problem: Problem, errors: Array, rows: Mask) -> list[str]:
+    """The signals whose errors do not look like noise."""
+    noise, likeness = _noise_and_likeness(problem, errors, rows)
+    wrong = (likeness > _SYSTEMATIC_LIKENESS) & (noise > _SYSTEMATIC_SIZE * _motion(problem))
+    return list(dict.fromkeys(problem.names[index][1] for index in np.flatnonzero(wrong)))
+
+
+def _motion(problem: Problem) -> Array:
+    """Each series' standard deviation within a stretch. It is raised for a nearly still one, which must not rule."""
+    _, groups = np.unique(problem.series * len(problem.stretches) + problem.stretch, return_inverse=True)
+    means = np.bincount(groups, problem.measured) / np.bincount(groups)
+    spreads = np.sqrt(
+        np.bincount(problem.series, (problem.measured - means[groups]) ** 2) / np.bincount(problem.series)
+    )
+    raised: Array = np.maximum(spreads, max(0.05 * spreads.max(), 1e-6))
+    return raised
+
+
+def _noise_and_likeness(problem: Problem, errors: Array, rows: Mask) -> tuple[Array, Array]:
+    """Each series' standard deviation, and the correlation of each error with the next. Wild samples move neither."""
+    noise, likeness = _NOISE_FLOOR * _motion(problem), np.zeros(len(problem.names))
+    series = problem.series[rows]
+    for index in np.unique(series):
+        own = errors[series == index]
+        # The higher percentile keeps a robot that mostly stands still from making all its motion look wild.
+        limit = max(6 * np.percentile(np.abs(own), 75), 2 * np.percentile(np.abs(own), 95))
+        noise[index] = max(np.sqrt(np.mean(own[np.abs(own) <= limit] ** 2)), noise[index])
+        own = own.clip(-limit, limit)
+        likeness[index] = np.clip(own[1:] @ own[:-1] / (own @ own or 1), 0, 0.995)
+    return noise, likeness
