@@ -18,6 +18,14 @@ from fibril_simulation.signals import find_signal
 RESET = "reset"
 """The ID of the input that restores the initial state."""
 
+REWIND_CLOCK = "clock:rewind"
+"""The ID of an input that changes nothing in a run. It records the tick at which `/clock` went back to zero."""
+
+# The types of the events by which controllers report on their goals.
+TRAJECTORY_STARTED = "trajectory_started"
+TRAJECTORY_RESULT = "trajectory_result"
+GRIPPER_RESULT = "gripper_result"
+
 CONTACT = np.dtype(
     [
         ("position", "<f8", 3),  # world frame, m

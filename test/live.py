@@ -10,6 +10,7 @@ import sys
 import time
 from collections import defaultdict
 
+from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
@@ -19,15 +20,34 @@ PATIENCE = 60
 _NUMBERS = itertools.count()
 
 
-def node_command(*ros_arguments, **parameters):
+def node_command(*ros_arguments, module="fibril_simulation.ros.main", **parameters):
     settings = [
         each for name, value in parameters.items() for each in ("-p", f"{name}:={json.dumps(value, default=str)}")
     ]
-    return [sys.executable, "-m", "fibril_simulation.ros.main", "--ros-args", *ros_arguments, *settings]
+    return [sys.executable, "-m", module, "--ros-args", *ros_arguments, *settings]
 
 
 def nanoseconds(stamp):
     return stamp.sec * 10**9 + stamp.nanosec
+
+
+class Action:
+    """A client of one action. `feedback` gathers that of all its goals."""
+
+    def __init__(self, live, name, type):
+        self._live, self.feedback = live, []
+        self.client = ActionClient(live.node, type, name, feedback_sub_qos_profile=QoSProfile(depth=5000))
+        live.until(self.client.server_is_ready)
+
+    def send(self, goal):
+        future = self.client.send_goal_async(goal, lambda message: self.feedback.append(message.feedback))
+        self._live.until(future.done)
+        return future.result()
+
+    def result(self, handle):
+        future = handle.get_result_async()
+        self._live.until(future.done)
+        return future.result()
 
 
 class Live:
@@ -80,6 +100,9 @@ class Live:
         future = self.client(name, type).call_async(interface(type).Request(**fields))
         self.until(future.done)
         return future.result()
+
+    def action(self, name, type):
+        return Action(self, name, type)
 
     def standard(self, name, **fields):
         return self.call(name, f"simulation_interfaces/srv/{name.title().replace('_', '')}", **fields)

@@ -27,7 +27,7 @@ from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import Task
 from fibril_simulation.engine.watchdog import Watchdogs
 from fibril_simulation.errors import FibrilError, InputError, RunError
-from fibril_simulation.frame import RESET, Event, ExternalInput, Frame
+from fibril_simulation.frame import RESET, REWIND_CLOCK, Event, ExternalInput, Frame
 from fibril_simulation.layout import Layout
 from fibril_simulation.model.collision_filter import contact_rules
 from fibril_simulation.record import freeze
@@ -59,6 +59,7 @@ class Episode:
         self.controller_watchdogs = Watchdogs("controller", self.engine_events)
         self.driver_watchdogs = Watchdogs("actuator", self.engine_events)
         state.add_input(InputPort(RESET, "reset", _parse_reset, lambda _: None))
+        state.add_input(InputPort(REWIND_CLOCK, "reset", _parse_reset, lambda _: None))
 
         # Drivers may read Devices, and controllers claim endpoints, so the order of building matters.
         self._devices = self._build_devices(specs)
@@ -215,7 +216,7 @@ class Episode:
         tasks = []
         for spec in specs.controllers:
             with spec.building():
-                tasks.append(ControllerTask(spec, self.state, self.controller_watchdogs))
+                tasks.append(ControllerTask(spec, self.state, self.controller_watchdogs, self.engine_events))
         return tasks
 
     def _build_domains(self, specs: ComponentSpecs) -> list[DomainTask]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from fibril_simulation.components.api.episode_state import EpisodeState
 from fibril_simulation.engine.tick_records import TickRecords
-from fibril_simulation.frame import Event
+from fibril_simulation.frame import GRIPPER_RESULT, TRAJECTORY_RESULT, TRAJECTORY_STARTED, Event
 from fibril_simulation.layout import EngineEventType
 from fibril_simulation.record import freeze
 
@@ -21,10 +21,13 @@ LOG.addHandler(logging.NullHandler())
 
 WATCHDOG = "watchdog"
 
-_MESSAGES = {
+_MESSAGES: dict[str, tuple[tuple[str, ...], str | None]] = {
     WATCHDOG: (("id", "timeout"), "the watchdog of {origin} timed out, after {timeout:g} s without a command"),
+    TRAJECTORY_STARTED: (("id", "goal", "joints", "origins"), None),
+    TRAJECTORY_RESULT: (("id", "goal", "status", "error_code", "message"), None),
+    GRIPPER_RESULT: (("id", "goal", "status", "message", "position", "effort", "stalled", "reached_goal"), None),
 }
-"""For each type, the keys of its data and its line in the log."""
+"""For each type, the keys of its data and its line in the log, if it gets one."""
 
 _LINES_BEFORE_THROTTLING = 20
 _THROTTLED_SECONDS = 10.0
@@ -41,13 +44,14 @@ class EngineEvents:
     def declare(self, event_type: str, origin: str) -> Callable[..., None]:
         """Say that `origin`, such as `actuator:left`, can emit this type. The returned function takes the data."""
         self._origins[event_type].append(origin)
-        log = _ThrottledLog()
+        log, line = _ThrottledLog(), _MESSAGES[event_type][1]
 
         def emit(**data: Any) -> None:
             if self._records.makes_frame:
                 self._records.engine_events.append(Event(event_type, origin, freeze(data)))
-            time = round(self._state.tick_in_progress * float(self._state.model.opt.timestep), 12)
-            log.write(time, _MESSAGES[event_type][1].format(origin=origin, **data))
+            if line is not None:
+                time = round(self._state.tick_in_progress * float(self._state.model.opt.timestep), 12)
+                log.write(time, line.format(origin=origin, **data))
 
         return emit
 

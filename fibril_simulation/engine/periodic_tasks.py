@@ -10,6 +10,7 @@ from fibril_simulation.components.api.controller import Controller
 from fibril_simulation.components.api.domain import Domain
 from fibril_simulation.components.api.episode_state import EpisodeState
 from fibril_simulation.engine.component_specs import ComponentSpec
+from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import Task, due_ticks
 from fibril_simulation.engine.watchdog import Watchdogs
@@ -39,10 +40,13 @@ class _PeriodicTask(Task):
 class ControllerTask(_PeriodicTask):
     """Runs one controller, before the physics step."""
 
-    def __init__(self, spec: ComponentSpec[Controller], state: EpisodeState, watchdogs: Watchdogs) -> None:
+    def __init__(
+        self, spec: ComponentSpec[Controller], state: EpisodeState, watchdogs: Watchdogs, events: EngineEvents
+    ) -> None:
         context = spec.context(ControllerContext, state)
         super().__init__(spec.settings, context, context.first_tick + 1)
         context.start_watchdog = partial(watchdogs.add, context)
+        context.event = lambda event_type: partial(events.declare(event_type, f"controller:{spec.id}"), id=spec.id)
         self.name = f"the controller {spec.id}"
         self._kernel = spec.settings.build(context)
 

@@ -82,6 +82,7 @@ class SimulationHost:
             raise InputError(f"should be 0 or at least 0.001, not {real_time_factor}", key="real_time_factor")
         self.plan = plan
         self.real_time_factor = real_time_factor
+        self.simulated_stamps = simulated_stamps
         self.error: FibrilError | None = None
         self._schedule = Schedule(inputs)
         self._last_tick = NEVER if steps is None else steps

@@ -16,11 +16,12 @@ def _topic_name(name: str) -> str:
     return name
 
 
+Interface = Literal["position", "velocity", "effort"]
 FrameName = Annotated[str, Field(max_length=200)]
 
 
 class Qos(Settings):
-    """By default the node publishes reliably and subscribes best effort, which suits every peer."""
+    """Quality of service. By default the node publishes reliably and subscribes best effort, to suit every peer."""
 
     reliability: Literal["reliable", "best_effort"] | None = None
     durability: Literal["volatile", "transient_local"] = "volatile"
@@ -38,6 +39,10 @@ class Topic(Settings):
     frame_id: FrameName | None = None
     fields: tuple[str, ...] | None = None
     """Of a JointState or an Imu, the ones to publish."""
+    state_interfaces: dict[str, tuple[Interface, ...]] | None = None
+    """Of a published JointState, by joint, its only fields. Its other numbers are NaN, which ros2_control skips."""
+    command_interfaces: dict[str, tuple[Interface, ...]] | None = None
+    """Of a JointState command, by joint, the arrays that it has a place in. By default, as the URDF declares."""
     encoding: str | None = None
     """Of an image: `rgb8`, `bgr8` or `mono8` for colour, and `32FC1` (metres) or `16UC1` (millimetres) for depth."""
     stamped: bool = False
@@ -54,6 +59,8 @@ class Topic(Settings):
 
 
 class Ros(Settings):
+    """How the robot appears in ROS."""
+
     topics: dict[str, Topic] = Field(default_factory=dict)
     """By ID. An ID is its own topic unless it is named here."""
     tf_tree: bool = True

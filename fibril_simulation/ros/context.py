@@ -1,4 +1,4 @@
-"""Starting rclpy, and turning our descriptions of topics into its own."""
+"""Starting rclpy, and finding its classes for message types and QoS."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class _Node(Node):  # type: ignore[misc]
 
 @contextmanager
 def ros_node(name: str, arguments: Sequence[str] = ()) -> Iterator[Any]:
-    """A node in a context of its own, which leaves signals to the caller: rclpy would shut down before we had."""
+    """A node in a context of its own. Signals are left to the caller, who closes the trace before ROS shuts down."""
     context = rclpy.Context()
     try:
         rclpy.init(args=list(arguments), context=context, signal_handler_options=SignalHandlerOptions.NO)
@@ -72,6 +72,17 @@ def interface(name: str) -> Any:
         raise InputError(f"this needs the ROS package {name.partition('/')[0]} ({error}); install it") from error
 
 
+def missing_package(package: str, *kinds: str) -> str | None:
+    """Why an interface package's "msg", "srv" or "action" cannot be imported, with the remedy; None if all can."""
+    try:
+        for kind in kinds:
+            importlib.import_module(f"{package}.{kind}")
+    except ImportError as error:
+        return f"the ROS package {package} is missing ({error}); install it, or run `make setup`"
+    return None
+
+
 def qos_profile(qos: Qos) -> Any:
+    """The Manifest's QoS settings as rclpy's."""
     reliability = ReliabilityPolicy[(qos.reliability or "reliable").upper()]
     return QoSProfile(depth=qos.depth, reliability=reliability, durability=DurabilityPolicy[qos.durability.upper()])

@@ -6,7 +6,6 @@ main thread only watches them and publishes `/diagnostics`. It never waits on si
 
 from __future__ import annotations
 
-import importlib.util
 import time
 from contextlib import ExitStack
 from typing import Any
@@ -14,8 +13,11 @@ from typing import Any
 from fibril_simulation.checks.before_run import warnings_before_run
 from fibril_simulation.engine.plan import compile_plan
 from fibril_simulation.errors import RunError
+from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.manifest.parameters import read_parameters
 from fibril_simulation.manifest.scenario import load_scenario
+from fibril_simulation.ros.actions import offer_actions
+from fibril_simulation.ros.context import missing_package
 from fibril_simulation.ros.diagnostics import Diagnostics
 from fibril_simulation.ros.listening import Listening
 from fibril_simulation.ros.lockstep import PeerWatch
@@ -83,6 +85,8 @@ def _serve_run(node: Any, parameters: NodeParameters, run: LiveRun, stop: StopRe
     host, log = run.host, node.get_logger()
     lockstep = host.plan.manifest.settings.lockstep
     topics = TopicMap(host.plan, clock=parameters.use_sim_time)
+    for warning in topics.warnings:
+        log.warning(warning)
     with ExitStack() as stack:
         publishing = Publishing(node, host, topics, lossless=bool(lockstep) or not parameters.real_time_factor)
         stack.callback(publishing.finish)
@@ -93,13 +97,12 @@ def _serve_run(node: Any, parameters: NodeParameters, run: LiveRun, stop: StopRe
             viewer = stack.enter_context(LiveViewer(host, parameters.viewer_port))
             log.info(f"the viewer is at {viewer.url}")
         commands = Spinner(node, "commands", commands=True)
-        calls = stack.enter_context(Spinner(node, "services", commands=False))
-        services = stack.enter_context(Services(node, calls.executor))
-        offer_triggers(services, host)
-        if importlib.util.find_spec("simulation_interfaces"):
-            from fibril_simulation.ros.standard_services import StandardServices
-
-            StandardServices(services, host, stop)
+        calls = Spinner(node, "services", commands=False)
+        services = Services(node, calls.executor, host)
+        stack.callback(services.destroy_actions)
+        stack.enter_context(calls)
+        stack.enter_context(services)
+        _offer_services(services, host, topics, stop)
 
         stack.enter_context(run)
         diagnostics = Diagnostics(node, host, publishing, listening, run.recorder)
@@ -120,6 +123,25 @@ def _serve_run(node: Any, parameters: NodeParameters, run: LiveRun, stop: StopRe
                 diagnostics.report()
         diagnostics.report()
     return publishing.error or commands.error or calls.error
+
+
+def _offer_services(services: Services, host: SimulationHost, topics: TopicMap, stop: StopRequest) -> None:
+    """Offer all that the installed interface packages allow, and say what they do not."""
+    offer_triggers(services, host)
+    if problem := missing_package("simulation_interfaces", "msg", "srv", "action"):
+        services.log.warning(
+            f"reset_simulation, get_entities and the other standard services are not served: {problem}"
+        )
+    else:
+        from fibril_simulation.ros.standard_services import StandardServices
+
+        StandardServices(services, host, stop)
+    if not topics.actions:
+        return
+    if problem := missing_package("control_msgs", "action"):
+        services.log.warning(f"not served: {', '.join(each.topic for each in topics.actions)}, since {problem}")
+    else:
+        offer_actions(services, host, topics.actions)
 
 
 def _starting_state(run: LiveRun) -> str:

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fibril_simulation.errors import InputError, no_such
-from fibril_simulation.manifest.manifest import Manifest
+from fibril_simulation.manifest.manifest import Manifest, PlacedRobot
 from fibril_simulation.manifest.ros import Qos, Topic
+from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.ros_messages.message_type import MessageType
 from fibril_simulation.ros_messages.registry import built_in_types
 
@@ -128,9 +129,17 @@ class Entries:
                 with self._manifest.places.blaming(entry.key):
                     raise InputError(no_such("ID", entry.id, self._asked))
 
-    def _default_entry(self, id: str) -> Entry:
+    def model_of(self, id: str) -> ModelFiles | None:
+        """The model of the robot that an ID belongs to."""
+        key = self._owner(id).settings.model
+        return self._manifest.models[key] if key else None
+
+    def _owner(self, id: str) -> PlacedRobot:
         owners = [robot for robot in self._manifest.parts if id.startswith(robot.prefix)]
-        robot = max(owners, key=lambda each: len(each.prefix))
+        return max(owners, key=lambda each: len(each.prefix))
+
+    def _default_entry(self, id: str) -> Entry:
+        robot = self._owner(id)
         return Entry(id, f"{robot.key}ros.topics.{id.removeprefix(robot.prefix)}", robot.prefix, Topic(), named=False)
 
 

@@ -10,12 +10,17 @@ from typing import Any
 from fibril_simulation.components.api.episode_state import InputPort
 from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.ros import Topic
-from fibril_simulation.ros_messages.channels import Entries, Entry, Subscription
+from fibril_simulation.manifest.ros2_control import command_interfaces
+from fibril_simulation.ros_messages.channels import Channel, Entries, Entry, Subscription
 from fibril_simulation.ros_messages.registry import built_in_types
 
 MAX_JSON_CHARACTERS = 2**20
 
+FOLLOW_JOINT_TRAJECTORY = "control_msgs/action/FollowJointTrajectory"
+GRIPPER_COMMAND = "control_msgs/action/GripperCommand"
+
 _BOOL = "std_msgs/msg/Bool"
+_JOINT_STATE = "sensor_msgs/msg/JointState"
 _JOY = "sensor_msgs/msg/Joy"
 _STAMPED = "geometry_msgs/msg/TwistStamped"
 _ARRAY = "std_msgs/msg/Float64MultiArray"
@@ -28,10 +33,15 @@ _MESSAGE_TYPES = {
     "numbers": (_ARRAY,),
     "text": ("std_msgs/msg/String",),
     "twist": ("geometry_msgs/msg/Twist", _STAMPED, _JOY),
-    "joints": ("sensor_msgs/msg/JointState", _ARRAY, _TRAJECTORY),
+    "joints": (_JOINT_STATE, _ARRAY, _TRAJECTORY),
 }
 # Further topics for the same input: the last part of each one's ID, and its default message.
 _FURTHER_TOPICS = {"twist": {"joy": _JOY}, "joints": {"commands": _ARRAY, "joint_trajectory": _TRAJECTORY}}
+# By the kind of a goal, its action's type and the last part of its name, which is ros2_control's.
+_ACTIONS = {
+    "trajectory_goal": (FOLLOW_JOINT_TRAJECTORY, "follow_joint_trajectory"),
+    "gripper_goal": (GRIPPER_COMMAND, "gripper_cmd"),
+}
 
 
 def subscriptions_of(port: InputPort, entries: Entries, reliability: str) -> Iterator[Subscription]:
@@ -47,8 +57,24 @@ def subscriptions_of(port: InputPort, entries: Entries, reliability: str) -> Ite
             type = _message_type(entry, port, default_type)
             # The team's own nodes may be reading the joystick, so it drives only where the Manifest says so.
             if entry.settings.enabled and (entry.named or type != _JOY):
-                decode = partial(_decode, type, port, entry.settings)
+                settings = entry.settings
+                if type == _JOINT_STATE and settings.command_interfaces is None:
+                    declared = command_interfaces(entries.model_of(id))
+                    settings = settings.model_copy(update={"command_interfaces": declared})
+                decode = partial(_decode, type, port, settings)
                 yield Subscription(entry.channel(type, reliability, input=port.id), decode)
+
+
+def action_of(port: InputPort, entries: Entries) -> Channel | None:
+    """The action that takes an input's goals, if it has one."""
+    if port.type not in _ACTIONS:
+        return None
+    type, suffix = _ACTIONS[port.type]
+    with entries.of(f"{port.id.rpartition('/')[0]}/{suffix}") as entry:
+        if "qos" in entry.settings.model_fields_set:
+            raise InputError("an action has ROS's standard QoS; remove this", key="qos")
+        entry.allow_only()
+        return entry.channel(entry.choose_type([type]), "reliable", input=port.id) if entry.settings.enabled else None
 
 
 def any_input(message: Any) -> tuple[str, Any]:
@@ -76,6 +102,8 @@ def _message_type(entry: Entry, port: InputPort, default: str | None) -> str:
         keys.append("stamped")
     if type == _JOY:
         keys += ["linear_scale", "angular_scale"]
+    if type == _JOINT_STATE:
+        keys.append("command_interfaces")
     entry.allow_only(*keys)
     return type
 

@@ -13,7 +13,7 @@ from fibril_simulation.layout import ticks_of
 from fibril_simulation.manifest.ros import Qos
 from fibril_simulation.plain import strict
 from fibril_simulation.ros_messages.channels import Channel, Entries, Subscription
-from fibril_simulation.ros_messages.commands import any_input, subscriptions_of
+from fibril_simulation.ros_messages.commands import action_of, any_input, subscriptions_of
 from fibril_simulation.ros_messages.publications import TF, SourcePublications
 from fibril_simulation.ros_messages.template import Template, text_message
 from fibril_simulation.ros_messages.transforms import TfTree
@@ -50,6 +50,7 @@ class TopicMap:
         if clock:
             self.publications.append(CLOCK)
         self.subscriptions = [*_command_subscriptions(plan, entries), Subscription(ANY_INPUT, any_input)]
+        self.actions = [channel for port in plan.inputs.values() if (channel := action_of(port, entries))]
         entries.refuse_unused()
         self._refuse_clashes(plan)
 
@@ -78,7 +79,8 @@ class TopicMap:
         for source, phase, acquired_tick, data in frame.samples + frame.outputs:
             if phase in ("delivered", "output"):
                 for channel, encode in self._routes.get(source, ()):
-                    yield channel, encode(stamp_of(acquired_tick), data)
+                    # A sample that was on its way when the clock went back to zero must not come from the future.
+                    yield channel, encode(min(stamp_of(acquired_tick), stamp_of(frame.tick)), data)
         if self._has_tf(frame):
             yield TF, self._tree.moving_message(stamp_of(frame.tick), frame)
         for event in frame.events:
@@ -101,7 +103,7 @@ class TopicMap:
 
     def _refuse_clashes(self, plan: Plan) -> None:
         seen: dict[str, Channel] = {}
-        for channel in (*self.publications, *(each.channel for each in self.subscriptions)):
+        for channel in (*self.publications, *(each.channel for each in self.subscriptions), *self.actions):
             other = seen.setdefault(channel.topic, channel)
             if other.type != channel.type:
                 with plan.manifest.places.blaming(f"{channel.key or other.key}.topic"):

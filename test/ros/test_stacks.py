@@ -58,7 +58,7 @@ def test_kiss_icp_follows_the_true_path_from_the_point_cloud_topic(tmp_path):
     icp, true = KissICP(config), {nanoseconds(each.header.stamp): each.pose.pose for each in truth}
     clouds = [each for each in clouds if nanoseconds(each.header.stamp) in true]
     for cloud in clouds:
-        points = np.frombuffer(cloud.data, np.float32).reshape(-1, 3).astype(float)
+        points = np.frombuffer(cloud.data, np.float32).reshape(-1, cloud.point_step // 4)[:, :3].astype(float)
         icp.register_frame(points[np.isfinite(points[:, 0])], np.array([]))
     poses = [true[nanoseconds(each.header.stamp)] for each in clouds]
     path = np.array([complex(each.position.x, each.position.y) for each in poses])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import mujoco
 import numpy as np
@@ -100,6 +100,10 @@ class Context:
         """The mailbox that holds a Device's newest delivered value."""
         return self._local(self._state.mailboxes, "Device", name, key)
 
+    def devices(self) -> list[Mailbox]:
+        """The mailbox of each of this robot's Devices."""
+        return [mailbox for id, mailbox in self._state.mailboxes.items() if id.startswith(self.prefix)]
+
     def actuators(self) -> list[str]:
         """This robot's endpoints that no controller has claimed yet."""
         return local_names([id for id in self._state.drivers if id not in self._state.driven], self.prefix)
@@ -119,6 +123,8 @@ class ControllerContext(Context):
 
     start_watchdog: Callable[[float, Callable[[], None]], Watchdog]
     """Set by the engine. Kernels call `watchdog`."""
+    event: Callable[[str], Callable[..., None]]
+    """Set by the engine. It declares one of the engine's types of event, and gives the function that emits one."""
 
     def watchdog(self, timeout: float, on_timeout: Callable[[], None]) -> Watchdog:
         """A watchdog that calls `on_timeout` when it has not been fed for `timeout` seconds. With 0 it never does.
@@ -126,6 +132,15 @@ class ControllerContext(Context):
         The engine records each timeout as a `watchdog` event. Call this while the kernel is built.
         """
         return self.start_watchdog(timeout, on_timeout) if timeout else _NoWatchdog()
+
+    def joint_kind(self, port: EndpointPort) -> Literal["slide", "hinge", "continuous"] | None:
+        """What an endpoint moves. A continuous joint is a hinge with no limits. None is no joint."""
+        if port.joint is None:
+            return None
+        joint = self._state.model.joint(port.joint)
+        if int(joint.type[0]) == int(mujoco.mjtJoint.mjJNT_SLIDE):
+            return "slide"
+        return "hinge" if joint.limited[0] else "continuous"
 
     def drive(self, names: Sequence[str], key: str) -> list[EndpointPort]:
         """Claim actuator endpoints to send commands to. They then have no command input of their own."""

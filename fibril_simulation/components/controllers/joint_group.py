@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from fibril_simulation.components.api.context import ControllerContext
 from fibril_simulation.components.api.controller import Controller, ControllerKernel
 from fibril_simulation.components.api.episode_state import parse_number
 from fibril_simulation.components.controllers.support.trajectory import Curve, Trajectory
+from fibril_simulation.components.controllers.support.trajectory_follower import FollowerSettings, TrajectoryFollower
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.manifest.settings import NonNegative
 
@@ -16,10 +17,11 @@ Command = dict[int, float | Curve | None]
 """What to do with each endpoint that is named, by its index. None stops it."""
 
 
-class JointGroup(Controller):
+class JointGroup(Controller, FollowerSettings):
     """A group of joints. `ID/command` is a list in the order of `actuators`, a mapping by joint, or a trajectory.
 
     Each number means what its endpoint's mode says. A joint that a command leaves out is sent nothing.
+    `ID/goal` takes a trajectory that is judged by an encoder, and gets a result.
     """
 
     actuators: tuple[str, ...] | None = None
@@ -55,6 +57,7 @@ class _Kernel(ControllerKernel):
         self._watchdog = context.watchdog(settings.timeout, self._time_out)
         modes = {name: ports[index].mode for name, index in self._index_of.items()}
         context.accept("command", "joints", self._parse, self._commit, subjects=dict.keys, joints=joints, modes=modes)
+        self._follower = TrajectoryFollower(settings, context, ports, self._find, self._last_commands, self._hand_over)
 
     def run(self, tick: int) -> None:
         for index, (start, curve) in list(self._curves.items()):
@@ -64,6 +67,9 @@ class _Kernel(ControllerKernel):
                 del self._curves[index]
         for index in self._repeated_stops:
             self._set(index, 0.0)
+        if self._follower.setpoints:
+            for index, command in self._follower.commands(tick):
+                self._set(index, command)
         for index, command in self._unsent.items():
             self._ports[index].send(command)
         self._unsent.clear()
@@ -95,9 +101,9 @@ class _Kernel(ControllerKernel):
 
     def _commit(self, command: Command) -> None:
         tick, timestep = self._context.tick, self._context.timestep
+        self._follower.release(command)
+        self._hand_over(command)
         for index, goal in command.items():
-            self._curves.pop(index, None)
-            self._repeated_stops.discard(index)
             if isinstance(goal, Curve):
                 last_command = self._last_commands.get(index, self._ports[index].initial)
                 self._curves[index] = (tick, goal.starting_from(last_command))
@@ -109,6 +115,12 @@ class _Kernel(ControllerKernel):
         remaining = [curve.duration - (tick - start) * timestep for start, curve in self._curves.values()]
         self._watchdog.feed(busy=max([0.0, *remaining]))
 
+    def _hand_over(self, indices: Collection[int]) -> None:
+        """End what earlier commands still do to these endpoints."""
+        for index in indices:
+            self._curves.pop(index, None)
+            self._repeated_stops.discard(index)
+
     def _set(self, index: int, command: float) -> None:
         self._last_commands[index] = command
         self._unsent[index] = command
@@ -116,7 +128,7 @@ class _Kernel(ControllerKernel):
     def _time_out(self) -> None:
         for index in {*self._last_commands, *self._curves}:
             port = self._ports[index]
-            if port.mode == "position":
+            if port.mode == "position" or index in self._follower.setpoints:
                 continue
             self._curves.pop(index, None)
             self._set(index, 0.0)

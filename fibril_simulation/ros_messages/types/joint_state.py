@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import InputPort
-from fibril_simulation.errors import InputError
+from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Source
 from fibril_simulation.manifest.ros import Topic
 from fibril_simulation.ros_messages.message_type import MessageEncoder, MessageType, Publication
@@ -23,7 +24,7 @@ class JointState(MessageType):
     from_hardware = True
 
     def keys(self, source: Source) -> tuple[str, ...]:
-        return ("fields",)
+        return ("fields", "state_interfaces")
 
     def encoder(self, publication: Publication) -> MessageEncoder:
         source = publication.source
@@ -35,31 +36,31 @@ class JointState(MessageType):
         for field in FIELDS:
             template.sequence("f8", len(names) if field in chosen else 0)
         spans = [source.spans[field] for field in chosen]
+        undeclared = _undeclared(publication)
 
         def encode(stamp: int, data: NDArray[Any]) -> bytes:
+            if undeclared:
+                data = data.copy()
+                data[undeclared] = math.nan
             return template.render(stamp, *[data[span] for span in spans])
 
         return MessageEncoder(encode, {"name": names, "fields": chosen})
 
     def decode(self, message: Any, port: InputPort, settings: Topic) -> Any:
-        """An array is either as long as `name`, with NaN for no command, or packed: only the joints in its mode."""
-        names, modes = list(message.name) or port.properties["joints"], port.properties["modes"]
-        if not any(name in modes for name in names):
+        """Each joint takes its number from the array of its mode. NaN is no command."""
+        names = list(message.name) or port.properties["joints"]
+        fields = {name: _field_of(mode) for name, mode in port.properties["modes"].items() if name in names}
+        if not fields:
             raise InputError(f"none of the joints is one of {', '.join(port.properties['joints'])}")
         command: dict[str, float] = {}
         for field in FIELDS:
             values = getattr(message, field).tolist()
-            own = [name for name in names if name in modes and _field_of(modes[name]) == field]
-            if not values or not own:
+            if not values or field not in fields.values():
                 continue
-            # A joint that we do not drive, such as a mimic, may have a place in the array too.
-            orders = (names, own, [name for name in names if name in own or name not in modes])
-            if not (order := next((each for each in orders if len(each) == len(values)), None)):
-                raise InputError(
-                    f"{field} has {len(values)} numbers; give {len(names)}, or one each for {', '.join(own)}"
-                )
-            given = dict(zip(order, values, strict=True))
-            command |= {name: given[name] for name in own if not math.isnan(given[name])}
+            order = _order(field, len(values), names, fields, settings.command_interfaces or {})
+            for name, value in zip(order, values, strict=True):
+                if fields.get(name) == field and not math.isnan(value):
+                    command[name] = value
         return command
 
     def facts(self, message: Any) -> dict[str, Any]:
@@ -76,3 +77,36 @@ class JointState(MessageType):
 def _field_of(mode: str) -> str:
     """The array that carries the command of an endpoint in this mode."""
     return mode if mode in FIELDS else "effort"
+
+
+def _order(
+    field: str, count: int, names: Sequence[str], fields: Mapping[str, str], declared: Mapping[str, Sequence[str]]
+) -> Sequence[str]:
+    """The joints that an array of `count` numbers stands for. `fields` has the array that each of our joints reads.
+
+    ros2_control's topic-based hardware packs an array: it holds only the joints that declare that command interface.
+    """
+    reading = [name for name in names if fields.get(name) == field]
+    declaring = [name for name in names if field in declared.get(name, ())]
+    # A joint that we do not drive, such as a mimic, may have a place in the array too.
+    reading_or_foreign = [name for name in names if fields.get(name, field) == field]
+    for order in (names, reading, declaring, reading_or_foreign):
+        if len(order) == count:
+            return order
+    raise InputError(
+        f"{field} has {count} numbers; give {len(names)}, or one each for {', '.join(reading)}, "
+        "or set this topic's command_interfaces to those that ros2_control declares"
+    )
+
+
+def _undeclared(publication: Publication) -> list[int]:
+    """The indices into an encoder's data of the numbers that `state_interfaces` leaves out."""
+    source, indices = publication.source, []
+    names = source.fields[0].labels
+    for joint, fields in (publication.settings.state_interfaces or {}).items():
+        if publication.prefix + joint not in names:
+            known = [name.removeprefix(publication.prefix) for name in names]
+            raise InputError(no_such("joint", joint, known, where=source.id), key="state_interfaces")
+        column = names.index(publication.prefix + joint)
+        indices += [source.spans[field].start + column for field in FIELDS if field not in fields]
+    return indices
