@@ -12,7 +12,7 @@ from fibril_simulation.studies.calibration.fitting import calibrate
 from fibril_simulation.studies.subject import Overrides
 from fibril_simulation.studies.workers import cores
 
-sys.path.append(str(Path(__file__).parents[1] / "test"))
+sys.path.append(str(Path(__file__).parents[1] / "test" / "support"))
 import bench_rig
 
 FITS = 40

@@ -1,4 +1,4 @@
-"""Where a run came from: all that must be equal for two runs to be equal."""
+"""What a run was made from. Two runs are the same only if this and their inputs are the same."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ FIRST_MODEL_RULES = 1
 
 @dataclass(frozen=True)
 class Provenance:
-    """No part depends on where files lie, nor on the Manifest's `trace` and `ros` sections."""
+    """A run's model, settings, seed and versions. File paths and the `trace` and `ros` sections are left out."""
 
     model_hash: str
     compiled_model_hash: str

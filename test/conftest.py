@@ -36,6 +36,8 @@ def pytest_configure(config):
     for name in ("ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "ROS_STATIC_PEERS"):
         os.environ.pop(name, None)
 
+    # BLAS starts a spinning thread for each core in every process that a test starts, and no test's arrays need them.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ["PYTHONWARNINGS"] = ",".join(config.getini("filterwarnings"))
     # Otherwise a deprecation would end its thread, and the test might still pass.
     config.addinivalue_line("filterwarnings", "error::pytest.PytestUnhandledThreadExceptionWarning")

@@ -1,6 +1,6 @@
 """The package as users get it: built by colcon or installed from a wheel, and run away from the checkout."""
 
-import ast
+import functools
 import importlib.metadata
 import json
 import os
@@ -106,16 +106,16 @@ def test_every_dependency_is_pinned():
     assert wanted - pinned == {"fibril-simulation"}, "run `make pins`"
 
 
+@functools.cache
 def imported_modules():
-    """The top-level name of each module that the package imports, by a statement or by its name."""
-    for path in (CHECKOUT / "fibril_simulation").rglob("*.py"):
-        text = path.read_text()
-        yield from re.findall(r'import_(?:extra|module)\(\s*"(\w+)', text)
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.Import):
-                yield from (each.name.partition(".")[0] for each in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield node.module.partition(".")[0]
+    """Each module that the package imports, by a statement or by its name."""
+    source = "".join(path.read_text() for path in (CHECKOUT / "fibril_simulation").rglob("*.py"))
+    patterns = (
+        r"^ *from ([\w.]+) import ",
+        r"^ *import ([\w.]+)(?: as \w+)?(?:  #.*)?$",
+        r'import_(?:extra|module)\(\s*"([\w.]+)"',
+    )
+    return {name for pattern in patterns for name in re.findall(pattern, source, re.MULTILINE)}
 
 
 def test_every_imported_library_is_declared_with_a_floor():
@@ -127,14 +127,15 @@ def test_every_imported_library_is_declared_with_a_floor():
     from_ros = {element.text for element in PACKAGE_XML.iter() if element.tag.endswith("depend")}
     providers = importlib.metadata.packages_distributions()
     # MuJoCo's own package only gathers the ones that hold its code.
-    libraries = set(imported_modules()) - {*sys.stdlib_module_names, *from_ros, "fibril_simulation", "mujoco"}
+    libraries = {name.partition(".")[0] for name in imported_modules()}
+    libraries -= {*sys.stdlib_module_names, *from_ros, "fibril_simulation", "mujoco"}
     assert {name for name in libraries if declared.isdisjoint(map(canonicalize_name, providers[name]))} == set()
 
 
 def test_rosdep_is_told_of_every_message_package_that_is_imported():
-    trees = [ast.parse(path.read_text()) for path in (CHECKOUT / "fibril_simulation").rglob("*.py")]
-    modules = {node.module or "" for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-    imported = {match[1] for module in modules if (match := re.fullmatch(r"(\w+)\.(msg|srv|action)", module))}
+    imported = {
+        match[1] for module in imported_modules() if (match := re.fullmatch(r"(\w+)\.(msg|srv|action)", module))
+    }
     assert imported <= {element.text for element in PACKAGE_XML.iter() if element.tag.endswith("depend")}
 
 

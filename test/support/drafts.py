@@ -9,7 +9,7 @@ from runs import cli
 
 from fibril_simulation import ExternalInput, Plan, SimulationInstance, compile_plan, load_manifest
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[1] / "cases"
 
 
 class Drafted(NamedTuple):
