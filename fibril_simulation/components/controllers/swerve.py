@@ -14,6 +14,9 @@ from fibril_simulation.components.controllers.support.mobile_base import Kinemat
 from fibril_simulation.manifest.settings import Number, Positive, Settings
 from fibril_simulation.portable_math import dot, pseudo_inverse
 
+# In 1/s: how fast wheels beside their steering axis roll to remove an error of the steering angle.
+_STEERING_HELP = 10
+
 
 class SwerveModule(Settings):
     """One steered wheel, with the names of its two endpoints."""
@@ -89,6 +92,9 @@ class _Modules(Kinematics):
             angle, rate = (0.0, 0.0) if steering is None else (angles[steering], rates[steering])
             speed = forward * math.cos(angle) + left * math.sin(angle)
             if module.offset:
+                if steering is not None and settings.max_steering_velocity:
+                    # The wheels help a steering motor that lags behind.
+                    rate += _STEERING_HELP * (self._angles[steering] - angle)
                 speed -= module.offset * (twist[2] + rate)
             speeds.append(speed / settings.wheel_radius)
         return speeds + self._angles

@@ -44,6 +44,9 @@ def add_base(
         if rate > encoder.get("rate", rate):
             encoder["rate"] = rate
     settings = {**base.settings, "encoder": ENCODER, "odometry_rate": rate, **plugin.limits()}
+    torque = plugin.wheel_torque()
+    for wheel in base.wheels if torque else ():
+        draft.put(("actuators", ids[anatomy.motor_of(wheel.joint)[0]], "driver", "max_effort"), torque)
     comment = "as the Gazebo plugin has it" if plugin.exists else "measured from the wheels"
     plugin.publish(draft, draft.add("controllers", "base", settings, comment))
     for id, keys in base.drivers.items():

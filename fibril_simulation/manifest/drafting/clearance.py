@@ -14,7 +14,7 @@ import numpy as np
 
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
 from fibril_simulation.manifest.drafting.draft import Draft
-from fibril_simulation.model.kinematics import is_hinge
+from fibril_simulation.model.kinematics import free_joint_of, is_hinge
 
 # Radians and metres: every joint must be able to move this far, one way or the other.
 _HINGE_STEP, _SLIDE_STEP = 0.15, 0.005
@@ -41,11 +41,12 @@ def exclude_blocking_contacts(draft: Draft, anatomy: Anatomy, gear: Collection[i
         ways = [_overlaps_at(anatomy, joint, goal) for goal in goals if lower <= goal <= upper]
         pairs |= min(ways, key=len, default={}).keys()
     for first, second in sorted(pairs):
-        draft.exclude_contact(model.body(first).name, model.body(second).name)
+        if first:
+            draft.exclude_contact(model.body(first).name, model.body(second).name)
 
 
 def untangle(anatomy: Anatomy, joints: Collection[int]) -> None:
-    """Move joints, one at a time, until no two moving bodies start inside each other."""
+    """Move joints, one at a time, until no body starts inside another, or a fixed robot inside the floor."""
     for _ in range(_MAX_UNTANGLING_MOVES):
         depth = sum(_overlaps(anatomy).values())
         if depth < 10 * _TOLERANCE:
@@ -74,12 +75,13 @@ def _overlaps_at(anatomy: Anatomy, joint: int, position: float) -> dict[Pair, fl
 
 
 def _overlaps(anatomy: Anatomy) -> dict[Pair, float]:
-    """How deep each pair of bodies lies in each other. Contacts with the world itself do not count."""
+    """How deep each pair of bodies lies in each other. A free robot's contacts with the world do not count."""
     model, data = anatomy.model, anatomy.data
     mujoco.mj_collision(model, data)
     depths: dict[Pair, float] = {}
     for geoms, distance in zip(data.contact.geom.tolist(), data.contact.dist.tolist(), strict=True):
         first, second = sorted(model.geom_bodyid[geoms].tolist())
-        if distance < -_TOLERANCE and first and min(geoms) >= 0:
+        stands = not first and free_joint_of(model, second) >= 0
+        if distance < -_TOLERANCE and not stands and min(geoms) >= 0:
             depths[first, second] = max(depths.get((first, second), 0), -distance)
     return depths

@@ -43,6 +43,9 @@ class DrivePlugin:
     def steering_limit(self) -> float | None:
         return self.tags.positive("steering_limit", "max_steer", "maxSteer")
 
+    def wheel_torque(self) -> float | None:
+        return self.tags.positive("max_wheel_torque", "wheelTorque", "torque")
+
     def odometry_rate(self) -> float | None:
         return self.tags.positive(
             "odom_publish_frequency", "odometry_rate", "odometryRate", "publish_rate", "update_rate", "updateRate"
@@ -79,6 +82,7 @@ class DrivePlugin:
             tags.topic("odom" if tags.remapped("odom") else odometry),
             frame_id=None if frame == "odom" else frame,
             child_frame_id=tags.name("robot_base_frame", "robotBaseFrame", "child_frame_id"),
+            pose_variance=tags.positive("covariance_x", "covariance_y"),
             tf=False if has_tf is False else None,
         )
         if unread := tags.unread(_HARMLESS):

@@ -51,7 +51,7 @@ def infer_document(files: ModelFiles) -> dict[str, Any]:
 def draft_manifest(files: ModelFiles, base: BaseKind | None = None, *, has_world: bool = False) -> Draft:
     """Draft every key but those that name files."""
     robot = urdf_of(files)
-    draft = _draft_mjcf(files, base, has_world) if robot is None else _draft_urdf(files, robot, base)
+    draft = _draft_mjcf(files, base, has_world) if robot is None else _draft_urdf(files, robot, base, has_world)
     add_ros2_control_profile(draft)
     return draft
 
@@ -64,7 +64,7 @@ def urdf_of(files: ModelFiles) -> Node | None:
     return root if root.tag == "robot" else None
 
 
-def _draft_urdf(files: ModelFiles, robot: Node, base: BaseKind | None) -> Draft:
+def _draft_urdf(files: ModelFiles, robot: Node, base: BaseKind | None, has_world: bool) -> Draft:
     draft, plugin = Draft(), DrivePlugin(robot)
     if base:
         draft.put(("base",), base)
@@ -80,7 +80,13 @@ def _draft_urdf(files: ModelFiles, robot: Node, base: BaseKind | None) -> Draft:
         anatomy.model.opt.timestep = _URDF_TIMESTEP
         draft.put(("physics", "timestep"), _URDF_TIMESTEP)
 
-    placing.set_joints(draft, anatomy, limbs, is_urdf=True)
+    # The default floor makes room for a fixed arm that reaches below 0. A world's floor does not.
+    meets_floor = has_world and not anatomy.free_root and not draft.get("pose")
+    if meets_floor:
+        anatomy.model.geom("floor").pos[2] = 0
+        anatomy.model.geom("floor").sameframe[0] = 0
+        anatomy.update()
+    placing.set_joints(draft, anatomy, limbs, may_overlap=meets_floor)
     _add_encoder(draft, anatomy)
     modes = choose_modes(draft, anatomy, limbs, robot, plugin)
     ids = add_servos(draft, anatomy, limbs, modes)
@@ -97,7 +103,7 @@ def _draft_mjcf(files: ModelFiles, base: BaseKind | None, has_world: bool) -> Dr
     model, start = _start(draft, files, base, is_urdf=False)
     anatomy = Anatomy(model, copy.copy(start))
     limbs = _limbs(anatomy, is_known_free=True)
-    placing.set_joints(draft, anatomy, limbs, is_urdf=False)
+    placing.set_joints(draft, anatomy, limbs, may_overlap=True)
     if not is_binary(files):
         placing.stand_mjcf(draft, anatomy, start, has_world=has_world)
 

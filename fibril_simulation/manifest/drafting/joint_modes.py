@@ -15,6 +15,7 @@ from fibril_simulation.manifest.drafting.wheels import CASTER_NAME, Wheel, is_en
 from fibril_simulation.model.xml_tree import Node
 
 _MODES = ("position", "velocity", "effort")
+_MIN_ARM_JOINTS = 4
 _SPINNER_NAME = re.compile("wheel|rotor|prop|thrust|fan|sprocket", re.IGNORECASE)
 _SUSPENSION_NAME = re.compile("suspension|rocker|bogie|shock|spring|wheel_drop", re.IGNORECASE)
 
@@ -53,6 +54,7 @@ def choose_modes(draft: Draft, anatomy: Anatomy, limbs: Limbs, robot: Node, plug
     in_plugin = [anatomy.by_name[name] for name in plugin.joints if name in anatomy.by_name]
     if offered:
         driven = {*offered, *in_plugin, *_undeclared_steering(anatomy, limbs)}
+        driven |= _undeclared_arms(anatomy, limbs, driven)
     else:
         driven = _likely_motors(anatomy, limbs, in_plugin)
     driven = {anatomy.motor_of(joint)[0] for joint in driven}
@@ -99,6 +101,18 @@ def _undeclared_steering(anatomy: Anatomy, limbs: Limbs) -> list[int]:
     """The steering joints that are not a caster's. A car cannot be driven without them."""
     joints = [wheel.steering for wheel in limbs.wheels if wheel.steering is not None and not wheel.is_caster]
     return [joint for joint in joints if not is_endless(anatomy, joint) or "steer" in anatomy.names(joint).lower()]
+
+
+def _undeclared_arms(anatomy: Anatomy, limbs: Limbs, driven: set[int]) -> set[int]:
+    """The joints that carry a driven one, or form a whole arm. Many robots declare only their gripper or wheels."""
+    gear = running_gear(anatomy, limbs)
+    found: set[int] = set()
+    for joint in anatomy.joints:
+        chain = [each for each in anatomy.chain(joint) if each not in gear]
+        is_whole_arm = len(chain) >= _MIN_ARM_JOINTS and driven.isdisjoint(chain)
+        if is_whole_arm or (joint in driven and joint not in gear):
+            found.update(chain)
+    return {joint for joint in found if not anatomy.model.jnt_stiffness[joint] and joint not in anatomy.couplings}
 
 
 def _likely_motors(anatomy: Anatomy, limbs: Limbs, in_plugin: Sequence[int]) -> set[int]:

@@ -43,7 +43,7 @@ def is_bolted_down(anatomy: Anatomy, limbs: Limbs, robot: Node, plugin: DrivePlu
     )
 
 
-def set_joints(draft: Draft, anatomy: Anatomy, limbs: Limbs, *, is_urdf: bool) -> None:
+def set_joints(draft: Draft, anatomy: Anatomy, limbs: Limbs, *, may_overlap: bool) -> None:
     """Start in the keyframe, if there is one. Otherwise start within the limits, standing, and free of overlaps."""
     model = anatomy.model
     given = {joint: anatomy.position(joint) for joint in anatomy.joints}
@@ -53,7 +53,7 @@ def set_joints(draft: Draft, anatomy: Anatomy, limbs: Limbs, *, is_urdf: bool) -
         anatomy.move({joint: position for joint, position in inside.items() if position != given[joint]})
         if limbs.legs:
             find_stance(anatomy, limbs.legs, [joint for joint in leaders if joint in limbs.leg_joints])
-        if not is_urdf:
+        if may_overlap:
             untangle(anatomy, [joint for joint in leaders if joint not in limbs.leg_joints])
 
     has_controls = bool(anatomy.data.ctrl.any())

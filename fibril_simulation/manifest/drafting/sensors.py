@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import mujoco
 import numpy as np
 
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
-from fibril_simulation.manifest.drafting.cameras import CAMERA_KINDS, camera_settings, defer_camera, stream_topics
+from fibril_simulation.manifest.drafting.cameras import CAMERA_KINDS, defer_camera, stream_topics
 from fibril_simulation.manifest.drafting.draft import Draft, Keys, listed, rounded
-from fibril_simulation.manifest.drafting.ray_sensors import ray_settings, sees_only_itself
-from fibril_simulation.manifest.drafting.sensor_noise import noise_by_axis
+from fibril_simulation.manifest.drafting.ray_sensors import sees_only_itself
+from fibril_simulation.manifest.drafting.sensor_settings import RAY_KINDS, READERS, pose_keys, sensor_offset
 from fibril_simulation.manifest.drafting.tags import Tags, plugin_kind
-from fibril_simulation.model.urdf.values import quaternion_of, rpy_of
+from fibril_simulation.model.urdf.values import rpy_of
 from fibril_simulation.model.xml_tree import Node
 
 _LIDAR_LINK = re.compile(r"(^|[_/])(scan|laser|lidar|lrf|rplidar|hokuyo)\d*(_link|_frame)?$", re.IGNORECASE)
-_IMU_LINK = re.compile(r"(^|[_/])imu\d*(_link|_frame)?$", re.IGNORECASE)
-_RAY_KINDS = ("ray", "gpu_ray", "lidar", "gpu_lidar", "sonar")
+_IMU_LINK = re.compile(r"(^|[_/])imu\d*(_link|_frame|_in_\w+)?$", re.IGNORECASE)
 _FRAME_TAGS = (
     *(".//optical_frame_id", ".//frame_name", ".//frameName", ".//frameId"),
     *("gz_frame_id", "ignition_frame_id", ".//frame_id"),
@@ -36,7 +33,7 @@ _SENSOR_PLUGINS = (
 )
 # What these plugins do is done here anyway.
 _BUILT_IN_PLUGINS = re.compile(
-    "ros2?control|controllermanager|jointstatepublisher|sensors|(imu|contact|forcetorque|navsat)system"
+    "ros2?control|controllermanager|jointstatepublisher|(sensors|imu|contact|forcetorque|navsat)system"
 )
 
 
@@ -115,12 +112,12 @@ class _Sensors:
             draft.notes.append(f"the Gazebo sensor {sensor.title!r} is left out: {problem}")
             return
 
-        own = _READERS[sensor.kind](tags)
+        own = READERS[sensor.kind](tags)
         frame = tags.name(*_FRAME_TAGS)
         if sensor.kind == "contact":
             settings, frame = {**own, **self._touching_part(tags, link)}, None
         else:
-            offset = _offset(tags, link)
+            offset = sensor_offset(tags, link)
             measured_in = tags.text("force_torque/frame") or "child"
             if sensor.kind == "force_torque" and measured_in != "sensor":
                 offset = self._parent_axes(link) if measured_in == "parent" else None
@@ -131,7 +128,7 @@ class _Sensors:
         rate = tags.positive("update_rate", "plugin/update_rate", "plugin/updateRate", "plugin/updateRateHZ")
         if rate:
             settings["rate"] = min(rate, rounded(1 / self._anatomy.model.opt.timestep, 12))
-        if sensor.kind in _RAY_KINDS and sees_only_itself(self._anatomy, settings):
+        if sensor.kind in RAY_KINDS and sees_only_itself(self._anatomy, settings):
             settings["exclude_self"] = True
         id = self._add(sensor.title, settings)
 
@@ -146,7 +143,8 @@ class _Sensors:
             topic = next(filter(None, map(tags.remapped, sources)), named)
             if topic is None and self._sites.get("lidar") == [link] and own["type"] == "lidar":
                 topic = "scan"
-            draft.publish(id, tags.topic(topic), frame_id=frame)
+            message = "nav_msgs/msg/Odometry" if sensor.kind == "pose" else None
+            draft.publish(id, tags.topic(topic), frame_id=frame, type=message)
         if unread := tags.unread(("bodyName", "body_name", "jointName", "joint_name")):
             self._unread.setdefault(", ".join(unread), []).append(sensor.title)
 
@@ -217,7 +215,7 @@ class _Sensors:
 
     def _why_not(self, kind: str, link: str) -> str:
         model = self._anatomy.model
-        if kind not in _READERS:
+        if kind not in READERS:
             return f"no Device is like a {kind!r}"
         if link not in self._links:
             return f"there is no link {link!r}"
@@ -248,76 +246,4 @@ class _Sensors:
     def _parent_axes(self, link: str) -> Keys | None:
         """The offset that turns a link's axes into those of its parent."""
         w, x, y, z = self._anatomy.model.body(link).quat.tolist()
-        return _pose([0, 0, 0], rpy_of([w, -x, -y, -z]))
-
-
-def _offset(tags: Tags, link: str) -> Keys | None:
-    """A sensor's `<pose>` in its link, and for a camera its own `<pose>` after that."""
-    position, quaternion = np.zeros(3), np.array([1.0, 0, 0, 0])
-    for path in ("pose", "camera/pose"):
-        element, numbers = tags.node.first(path), tags.numbers(path)
-        if element is None or not numbers:
-            continue
-        if len(numbers) not in (6, 7) or element.get("relative_to", link) not in ("", link):
-            tags.reject(path)
-            continue
-        if len(numbers) == 7:
-            turn = [numbers[6], *numbers[3:6]]
-        elif element.get("degrees", "").lower() in ("true", "1"):
-            turn = quaternion_of([math.radians(angle) for angle in numbers[3:]])
-        else:
-            turn = quaternion_of(numbers[3:])
-        mujoco.mju_mulPose(
-            position, quaternion, position.copy(), quaternion.copy(), np.array(numbers[:3]), np.array(turn)
-        )
-    return _pose(position.tolist(), rpy_of(quaternion.tolist()))
-
-
-def _pose(position: list[float], rpy: list[float]) -> Keys | None:
-    parts = {"position": position, "rpy": rpy}
-    short = {key: [rounded(round(each, 9), 9) for each in values] for key, values in parts.items()}
-    return {key: values for key, values in short.items() if any(values)} or None
-
-
-def _fields(**errors: Keys) -> Keys | None:
-    return {name: settings for name, settings in errors.items() if settings} or None
-
-
-def _plugin_noise(tags: Tags) -> Keys:
-    stddev = tags.positive("plugin/gaussianNoise", "plugin/gaussian_noise")
-    return {"noise": {"stddev": stddev}} if stddev else {}
-
-
-def _imu(tags: Tags) -> Keys:
-    fields = _fields(
-        angular_velocity=noise_by_axis(tags, "imu/angular_velocity", "imu/noise/rate"),
-        linear_acceleration=noise_by_axis(tags, "imu/linear_acceleration", "imu/noise/accel"),
-    )
-    return {"type": "imu", "rate": 100, **_plugin_noise(tags), "fields": fields}
-
-
-def _force_torque(tags: Tags) -> Keys:
-    fields = _fields(force=noise_by_axis(tags, "force_torque/force"), torque=noise_by_axis(tags, "force_torque/torque"))
-    is_reversed = tags.text("force_torque/measure_direction") == "parent_to_child"
-    return {
-        "type": "force_torque",
-        "rate": 100,
-        "reversed": is_reversed or None,
-        **_plugin_noise(tags),
-        "fields": fields,
-    }
-
-
-def _magnetometer(tags: Tags) -> Keys:
-    return {"type": "magnetometer", **noise_by_axis(tags, "magnetometer")}
-
-
-_READERS: dict[str, Callable[[Tags], Keys]] = {
-    **dict.fromkeys(_RAY_KINDS, ray_settings),
-    **dict.fromkeys(CAMERA_KINDS, camera_settings),
-    "imu": _imu,
-    "force_torque": _force_torque,
-    "magnetometer": _magnetometer,
-    "contact": lambda tags: {"type": "bumper"},
-    "pose": lambda tags: {"type": "pose", **_plugin_noise(tags)},
-}
+        return pose_keys([0, 0, 0], rpy_of([w, -x, -y, -z]))

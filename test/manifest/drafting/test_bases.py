@@ -140,7 +140,7 @@ def test_a_drive_plugins_frames_rate_and_topics_carry_over(tmp_path):
     plugin = """<gazebo><plugin name="d" filename="libgazebo_ros_diff_drive.so"><ros><namespace>/bot</namespace></ros>
       <left_joint>left</left_joint><right_joint>right</right_joint><update_rate>25</update_rate>
       <odometry_frame>wheel_odom</odometry_frame><robot_base_frame>footprint</robot_base_frame>
-      <publish_odom_tf>false</publish_odom_tf><max_wheel_torque>3</max_wheel_torque></plugin>
+      <publish_odom_tf>false</publish_odom_tf><max_wheel_torque>3</max_wheel_torque><slip>2</slip></plugin>
       <plugin name="b" filename="libbattery.so"/></gazebo>"""
     draft = drafted(tmp_path, rover(plugin))
     topics = draft.topics()
@@ -150,4 +150,5 @@ def test_a_drive_plugins_frames_rate_and_topics_carry_over(tmp_path):
         True,
     )
     assert draft.document["ros"]["topics"]["base/odom"].items() >= {"child_frame_id": "footprint", "tf": False}.items()
-    assert "<max_wheel_torque>" in draft.warnings and "libbattery.so" in draft.warnings
+    assert draft.document["actuators"]["left"]["driver"]["max_effort"] == 3
+    assert "<slip>" in draft.warnings and "libbattery.so" in draft.warnings
