@@ -16,6 +16,7 @@ from fibril_simulation.manifest.drafting.findings import Finding
 _SPEED, _TURN_RATE = 0.15, 0.5
 _MAX_SECONDS = 2.0
 _WINDOW_LOOKS = 7
+_GOOD_LOOKS = 4
 # As shares of the command: an error that is worth mending, and one that is worth a warning.
 _GOOD, _BAD = 0.04, 0.2
 _MOVES = {"vx": ("drives forward", "m/s"), "vy": ("moves sideways", "m/s"), "wz": ("turns", "rad/s")}
@@ -48,13 +49,15 @@ def driving(run: TrialRun) -> Iterator[Finding]:
             continue
         window: deque[Frame] = deque(maxlen=_WINDOW_LOOKS)
         ratios: dict[str, float] = {}
+        good_looks = 0
         for _ in run.run(_MAX_SECONDS, {f"{base.id}/command": base.twist(axis) for base in able}):
             window.append(run.frame)
             bases = [base for base in bases if not _has_collided(run, base)]
             able = [base for base in able if base in bases]
             if len(window) == _WINDOW_LOOKS:
                 ratios = {each.id: _velocity(run, window, each, axis) / each.twist(axis)[axis] for each in able}
-                if all(abs(ratio - 1) < _GOOD / 2 for ratio in ratios.values()):
+                good_looks = good_looks + 1 if all(abs(ratio - 1) < _GOOD for ratio in ratios.values()) else 0
+                if good_looks == _GOOD_LOOKS:
                     break
         for base in able:
             if abs(ratios.get(base.id, 1) - 1) > _GOOD:

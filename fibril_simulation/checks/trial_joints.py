@@ -9,18 +9,20 @@ from typing import Any
 
 import mujoco
 
-from fibril_simulation.checks.trial_run import TrialRun
+from fibril_simulation.checks.trial_run import Touch, TrialRun
 from fibril_simulation.components.api.context import joint_units
 from fibril_simulation.components.api.driver import Endpoint
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.frame import Frame
 from fibril_simulation.manifest.drafting.findings import Finding
-from fibril_simulation.model.kinematics import actuator_mode, control_for, couplings, is_hinge
+from fibril_simulation.model.kinematics import actuator_mode, control_for, couplings, free_joint_of, is_hinge
 from fibril_simulation.model.speed_limits import speed_limit
 
 # For a hinge, in radians. For a slide they are a tenth of this, in metres.
 _STEP = 0.1
-_MAX_SAG = 0.1
+_MAX_SAG = 0.15
+# The share of its step that a joint must make. Friction and load keep a soft servo from making all of it.
+_PROGRESS = 0.3
 _FOLLOW_SECONDS = 1.5
 
 
@@ -110,14 +112,14 @@ def following(run: TrialRun, joints: Sequence[DrivenJoint]) -> Iterator[Finding]
         commands = _commands(run, {each: way * steps[each] for each in pending})
         for _ in run.run(_FOLLOW_SECONDS if pending else 0, commands):
             moved = {each: _position(run, run.frame, each) - _position(run, start, each) for each in pending}
-            pending = [each for each in pending if moved[each] / (way * steps[each]) < 0.5]
+            pending = [each for each in pending if moved[each] / (way * steps[each]) < _PROGRESS]
             if not pending:
                 return
     at_limit = saturated(run, pending)
     for each in pending:
         if _is_overloaded(run, each):
             yield _too_weak(run, each)
-        else:
+        elif not _is_planted(run, each):
             yield _explained(run, each, f"{each.id!r} does not follow a command", at_limit)
 
 
@@ -145,6 +147,24 @@ def _commands(run: TrialRun, steps: dict[DrivenJoint, float]) -> dict[str, Any]:
     return commands
 
 
+def _is_planted(run: TrialRun, driven: DrivenJoint) -> bool:
+    """Whether the joint is in a leg that stands on something, whose friction may rightly hold it still."""
+    body = int(run.model.jnt_bodyid[driven.joint])
+    is_free = free_joint_of(run.model, body) >= 0
+    return is_free and any(touch.is_level for touch in _in_the_way(run, body) if not _is_own(run, touch))
+
+
+def _in_the_way(run: TrialRun, body: int) -> list[Touch]:
+    """The contacts between what a body carries and anything else."""
+    carried = [(touch, [_carries(run.model, body, each) for each in touch.bodies]) for touch in run.touches()]
+    return [touch for touch, (first, second) in carried if first != second]
+
+
+def _is_own(run: TrialRun, touch: Touch) -> bool:
+    first, second = run.model.body_rootid[list(touch.bodies)]
+    return bool(first == second)
+
+
 def _is_overloaded(run: TrialRun, driven: DrivenJoint) -> bool:
     return bool(driven.load > driven.max_effort + run.model.dof_frictionloss[run.model.jnt_dofadr[driven.joint]])
 
@@ -159,16 +179,21 @@ def _too_weak(run: TrialRun, driven: DrivenJoint) -> Finding:
 def _explained(run: TrialRun, driven: DrivenJoint, problem: str, at_limit: Sequence[DrivenJoint]) -> Finding:
     """A finding with the likeliest cause: something in the way, the effort limit, or low gains."""
     model = run.model
-    body = int(model.jnt_bodyid[driven.joint])
-    root = model.body_rootid[body]
-    blocking = [
-        each for each in run.touches() if _carries(model, body, each.bodies[0]) != _carries(model, body, each.bodies[1])
-    ]
-    own = [each.bodies for each in blocking if all(model.body_rootid[list(each.bodies)] == root)]
+    touches = _in_the_way(run, int(model.jnt_bodyid[driven.joint]))
+    names = {touch: (run.name(touch.bodies[0]), run.name(touch.bodies[1])) for touch in touches}
+    own = tuple(dict.fromkeys(names[touch] for touch in touches if _is_own(run, touch)))
     if own:
-        pairs = tuple(dict.fromkeys((run.name(first), run.name(second)) for first, second in own))
         remedy = "if the real parts clear each other, add them to exclude_contacts"
-        return Finding("stuck", f"{problem}; {pairs[0][0]} presses on {pairs[0][1]}: {remedy}", driven.id, pairs)
+        return Finding("stuck", f"{problem}; {' presses on '.join(own[0])}: {remedy}", driven.id, own)
+    if touches and not _is_planted(run, driven):
+        return Finding("stuck", f"{problem}; {' presses on '.join(names[touches[0]])}: change the pose", driven.id)
+    if driven in at_limit and driven.servo_actuator >= 0:
+        # MuJoCo damps a saturated actuator explicitly, which is stable only with this much inertia.
+        armature = float(f"{-model.actuator_biasprm[driven.servo_actuator, 2] * model.opt.timestep:.2g}")
+        if armature > model.dof_armature[model.jnt_dofadr[driven.joint]]:
+            joint = model.joint(driven.joint).name
+            remedy = f"give the joint {joint!r} an armature of {armature:g}"
+            return Finding("chatters", f"{problem}; it chatters at its force limit: {remedy}", joint, armature=armature)
     if driven in at_limit:
         limit = f"{driven.max_effort:g} {_unit(run, driven, 2)}"
         return Finding("too_weak", f"{problem}; its effort is at its limit of {limit}", driven.id)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import mujoco
@@ -12,6 +13,8 @@ from fibril_simulation.model.kinematics import couplings, free_joint_of, is_scal
 from fibril_simulation.portable_math import Array
 
 FORWARD, LEFT, UP = np.eye(3)
+# Radians. The floor is tilted by this much each way to find the ends of a flat sole or tread.
+_TILT = 0.05
 
 
 class Anatomy:
@@ -103,6 +106,12 @@ class Anatomy:
         """The middle of the geoms along a unit vector, and half their length."""
         start, end = self.bottom(geoms, direction), -self.bottom(geoms, -direction)
         return (start + end) / 2, (end - start) / 2
+
+    def footprint(self, geoms: Sequence[int], direction: Array) -> tuple[float, float]:
+        """As `span`, for only the part of the geoms that would touch a level floor."""
+        level, slope = math.cos(_TILT), math.sin(_TILT)
+        near, far = (self.bottom(geoms, UP * level + direction * each) for each in (slope, -slope))
+        return (near - far) / (2 * slope), (2 * self.bottom(geoms) * level - near - far) / (2 * slope)
 
     def ground(self) -> float:
         """The height of the free robot's lowest point."""

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-FindingKind = Literal["diverges", "fails", "falls", "drifts", "too_weak", "sags", "stuck", "strays", "blind"]
+FindingKind = Literal[
+    "diverges", "fails", "falls", "drifts", "too_weak", "sags", "stuck", "chatters", "strays", "blind"
+]
 
 
 @dataclass(frozen=True)
@@ -16,11 +18,13 @@ class Finding:
     message: str
     """A whole warning, with its remedy."""
     subject: str = ""
-    """The ID of the endpoint, controller or Device."""
+    """The ID of the endpoint, controller or Device; or the name of the joint that chatters."""
     contacts: tuple[tuple[str, str], ...] = ()
     """The pairs of bodies that were in the way. The floor has an empty name, and comes second."""
     turn_ratio: float | None = None
     """For a base: how fast it turned, as a share of its command."""
+    armature: float = 0
+    """What a joint that chatters needs."""
     is_minor: bool = False
     """It is worth mending, but not worth a warning."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,14 +9,12 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from fibril_simulation.manifest.drafting.anatomy import FORWARD, LEFT, UP, Anatomy
+from fibril_simulation.manifest.drafting.anatomy import FORWARD, LEFT, Anatomy
 from fibril_simulation.manifest.drafting.wheels import Wheel
 from fibril_simulation.portable_math import Array, matrix_product, norm
 
 _LEG_NAME = re.compile(r"(?<![cs])hip|leg|knee|thigh|calf|shin|shank|ankle|foot|coxa|femur|tibia", re.IGNORECASE)
 _HAND_NAME = re.compile("finger|thumb|grip|hand|jaw|claw|wrist|knuckle", re.IGNORECASE)
-# Radians. The floor is tilted by this much each way to find the ends of a flat sole.
-_TILT = 0.05
 # A joint that cannot be straight keeps this share of its range away from its limits.
 _MARGIN = 0.15
 _ITERATIONS = 25
@@ -94,13 +91,8 @@ def _bounds(anatomy: Anatomy, joint: int) -> tuple[float, float]:
 def _sole(anatomy: Anatomy, leg: Leg) -> tuple[Array, Array]:
     """The middle of what a foot stands on, and half of its length and width."""
     geoms = anatomy.geoms_of([leg.foot])
-    height = anatomy.bottom(geoms)
-    middle, half = [], []
-    for axis in (FORWARD, LEFT):
-        near, far = (anatomy.bottom(geoms, UP * math.cos(_TILT) + axis * math.sin(tilt)) for tilt in (_TILT, -_TILT))
-        middle.append((near - far) / (2 * math.sin(_TILT)))
-        half.append((2 * height * math.cos(_TILT) - near - far) / (2 * math.sin(_TILT)))
-    return np.array([*middle, height]), np.array(half)
+    (x, half_length), (y, half_width) = (anatomy.footprint(geoms, axis) for axis in (FORWARD, LEFT))
+    return np.array([x, y, anatomy.bottom(geoms)]), np.array([half_length, half_width])
 
 
 def _is_balanced(anatomy: Anatomy, legs: Sequence[Leg]) -> bool:

@@ -19,6 +19,8 @@ def mend(draft: Draft, findings: Sequence[Finding], timestep: float) -> None:
             draft.put(("physics", "timestep"), timestep / 2, "a longer one diverged in the trial")
         elif finding.kind == "blind" and draft.get("devices", finding.subject):
             draft.put(("devices", finding.subject, "exclude_self"), True)
+        elif finding.kind == "chatters":
+            draft.set_property("joints", finding.subject, "armature", finding.armature)
         elif finding.kind == "falls":
             soft |= set(draft.get("actuators") or ())
         elif finding.contacts:

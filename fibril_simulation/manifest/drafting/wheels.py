@@ -80,7 +80,9 @@ def _wheel(anatomy: Anatomy, joint: int, ground: float) -> Wheel | None:
     if not is_round or height - radius > ground + 0.5 * radius:
         return None
 
-    centre = along * dot(anchor, along) + across * anatomy.span(geoms, across)[0]
+    # A wheel's shape may include its hub motor, so its place is that of its tread. Rollers lie in rows around that.
+    tread = (anatomy.span(geoms, across) if rollers else anatomy.footprint(geoms, across))[0]
+    centre = along * dot(anchor, along) + across * tread
     steering = _steering(anatomy, joint)
     is_caster = bool(CASTER_NAME.search(anatomy.names(joint)))
     if steering is not None:
