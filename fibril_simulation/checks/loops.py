@@ -17,14 +17,15 @@ Kind = Literal["joint", "actuator", "position", "velocity"]
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    """A force along `moment` (one number for each degree of freedom), against the motion along it.
+    """One feedback law. It pushes along `moment`, which has a number for each degree of freedom, against the motion.
 
-    MuJoCo works out a "joint" or an "actuator" within the step, from two `gains`: stiffness, then damping. The other
-    kinds are a servo's modes, with `kp`, `kd` and `ki`. `key` is the Manifest's, if it has one, and else `name` tells.
+    MuJoCo computes the kinds "joint" and "actuator" within its step. Their `gains` are a stiffness and then a damping.
+    The other kinds are a driver's modes, and have `kp`, `kd` and `ki`.
     """
 
     name: str
     key: str
+    """Its key in the Manifest. It is empty for one that belongs to the model."""
     kind: Kind
     moment: Array
     gains: Mapping[str, float]
@@ -35,7 +36,7 @@ class Loop:
 
 
 def feedback_loops(plan: Plan, data: mujoco.MjData) -> list[Loop]:
-    """`data` is the state to linearise about, after `mj_forward`."""
+    """The loops that have a gain. `data` is the state to linearise about, after `mj_forward`."""
     model = plan.model
     moments = np.zeros((len(data.moment_rownnz), model.nv))
     mujoco.mju_sparse2dense(moments, data.actuator_moment, data.moment_rownnz, data.moment_rowadr, data.moment_colind)
@@ -58,7 +59,7 @@ def _actuators(model: mujoco.MjModel, moments: Array) -> Iterator[Loop]:
 
 def _servos(plan: Plan, moments: Array) -> Iterator[Loop]:
     model = plan.model
-    devices = {member.id: member.settings for member in plan.component_specs.devices}
+    devices = {spec.id: spec.settings for spec in plan.component_specs.devices}
     for endpoint in plan.endpoints():
         context = endpoint.context
         if endpoint.joint >= 0:

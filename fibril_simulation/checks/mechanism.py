@@ -1,4 +1,4 @@
-"""Joints and their loops as a linear system that is stepped as the run steps it, and how fast its errors grow."""
+"""A linear model of joints and their feedback loops, stepped as the run steps them, to see whether errors grow."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class TooLarge(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Mechanism:
-    """Degrees of freedom that move each other, clear of contacts, limits and saturation."""
+    """A group of degrees of freedom that move each other. Contacts, limits and saturation are left out."""
 
     dofs: NDArray[np.intp]
     mass: Array
@@ -42,8 +42,10 @@ class Mechanism:
             raise TooLarge
         plant = self._step_matrix(loops)
         periods = [period for servo in servos for period in (servo.period, servo.sampling)]
+        # After this many ticks, the pattern of which loops run repeats.
         cycle = math.lcm(*periods)
-        cycle = cycle if cycle <= _LONGEST_CYCLE else min(max(periods), _LONGEST_CYCLE)
+        if cycle > _LONGEST_CYCLE:
+            cycle = min(max(periods), _LONGEST_CYCLE)
         # Each row is one state, as a combination of all those that the cycle began with.
         states = np.eye(ends[-1])
         motion, *memories = np.split(states, ends[:-1])
@@ -55,14 +57,16 @@ class Mechanism:
                 motion[:] = plant @ np.vstack((motion, force))
         if not np.isfinite(states).all():
             return math.inf
-        return math.log(max(np.abs(np.linalg.eigvals(states)).max(), 1e-300)) / (cycle * timestep)
+        largest = np.abs(np.linalg.eigvals(states)).max()
+        return math.log(max(largest, 1e-300)) / (cycle * timestep)
 
     def _step_matrix(self, loops: Sequence[Loop]) -> Array:
-        """From position, velocity and a held force to the next position and velocity."""
+        """The matrix that takes positions, velocities and a held force to the next positions and velocities."""
         size, step = len(self.dofs), self.timestep
         stiffness, damping, implicit = np.zeros((3, size, size))
         for loop in (each for each in loops if each.kind in ("joint", "actuator")):
-            along, (spring, damper) = np.outer(loop.moment[self.dofs], loop.moment[self.dofs]), loop.gains.values()
+            along = np.outer(loop.moment[self.dofs], loop.moment[self.dofs])
+            spring, damper = loop.gains.values()
             stiffness += spring * along
             damping += damper * along
             if self.integrator == int(_INTEGRATOR.mjINT_DISCRETE):
@@ -83,16 +87,21 @@ class Mechanism:
 
 
 class _Servo:
-    """Its memory holds the effort, the integral, the last velocity, then pairs of samples, the newest first."""
+    """A driver's loop as rows of the linear model.
+
+    Its rows are the effort, the integral, the last velocity, and then pairs of samples, the newest first.
+    """
 
     def __init__(self, loop: Loop, dofs: NDArray[np.intp], timestep: float) -> None:
         self.moment, self._loop = loop.moment[dofs], loop
         rate, delay = loop.encoder or (loop.rate, 0)
-        self.period, self.sampling = (max(1, round(1 / (each * timestep))) if each else 1 for each in (loop.rate, rate))
+        self.period = _period_in_ticks(loop.rate, timestep)
+        self.sampling = _period_in_ticks(rate, timestep)
         self._delay, self._seconds = ticks_of(delay, timestep), self.period * timestep
         self.size = 3 + 2 * (math.ceil(self._delay / self.sampling) + 1)
 
     def effort(self, tick: int, memory: Array, positions: Array, velocities: Array) -> Array:
+        """Run one tick on its rows, which are `memory`, and return the row of its effort."""
         samples = memory[3:]
         if tick % self.sampling == 0:
             samples[2:] = samples[:-2].copy()
@@ -111,13 +120,19 @@ class _Servo:
         return effort
 
 
+def _period_in_ticks(rate: float | None, timestep: float) -> int:
+    return max(1, round(1 / (rate * timestep))) if rate else 1
+
+
 def mechanisms(model: mujoco.MjModel, data: mujoco.MjData, loops: Sequence[Loop]) -> list[tuple[Mechanism, list[Loop]]]:
-    """Split the model into the parts that have loops and do not move each other. `data` has had `mj_forward`."""
+    """Split the model into independent mechanisms, each with its loops. `data` must have had `mj_forward`."""
     if not loops:
         return []
     mass = np.zeros((model.nv, model.nv))
     mujoco.mj_fullM(model, data, mass)
-    labels, ties = model.dof_treeid.copy(), [loop.moment for loop in loops]
+    # Degrees of freedom with the same label are one mechanism. A loop or an equality ties all that it acts on.
+    labels = model.dof_treeid.copy()
+    ties = [loop.moment for loop in loops]
     for row in np.flatnonzero(data.efc_type == int(mujoco.mjtConstraint.mjCNSTR_EQUALITY)):
         # To an applied force, an equality such as a mimic joint's is a large inertia along the motion that it forbids.
         ties.append(np.zeros(model.nv))

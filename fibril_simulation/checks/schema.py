@@ -23,13 +23,13 @@ class _Generator(GenerateJsonSchema):
         return False
 
     def default_schema(self, schema: Any) -> JsonSchemaValue:
-        """A default that is a whole section only repeats the defaults of its keys."""
+        """Leave out a default that is a whole section, since it only repeats the defaults of its keys."""
         result = super().default_schema(schema)
         return {key: value for key, value in result.items() if key != "default" or not isinstance(value, dict | None)}
 
 
 def manifest_schema() -> dict[str, Any]:
-    """For editors. It knows keys, types and ranges; only `fibril_sim check` knows the model's names."""
+    """The schema that editors use. It has keys, types and ranges, but not the names in a model."""
     classes = {base: {name: component_class(base, name) for name in type_names(base.section)} for base in _BASES}
     every: list[Any] = [ManifestSettings, *(each for by_name in classes.values() for each in by_name.values())]
     found, document = models_json_schema([(each, "validation") for each in every], schema_generator=_Generator)
@@ -44,7 +44,7 @@ def manifest_schema() -> dict[str, Any]:
         known = {name: {"type": ["number", "array", "string"]} for name in property_names(kind)}
         root["properties"][section]["additionalProperties"] = {"properties": known, "additionalProperties": False}
     for base in _BASES[1:]:
-        # A placed robot's components, like a profile's, may be fragments to merge, so they stay free.
+        # A placed robot's components, like a profile's, may be fragments to merge, so they are not checked.
         root["properties"][base.section] = {
             "type": "object",
             "additionalProperties": {"$ref": f"#/$defs/{base.section}"},
@@ -54,13 +54,16 @@ def manifest_schema() -> dict[str, Any]:
 
 
 def _by_type(references: dict[str, JsonSchemaValue], default: str | None) -> JsonSchemaValue:
-    cases = [
-        {"if": {"properties": {"type": {"const": name}}, "required": ["type"] * (name != default)}, "then": reference}
-        for name, reference in references.items()
-    ]
-    choice = {
+    """A schema that picks a component's own by its `type`. `default` is the type of one that names none."""
+    cases = []
+    for name, reference in references.items():
+        condition = {"properties": {"type": {"const": name}}, "required": [] if name == default else ["type"]}
+        cases.append({"if": condition, "then": reference})
+    choice: JsonSchemaValue = {
         "type": "object",
         "properties": {"type": {"enum": list(references)}},
-        "required": ["type"] * (not default),
+        "required": [] if default else ["type"],
     }
-    return choice | ({"allOf": cases} if cases else {})
+    if cases:
+        choice["allOf"] = cases
+    return choice

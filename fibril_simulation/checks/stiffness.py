@@ -5,9 +5,9 @@ from __future__ import annotations
 import bisect
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
@@ -16,9 +16,9 @@ from fibril_simulation.checks.loops import Loop, feedback_loops
 from fibril_simulation.checks.mechanism import MAX_STATES, Mechanism, TooLarge, mechanisms
 from fibril_simulation.engine.plan import Plan
 
-# In 1/s. Slower than this, a disturbance takes over ten seconds to treble, and any friction stops it.
+# In 1/s. A disturbance that grows more slowly takes over ten seconds to triple, and any friction stops it.
 _HARMLESS_GROWTH = 0.1
-_MAX_CULPRITS = 12
+_MAX_REMEDIES = 12
 _MARGIN = 0.8
 # The search for remedies takes about a hundred trials.
 _QUICK_TRIAL_SECONDS = 0.02
@@ -43,9 +43,9 @@ def stiff_gains(plan: Plan, data: mujoco.MjData, *, quick: bool = False) -> Iter
                 )
                 continue
             alternatives = _other_remedies(mechanism, loops)
-            for loop, names, limit, mended in _culprits(mechanism, loops):
-                problem = _worded(loop, names, limit, mended, mechanism.timestep) + alternatives
-                key = f"{loop.key}.{names[0]}"
+            for remedy in _remedies(mechanism, loops):
+                loop, problem = remedy.loop, _message(remedy, mechanism.timestep) + alternatives
+                key = f"{loop.key}.{remedy.names[0]}"
                 yield plan.manifest.places.worded(key, problem) if loop.key else f"{loop.name}: {problem}"
         except TooLarge:
             if quick:
@@ -67,73 +67,103 @@ def _holds(mechanism: Mechanism, loops: Sequence[Loop]) -> bool:
     return mechanism.growth(loops) < _HARMLESS_GROWTH
 
 
-def _culprits(mechanism: Mechanism, loops: Sequence[Loop]) -> Iterator[tuple[Loop, list[str], float, Loop]]:
-    """Close the loops one by one, the mildest first, and blame and mend each that tips the balance."""
+@dataclass(frozen=True)
+class _Remedy:
+    """How to make one unstable loop stable."""
+
+    loop: Loop
+    names: list[str]
+    """The gains to lower."""
+    factor: float
+    """The factor on those gains at which the loop is just stable."""
+    lowered: Loop
+    """The loop with gains that leave some margin."""
+
+
+def _remedies(mechanism: Mechanism, loops: Sequence[Loop]) -> Iterator[_Remedy]:
+    """Add the loops one by one, the mildest first. Each that makes the mechanism unstable gets a remedy."""
     mobility, step = np.linalg.inv(mechanism.mass), mechanism.timestep
 
     def severity(loop: Loop) -> tuple[bool, float]:
         first, second, *_ = loop.gains.values()
         damping = first + second / step if loop.kind == "velocity" else first * step / 2 + second
-        return bool(loop.key), damping * float(loop.moment[mechanism.dofs] @ mobility @ loop.moment[mechanism.dofs])
+        moment = loop.moment[mechanism.dofs]
+        return bool(loop.key), damping * float(moment @ mobility @ moment)
 
-    order, settled = sorted(loops, key=severity), 0
-    for _ in range(_MAX_CULPRITS):
-        index = bisect.bisect_left(
-            range(len(order)), True, settled, key=lambda n: not _holds(mechanism, order[: n + 1])
-        )
+    order = sorted(loops, key=severity)
+
+    def fails_with(last: int) -> bool:
+        return not _holds(mechanism, order[: last + 1])
+
+    settled = 0
+    for _ in range(_MAX_REMEDIES):
+        index = bisect.bisect_left(range(len(order)), True, settled, key=fails_with)
         if index == len(order):
             return
-        loop, settled = order[index], index + 1
-        names, limit, order[index] = _mend(loop, lambda trial, n=index: _holds(mechanism, [*order[:n], trial]))  # type: ignore[misc]
-        yield loop, names, limit, order[index]
+        remedy = _lower_gains(mechanism, order[:index], order[index])
+        order[index] = remedy.lowered
+        settled = index + 1
+        yield remedy
 
 
-def _mend(loop: Loop, holds: Callable[[Loop], bool]) -> tuple[list[str], float, Loop]:
-    """The gains to lower, the factor on them at which the loop is just stable, and the loop with some margin."""
+def _lower_gains(mechanism: Mechanism, others: Sequence[Loop], loop: Loop) -> _Remedy:
+    """Find the gains with which `loop` is stable together with `others`."""
 
     def scaled(names: list[str], factor: float) -> Loop:
         return replace(loop, gains={**loop.gains, **{name: loop.gains[name] * factor for name in names}})
 
-    def limit(names: list[str]) -> float:
-        low = next((2.0**-power for power in range(1, 40) if holds(scaled(names, 2.0**-power))), 0.0)
+    def holds(names: list[str], factor: float) -> bool:
+        return _holds(mechanism, [*others, scaled(names, factor)])
+
+    def largest_factor(names: list[str]) -> float:
+        low = next((2.0**-power for power in range(1, 40) if holds(names, 2.0**-power)), 0.0)
         high = 2 * low
         for _ in range(10):
             middle = (low + high) / 2
-            low, high = (middle, high) if holds(scaled(names, middle)) else (low, middle)
+            if holds(names, middle):
+                low = middle
+            else:
+                high = middle
         return low
 
     names = [name for name, gain in loop.gains.items() if gain]
-    factor = limit(names)
+    factor = largest_factor(names)
     # One gain is easier to change than all, unless it alone would have to fall much further.
-    alone, name = max((limit([name]), name) for name in names)
-    if alone >= factor / 4:
-        names, factor = [name], alone
-    lowered = {name: float(f"{loop.gains[name] * factor * _MARGIN:.2g}") for name in names}
-    mended = replace(loop, gains={**loop.gains, **lowered})
-    return names, factor, mended if holds(mended) else scaled(names, factor)
+    factor_alone, name = max((largest_factor([name]), name) for name in names)
+    if factor_alone >= factor / 4:
+        names, factor = [name], factor_alone
+    round_gains = {name: float(f"{loop.gains[name] * factor * _MARGIN:.2g}") for name in names}
+    lowered = replace(loop, gains={**loop.gains, **round_gains})
+    if not _holds(mechanism, [*others, lowered]):
+        lowered = scaled(names, factor)
+    return _Remedy(loop, names, factor, lowered)
 
 
 def _other_remedies(mechanism: Mechanism, loops: Sequence[Loop]) -> str:
+    """The end of a warning: the timestep and the integrator with which the gains would hold as they are."""
     remedies = ""
     smaller = (replace(mechanism, timestep=each) for each in _TIMESTEPS if each < mechanism.timestep)
     with suppress(TooLarge):
-        if found := next((each for each in smaller if _holds(each, loops)), None):
+        found = next((each for each in smaller if _holds(each, loops)), None)
+        if found is not None:
             remedies += f", or physics.timestep: {np.format_float_positional(found.timestep)}"
     if _holds(replace(mechanism, integrator=int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST)), loops):
         remedies += ", or physics.integrator: implicitfast"
     return remedies
 
 
-def _worded(loop: Loop, names: list[str], limit: float, mended: Loop, timestep: float) -> str:
-    def spelled(gains: Loop, joint: str) -> str:
-        return " and ".join(f"{name}{joint}{gains.gains[name]:.4g}" for name in names)
-
-    pace = f"a timestep of {timestep:g} s"
+def _message(remedy: _Remedy, timestep: float) -> str:
+    loop, names = remedy.loop, remedy.names
+    now = " and ".join(f"{name} {loop.gains[name]:.4g}" for name in names)
+    better = " and ".join(f"{name}: {remedy.lowered.gains[name]:.4g}" for name in names)
+    timing = f"a timestep of {timestep:g} s"
     if loop.rate and not math.isclose(loop.rate * timestep, 1):
-        pace = f"a loop rate of {loop.rate:g} Hz"
-    pace += " and its encoder's rate and delay" if loop.encoder else ""
-    verb, edge = "is" if len(names) == 1 else "are", loop.gains[names[0]] * limit
+        timing = f"a loop rate of {loop.rate:g} Hz"
+    if loop.encoder:
+        timing += " and its encoder's rate and delay"
+    verb = "is" if len(names) == 1 else "are"
+    limit = loop.gains[names[0]] * remedy.factor
     return (
-        f"{spelled(loop, ' ')} {verb} too stiff for {pace}, and the run will shake or diverge "
-        f"(the limit is {names[0]} {edge:.4g}); use {spelled(mended, ': ')}"
+        f"{now} {verb} too stiff for {timing}, and the run will shake or diverge "
+        f"(the limit is {names[0]} {limit:.4g}); use {better}"
     )
