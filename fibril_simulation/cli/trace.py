@@ -100,6 +100,9 @@ def query(
     phase: Annotated[_Names, typer.Option(metavar="NAME", help="Only raw, acquired or delivered samples.")] = None,
     event: Annotated[_Names, typer.Option(metavar="TYPE", help="Events of a type.")] = None,
     domain: Annotated[_Names, typer.Option(metavar="ID", help="A Domain's state each time it ran.")] = None,
+    context: Annotated[
+        bool, typer.Option("--context", help="Also show what the default query does, and both ends of the window.")
+    ] = False,
     manifest: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Warn if this Manifest differs from the trace's.")
     ] = None,
@@ -111,7 +114,7 @@ def query(
 ) -> None:
     """Show chosen signals and records on one timeline. Selectors can be repeated and mixed.
 
-    With none, it shows what happened: inputs, events, and things touching and parting.
+    With none, it shows what happened: inputs, events, losses, limits, and things touching and parting.
     """
     from fibril_simulation.cli.trace_query import print_query, window_around
     from fibril_simulation.trace.query import Query
@@ -144,11 +147,11 @@ def query(
             domains=_distinct(domain),
         )
         if as_json:
-            print_query(trace, chosen, "json")
+            print_query(trace, chosen, "json", context=context)
         elif as_csv:
-            print_query(trace, chosen, "csv")
+            print_query(trace, chosen, "csv", context=context)
         else:
-            print_query(trace, chosen, "table")
+            print_query(trace, chosen, "table", context=context)
 
 
 @app.command()

@@ -131,4 +131,6 @@ def _setting(value: Any) -> str:
 def _query_command(trace: Path, divergence: Divergence) -> str:
     reach = _TICKS_AROUND * divergence.time / divergence.tick if divergence.tick else 0.0
     window = ("--from", f"{max(divergence.time - reach, 0):.12g}", "--to", f"{divergence.time + reach:.12g}")
-    return shlex.join(("fibril_sim", "trace", "query", str(trace), *window, *divergence.query))
+    # Only a signal is sure to be in both runs. For a record that one of them lacks, show what it has instead.
+    context = () if "--signal" in divergence.query else ("--context",)
+    return shlex.join(("fibril_sim", "trace", "query", str(trace), *window, *divergence.query, *context))

@@ -14,9 +14,11 @@ from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.signals import selectors
 from fibril_simulation.trace.failure import FAILURE_NOTE
 from fibril_simulation.trace.header import MAX_MODEL_BYTES, EmbeddedModels
+from fibril_simulation.trace.incidents import END_OF, IncidentTotal
 from fibril_simulation.trace.reader import Note, Trace
 
 _MAX_NAMES = 60
+_MAX_INCIDENTS = 30
 _HASH_DIGITS = 16
 
 
@@ -29,6 +31,7 @@ def summary(trace: Trace) -> dict[str, Any]:
         "timestep": layout.timestep,
         "complete": trace.complete,
         "failure": trace.failure.message if trace.failure else None,
+        "incidents": trace.incident_totals,
         "model_embedded": len(trace.header.models) > 0,
         "stamps_ns": [stamps.marks[0][1], stamps.stamp_at(trace.duration)] if stamps.marks else None,
         "provenance": trace.provenance,
@@ -57,6 +60,7 @@ def print_info(trace: Trace) -> None:
     if trace.failure:
         for each in trace.failure.inputs:
             say(f"  The tick that failed had the input {each.id} = {brief(each.value)}, from {each.origin}")
+    _say_incidents(trace)
     say("\nProvenance")
     say_table(_provenance_rows(trace), "  ")
     say("\nWhat `fibril_sim trace query` can select")
@@ -66,6 +70,24 @@ def print_info(trace: Trace) -> None:
     _say_groups("input", (each for each in names["inputs"] if ":" in each), "/")
     for kind in ("contact", "device", "event", "domain"):
         _say_names(f"  --{kind} ".ljust(12), names[f"{kind}s"])
+
+
+def _say_incidents(trace: Trace) -> None:
+    totals = trace.incident_totals
+    if totals:
+        say("\nWhat went wrong on the way")
+        say_table(map(_incident_row, totals[:_MAX_INCIDENTS]), "  ")
+        if len(totals) > _MAX_INCIDENTS:
+            say(f"  and {len(totals) - _MAX_INCIDENTS} more in --json")
+    elif trace.layout.engine_events:
+        say("\nNothing was lost or late, and no limit or watchdog acted.")
+
+
+def _incident_row(total: IncidentTotal) -> tuple[str, ...]:
+    amount = "once" if total.count == 1 else f"{total.count} times"
+    if total.type in END_OF:
+        amount += f", {total.seconds:.6g} s in all"
+    return total.type, total.origin, f"first at {total.first} s", amount
 
 
 def _note_lines(note: Note, path: Path) -> Iterator[str]:
@@ -79,6 +101,8 @@ def _note_lines(note: Note, path: Path) -> Iterator[str]:
             yield f"FAILED {each.get('name')}: {each.get('message')}"
             options = each.get("query")
             if isinstance(options, tuple):
+                if "decided" not in each and "--signal" not in options:
+                    options += ("--context",)  # The first release stored queries that could match nothing.
                 yield f"  {shlex.join(map(str, ('fibril_sim', 'trace', 'query', path, *options)))}"
     elif note.kind == "repair":
         yield f"Repaired from {note.data.get('source')}"

@@ -8,6 +8,8 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -15,7 +17,7 @@ import numpy as np
 
 from fibril_simulation.cli.json_output import json_stream
 from fibril_simulation.cli.output import say, warn
-from fibril_simulation.cli.trace_table import print_table, without_repeated_commands
+from fibril_simulation.cli.trace_table import print_table
 from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Layout
@@ -24,6 +26,9 @@ from fibril_simulation.run.stopping import Stopped
 from fibril_simulation.signals import Signal, find_signal
 from fibril_simulation.trace.contacts import pair_name
 from fibril_simulation.trace.differences import element_name
+from fibril_simulation.trace.incidents import TickLog
+from fibril_simulation.trace.mcap_input import DamagedTraceError
+from fibril_simulation.trace.overview import Overview
 from fibril_simulation.trace.query import Query, Row, run_query, sample_fields
 from fibril_simulation.trace.reader import Trace
 
@@ -60,9 +65,13 @@ def window_around(trace: Trace, stamp: str, around: float) -> tuple[float, float
     return times[0] - around, times[0] + around
 
 
-def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv"]) -> None:
+def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv"], *, context: bool = False) -> None:
+    """With `context`, add what the default query shows, and the two ends of the window."""
     layout = trace.layout
     query = asked.or_overview(layout)
+    if context:
+        run_query(trace, asked)  # The overview replaces the inputs that were named, so check them first.
+        query = replace(asked.with_overview(layout), with_ends=True)
     rows: Iterator[Row] = itertools.chain(run_query(trace, query), _failed_tick(trace, query))
     for name in query.events:
         if name not in layout.event_types:
@@ -74,14 +83,34 @@ def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv
         _print_json(trace, rows)
     elif style == "csv":
         _print_csv(layout, query, signals, rows)
-    else:
-        if query != asked:
-            say("Inputs (without repeated commands), events and contact changes.")
-            say("`fibril_sim trace info` lists what else can be selected.\n")
-            rows = without_repeated_commands(rows)
-        print_table(layout, signals, rows)
-        if query != asked and trace.failure:
-            say(f"The run FAILED: {trace.failure.message}")
+    elif query != asked:
+        _print_overview(trace, asked, query, signals, rows)
+    elif not print_table(layout, signals, rows, {}):
+        say("No frame matches.")
+
+
+def _print_overview(trace: Trace, asked: Query, query: Query, signals: list[Signal], rows: Iterable[Row]) -> None:
+    """The table without repeated commands, and with streams folded. It names the events `asked` for that are absent."""
+    say("Inputs (without repeated commands), events and contact changes.")
+    say("`fibril_sim trace info` lists what else can be selected.\n")
+    absent = dict.fromkeys(asked.events)
+
+    def logs() -> Iterator[TickLog]:
+        with suppress(DamagedTraceError):  # The rows report it, after all that can be read.
+            for log in trace.logs(query.start, query.end):
+                for event in log.events:
+                    absent.pop(event.type, None)
+                yield log
+
+    overview = Overview(trace.layout, logs())
+    window = trace.window(query.start, query.end)
+    ends = (window.start, window.stop - 1) if query.with_ends else ()
+    if not print_table(trace.layout, signals, overview.rows(rows, keep=ends), overview.starting_at):
+        say("There is no input, event or change of contact in this time.")
+    for name in absent:
+        say(f"There is no event {name} in this time.")
+    if trace.failure:
+        say(f"The run FAILED: {trace.failure.message}")
 
 
 def _failed_tick(trace: Trace, query: Query) -> Iterator[Row]:

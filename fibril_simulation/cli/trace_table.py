@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -15,18 +15,21 @@ from fibril_simulation.cli.trace_values import MAX_ELEMENTS, brief
 from fibril_simulation.layout import Layout
 from fibril_simulation.signals import Signal
 from fibril_simulation.trace.contacts import pair_name
-from fibril_simulation.trace.query import Changes, Row, sample_fields
+from fibril_simulation.trace.overview import Fold
+from fibril_simulation.trace.query import Row, sample_fields
 
 # Rows are streamed, so a column is as wide as its widest possible value.
 _NUMBER_WIDTH = len("-1.23456e-05")
 _SUMMARY_WIDTH = len("(1081 values, 0.123456 to 12.3456, 1000 not finite)")
 
 
-def print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> None:
+def print_table(
+    layout: Layout, signals: list[Signal], rows: Iterator[Row], folds: Mapping[int, Sequence[Fold]]
+) -> bool:
+    """`folds` are by the tick of the row that shows them. Returns false, and prints nothing, if there is no row."""
     first = next(rows, None)
     if first is None:
-        say("No frame matches.")
-        return
+        return False
     decimals = max(-int(Decimal(f"{layout.timestep:.6g}").as_tuple().exponent), 0)
     titles = [f"{each.selector} ({each.unit})" if each.unit else each.selector for each in signals]
     labels = [_elements(each.labels or map(str, range(each.size))) if _is_split(each) else "" for each in signals]
@@ -43,20 +46,22 @@ def print_table(layout: Layout, signals: list[Signal], rows: Iterator[Row]) -> N
     if any(labels):
         line("", "", columns(labels))
     for row in itertools.chain([first], rows):
-        texts = [indent + each for each in _record_lines(layout, row)]
+        folded = [_fold_line(layout, fold) for fold in folds.get(row.tick, ())]
+        texts = [indent + each for each in (*folded, *_record_lines(layout, row))]
         if signals:
             texts.insert(0, columns(map(_cell, signals, row.signals.values())))
-        line(f"{row.time:.{decimals}f}", str(row.tick), texts[0])
+        line(f"{row.time:.{decimals}f}", str(row.tick), texts[0] if texts else "-")
         for text in texts[1:]:
             line("", "", text)
+    return True
 
 
-def without_repeated_commands(rows: Iterable[Row]) -> Iterator[Row]:
-    changes = Changes()
-    for row in rows:
-        kept = changes.of(row)
-        if kept or row.events or row.contact_changes:
-            yield row._replace(inputs=kept)
+def _fold_line(layout: Layout, fold: Fold) -> str:
+    until = f"until {layout.time_of(fold.last_tick)} s"
+    if fold.kind == "input":
+        values = f"first {brief(fold.first)}, last {brief(fold.last)}"
+        return f"stream   {fold.name}  {fold.count} inputs {until}, {values}  from {fold.origin}"
+    return f"events   {fold.name}  {fold.count} times {until}, first {brief(fold.first)}  from {fold.origin}"
 
 
 def _is_split(signal: Signal) -> bool:

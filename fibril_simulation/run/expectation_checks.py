@@ -160,6 +160,8 @@ class Check(ABC):
             time = self._violation_time
             start, end = max(time - _QUERY_MARGIN_SECONDS, 0), time + _QUERY_MARGIN_SECONDS
         query = ("--from", f"{start:.12g}", "--to", f"{end:.12g}", *self._selectors)
+        if "--signal" not in query and (self._violation_time is None or "--contact-changes" in query):
+            query += ("--context",)  # What did not occur has no row, so show what happened instead.
         written = self._entry.model_dump(mode="json", by_alias=True, exclude_unset=True)
         if message is None:
             return Outcome(self.name, True, "", None, query, True, written)

@@ -21,6 +21,7 @@ from fibril_simulation.trace.differences import (
     sample_differences,
     value_differences,
 )
+from fibril_simulation.trace.incidents import WATCHDOG, is_incident
 
 _STAGES_WITH_NUMBERS = {"semantic": (), "actuation": ("controller", "transport", "driver"), "state": STAGES}
 _CONTACT_NUMBERS = ("position", "distance", "frame", "wrench", "adhesion")
@@ -148,8 +149,13 @@ class Pairing:
                 yield Difference(f"input:{lone.id}", _shown_input(ours), _shown_input(theirs), ("--input", lone.id))
 
     def _shared_events(self, frame: Frame) -> Iterator[Event]:
-        """The events that the other run could have recorded too."""
+        """The events that the other run could have recorded too.
+
+        A loss or a limit is left out: it shows in the numbers of its own stage, and must not be blamed on a Domain.
+        """
         for event in frame.events:
+            if is_incident(event) and event.type != WATCHDOG:
+                continue
             if event.from_engine and event.type in self._unshared_engine_events:
                 continue
             if event.domain not in self._unshared_domains:

@@ -38,6 +38,8 @@ class Query:
     phases: tuple[str, ...] = ()
     events: tuple[str, ...] = ()
     domains: tuple[str, ...] = ()
+    with_ends: bool = False
+    """Give a row for the first and the last frame of the window, even if nothing in them matches."""
 
     @property
     def lists_contacts(self) -> bool:
@@ -53,7 +55,12 @@ class Query:
         """This Query or, if it selects nothing, one for every input, event and contact change."""
         if self.signals or self.selects_records:
             return self
-        return replace(self, inputs=layout.inputs, events=layout.event_types, contact_changes=True)
+        return self.with_overview(layout)
+
+    def with_overview(self, layout: Layout) -> Query:
+        """This Query with every input and event added and, unless it lists contacts, every change of contact."""
+        events = tuple(dict.fromkeys((*self.events, *layout.event_types)))
+        return replace(self, inputs=layout.inputs, events=events, contact_changes=not self.lists_contacts)
 
 
 class Row(NamedTuple):
@@ -68,6 +75,10 @@ class Row(NamedTuple):
     devices: list[Sample]
     events: list[Event]
     domains: list[DomainExecution]
+
+    @property
+    def has_records(self) -> bool:
+        return any((self.contacts, self.contact_changes, self.inputs, self.devices, self.events, self.domains))
 
 
 def sample_fields(layout: Layout, sample: Sample) -> dict[str, Any]:
@@ -158,6 +169,7 @@ def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinni
         for frame in trace.frames(before, before):
             pairs.changes(contacts.pick(frame.contacts))
     inputs, devices, events, domains = map(set, (query.inputs, query.devices, query.events, query.domains))
+    ends = (window.start, window.stop - 1) if query.with_ends else ()
     phases = set(query.phases or PHASES)
     for frame in trace.frames(query.start, query.end):
         values = watch.update(frame)
@@ -180,6 +192,5 @@ def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinni
             [each for each in frame.events if each.type in events],
             [each for each in frame.domains if each.id in domains and thinning.keeps((each.id,), frame)],
         )
-        has_records = any((row.contacts, row.contact_changes, row.inputs, row.devices, row.events, row.domains))
-        if (values and thinning.keeps("signals", frame)) or has_records:
+        if (values and thinning.keeps("signals", frame)) or row.has_records or frame.tick in ends:
             yield row

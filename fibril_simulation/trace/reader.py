@@ -6,6 +6,7 @@ import itertools
 import json
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -21,8 +22,10 @@ from fibril_simulation.signals import Signal, SignalWatch, find_signal
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.chunks import Batch, Chunks
 from fibril_simulation.trace.codec import VALUES_OFFSET
+from fibril_simulation.trace.declared_types import check_types
 from fibril_simulation.trace.failure import FAILURE_NOTE, Failure, read_failure
 from fibril_simulation.trace.header import read_header
+from fibril_simulation.trace.incidents import Incident, IncidentFinder, IncidentTally, IncidentTotal, TickLog
 from fibril_simulation.trace.index import read_index
 from fibril_simulation.trace.mcap_input import MAGIC, UNREADABLE, DamagedTraceError, McapInput
 from fibril_simulation.trace.stamps import StampMap
@@ -152,6 +155,35 @@ class Trace:
             yield from ((tick, each) for tick, inputs in zip(batch.ticks, found, strict=True) for each in inputs)
         if self.failure and self.failure.tick is not None:
             yield from ((self.failure.tick, each) for each in self.failure.inputs)
+
+    def logs(self, start: float | None = None, end: float | None = None) -> Iterator[TickLog]:
+        """The inputs and events of each tick that has any."""
+        for frame in self.frames(start, end):
+            if frame.inputs or frame.events:
+                yield TickLog(frame.tick, frame.inputs, frame.events)
+
+    def incidents(self) -> Iterator[Incident]:
+        """Each loss, late arrival, saturation, joint limit and watchdog, in the order in which they ended."""
+        finder = IncidentFinder(self.layout)
+        for log in self.logs():
+            yield from finder.follow(log)
+        yield from finder.close(self.ticks.stop - 1)
+
+    @cached_property
+    def incident_totals(self) -> tuple[IncidentTotal, ...]:
+        """The incidents summed up by type and origin. A trace that was not closed is read through for them."""
+        if schema.END in self._index.metadata:
+            with suppress(*UNREADABLE):
+                stored = [each for record in self._metadata(schema.INCIDENTS) for each in json.loads(record["totals"])]
+                totals = tuple(IncidentTotal(**each) for each in stored)
+                check_types(totals, tuple[IncidentTotal, ...])
+                return totals
+        tally = IncidentTally(self.layout)
+        if self.layout.engine_events:
+            with suppress(DamagedTraceError):
+                for log in self.logs():
+                    tally.follow(log)
+        return tally.totals(self.ticks.stop - 1)
 
     def watch(self, selectors: Iterable[str], start: float | None = None) -> SignalWatch:
         """A watch for `frames(start)`, in which each Device already holds what it delivered before `start`."""

@@ -15,6 +15,7 @@ FORMAT = "fibril_simulation"
 PROVENANCE = "provenance"
 NOTE = "note"
 STAMPS = "stamps"
+INCIDENTS = "incidents"
 END = "end"
 
 HEADER_ATTACHMENT = "header.json"

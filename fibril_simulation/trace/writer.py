@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +19,7 @@ from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import FrameCodec, to_json
 from fibril_simulation.trace.failure import FAILURE_NOTE, failure_note
 from fibril_simulation.trace.header import TraceHeader, header_warnings, write_header
+from fibril_simulation.trace.incidents import IncidentTally
 from fibril_simulation.trace.mcap_input import MAX_RECORD_BYTES
 from fibril_simulation.trace.mcap_output import McapOutput
 
@@ -59,6 +61,7 @@ class TraceWriter:
         self._chunk_frames = min(_CHUNK_FRAMES, int(_CHUNK_SECONDS / self._timestep))
         self._codec = FrameCodec(header.layout)
         self._first_tick = 0
+        self._tally = IncidentTally(header.layout)
         self._marks: list[tuple[int, int]] = []
         self._end_reason = ""
         """Why nothing more can be written; empty while the trace is open."""
@@ -95,6 +98,8 @@ class TraceWriter:
         output = self._output
         output.add_message(frame.tick, schema.log_time(frame.tick, self._timestep), body)
         self.frames += 1
+        if frame.events or frame.inputs:
+            self._tally.follow(frame)
         full = output.pending_bytes >= _CHUNK_BYTES or output.pending_messages >= self._chunk_frames
         if full or time.monotonic() >= self._flush_at:
             self.flush()
@@ -133,6 +138,9 @@ class TraceWriter:
             return
         self.flush()
         with self._writing():
+            totals = self._tally.totals(self._first_tick + self.frames - 1)
+            if totals:
+                self._output.add_metadata(schema.INCIDENTS, {"totals": to_json([asdict(each) for each in totals])})
             end = {"first_tick": self._first_tick, "frames": self.frames, "complete": complete}
             self._output.add_metadata(schema.END, {key: to_json(value) for key, value in end.items()})
             self._output.finish()

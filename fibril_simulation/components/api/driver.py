@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
@@ -49,6 +50,29 @@ class FeedbackLaw:
     """The Device that it measures with; None is the true state."""
 
 
+@dataclass(frozen=True)
+class Bound:
+    """A limit to watch. It is reached while `values[index]` is at or beyond `low` or `high`.
+
+    The array must be updated in place.
+    """
+
+    values: Array
+    index: int
+    low: float
+    high: float
+
+    @classmethod
+    def at(cls, values: Array, index: int, low: float, high: float) -> Bound:
+        """For a value that is clamped to the range. An end at zero is where a one-way motor rests, so it is open."""
+        return cls(values, index, low or -math.inf, high or math.inf)
+
+    @classmethod
+    def beyond(cls, values: Array, index: int, low: float, high: float) -> Bound:
+        """For a value that may lie at an end of the range, and is limited only outside it."""
+        return cls(values, index, math.nextafter(low, -math.inf), math.nextafter(high, math.inf))
+
+
 class DriverKernel(ABC):
     """The state and the code of running drivers. Its arrays have one element for each of its endpoints."""
 
@@ -78,6 +102,10 @@ class DriverKernel(ABC):
     @abstractmethod
     def force(self) -> Array:
         """The forces of this step. It runs after `mj_step2`, and only in some ticks, so it must change nothing."""
+
+    def bounds(self, index: int) -> Iterable[Bound]:
+        """The limits at which an endpoint saturates. The engine records when it reaches one."""
+        return ()
 
     def units(self, index: int) -> tuple[str, str, str]:
         """The units of an endpoint's command, of `applied`, and of `force`."""

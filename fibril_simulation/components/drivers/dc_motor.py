@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.api.driver import Bound, Driver, DriverKernel, Endpoint, Fault, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.motors import Motors
 from fibril_simulation.manifest.settings import Positive
@@ -73,6 +73,12 @@ class _Kernel(DriverKernel):
 
     def force(self) -> Array:
         return self._motors.force()
+
+    def bounds(self, index: int) -> Iterable[Bound]:
+        yield from self._motors.bounds(index)
+        yield Bound.at(self.applied, index, -self._limit[index], self._limit[index])
+        if self._by_duty:
+            yield Bound.beyond(self.target, index, -1, 1)
 
     def units(self, index: int) -> tuple[str, str, str]:
         command_unit = "" if self._by_duty else "A"

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import mujoco
 
-from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault
+from fibril_simulation.components.api.driver import Bound, Driver, DriverKernel, Endpoint, Fault
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.motors import Motors
 from fibril_simulation.components.drivers.support.speed_governor import SpeedGovernor
@@ -59,6 +59,9 @@ class _Kernel(DriverKernel):
 
     def force(self) -> Array:
         return self._motors.force()
+
+    def bounds(self, index: int) -> Iterable[Bound]:
+        return self._motors.bounds(index)
 
     def units(self, index: int) -> tuple[str, str, str]:
         units = self._motors.units(index)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy import multiply, subtract
 from pydantic import Field
 
-from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, FeedbackLaw, setting
+from fibril_simulation.components.api.driver import Bound, Driver, DriverKernel, Endpoint, Fault, FeedbackLaw, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.feedback import Feedback
 from fibril_simulation.components.drivers.support.joint_limits import JointLimits
@@ -273,6 +273,9 @@ class _Kernel(DriverKernel):
 
     def force(self) -> Array:
         return self._motors.force()
+
+    def bounds(self, index: int) -> Iterable[Bound]:
+        return self._motors.bounds(index)
 
     def units(self, index: int) -> tuple[str, str, str]:
         units = self._motors.units(index)

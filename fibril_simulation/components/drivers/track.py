@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import mujoco
@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import field_validator
 
 from fibril_simulation.components.api.context import PlantContext
-from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.api.driver import Bound, Driver, DriverKernel, Endpoint, Fault, setting
 from fibril_simulation.components.api.editor import ModelEditor
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.manifest.settings import Positive, Vector
@@ -172,6 +172,10 @@ class _Kernel(DriverKernel):
             mujoco.mj_contactForce(self._model, self._data, contact, wrench)
             forces[belt] += wrench[1] * first + wrench[2] * second
         return forces
+
+    def bounds(self, index: int) -> Iterable[Bound]:
+        if math.isfinite(self._top_speed[index]):
+            yield Bound.beyond(self.target, index, -self._top_speed[index], self._top_speed[index])
 
     def units(self, index: int) -> tuple[str, str, str]:
         return "m/s", "m/s", "N"

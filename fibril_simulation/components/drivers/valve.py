@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from fibril_simulation.components.api.driver import Driver, DriverKernel, Endpoint, Fault, setting
+from fibril_simulation.components.api.driver import Bound, Driver, DriverKernel, Endpoint, Fault, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.motors import Motors
 from fibril_simulation.manifest.settings import NonNegative, Number
@@ -50,6 +50,9 @@ class _Kernel(DriverKernel):
 
     def force(self) -> Array:
         return self._motors.force()
+
+    def bounds(self, index: int) -> Iterable[Bound]:
+        return self._motors.bounds(index)
 
     def units(self, index: int) -> tuple[str, str, str]:
         return "", "", self._motors.units(index)[2]

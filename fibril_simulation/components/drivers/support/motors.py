@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from fibril_simulation.components.api.context import joint_units
-from fibril_simulation.components.api.driver import Endpoint, Fault
+from fibril_simulation.components.api.driver import Bound, Endpoint, Fault
 from fibril_simulation.components.api.episode_state import Array, as_slice
 
 _JAMMED_ARMATURE = 1e8
@@ -97,6 +97,24 @@ class Motors:
         """The units of a motor's position, velocity and effort."""
         joint = self._endpoints[index].joint
         return joint_units(self._model, joint) if joint >= 0 else ("", "", "")
+
+    def bounds(self, index: int) -> Iterator[Bound]:
+        """The limits on a motor's effort: the driver's, the joint's and the MJCF actuator's."""
+        model, data, endpoint = self._model, self._data, self._endpoints[index]
+        output = self._output_index[index]
+        scale = 1.0 if self._scale is None else self._scale[index]
+        low, high = sorted((self._bounds[0][index] * scale, self._bounds[1][index] * scale))
+        if math.isfinite(low) or math.isfinite(high):
+            yield Bound.at(self._output, output, low, high)
+        if endpoint.actuator < 0:
+            return
+        if model.actuator_ctrllimited[endpoint.control]:
+            yield Bound.beyond(data.ctrl, output, *model.actuator_ctrlrange[endpoint.control])
+        if model.actuator_forcelimited[endpoint.actuator]:
+            force = self._actuator_outputs[index]
+            yield Bound.at(data.actuator_force, force, *model.actuator_forcerange[endpoint.actuator])
+        if endpoint.joint >= 0 and model.jnt_actfrclimited[endpoint.joint]:
+            yield Bound.at(data.qfrc_actuator, self.velocity_index[index], *model.jnt_actfrcrange[endpoint.joint])
 
     def set_limp(self, index: int, limp: bool) -> None:
         """Switch a motor's effort off, or on again."""
