@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from fibril_simulation.frame import Frame as Frame
     from fibril_simulation.host.host import SimulationHost as SimulationHost
     from fibril_simulation.manifest.loading import load_manifest as load_manifest
+    from fibril_simulation.run.expanding import Trace as Trace
     from fibril_simulation.run.replay import replay as replay
-    from fibril_simulation.trace.reader import Trace as Trace
     from fibril_simulation.trace.writer import TraceWriter as TraceWriter
 
 _HOMES = {
@@ -32,7 +32,7 @@ _HOMES = {
     "RunError": "errors",
     "SimulationHost": "host.host",
     "SimulationInstance": "engine.instance",
-    "Trace": "trace.reader",
+    "Trace": "run.expanding",
     "TraceWriter": "trace.writer",
     "compile_plan": "engine.plan",
     "load_manifest": "manifest.loading",

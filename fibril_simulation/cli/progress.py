@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from fibril_simulation.cli.output import console
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_displays: list[Progress] = []
 
 _LOG_SECONDS = 10
 
@@ -35,13 +40,32 @@ def progress_bar(label: str, total: int | None, *, in_logs: bool = False) -> Ite
 
         yield log
         return
+    with _shared_display() as display:
+        task = display.add_task(label, total=total)
+        try:
+            yield lambda done: display.update(task, completed=done)
+        finally:
+            display.remove_task(task)
+
+
+@contextmanager
+def _shared_display() -> Iterator[Progress]:
+    """One display for all the bars that are open, as when a lean trace is simulated for a plot."""
     from rich.progress import MofNCompleteColumn, Progress
 
-    with Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), console=console(stderr=True), transient=True
-    ) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda done: bar.update(task, completed=done)
+    if not _displays:
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        # Output to the same terminal goes above the bars. Output to a file or a pipe must stay there.
+        _displays.append(
+            Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty())
+        )
+        _displays[0].start()
+    display = _displays[0]
+    try:
+        yield display
+    finally:
+        if not display.tasks:
+            _displays.pop().stop()
 
 
 def _open_ended_log(label: str) -> Callable[[int], None]:

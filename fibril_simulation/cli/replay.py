@@ -59,7 +59,9 @@ def replay(
                         progress(frame.tick)
                     yield frame
 
-        comparison = compare_frames(recorded.frames(), watched(), scope=scope.value, tolerance=tolerance)
+        comparison = compare_frames(
+            recorded.frames(), watched(), scope=scope.value, tolerance=tolerance, expected_may_lack=recorded.may_lack
+        )
         failed_at = recorded.failure.tick if recorded.failure else None
     if again.failure and again.failure.tick == failed_at:
         warn(f"the run failed again, in the same tick as when it was recorded: {again.failure}")

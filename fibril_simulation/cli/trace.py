@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,11 +17,12 @@ from fibril_simulation.cli.options import (
     warn_if_manifest_differs,
 )
 from fibril_simulation.cli.output import print_json, say, warn
+from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.errors import InputError
 from fibril_simulation.outputs import refuse_input_as_output
 
 if TYPE_CHECKING:
-    from fibril_simulation.trace.reader import Trace
+    from fibril_simulation.run.expanding import Trace
 
 app = typer.Typer(help="Look inside recorded runs.", no_args_is_help=True)
 
@@ -46,9 +48,9 @@ _Names = list[str] | None
 
 def read_trace(path: Path) -> Trace:
     """Open a trace, and warn if it is incomplete."""
-    from fibril_simulation.trace.reader import Trace
+    from fibril_simulation.run.expanding import Trace
 
-    trace = Trace(path)
+    trace = Trace(path, progress=partial(progress_bar, "Simulating"), warn=warn)
     if not trace.complete:
         end = f"it ends at its last whole frame, at {trace.duration} s" if trace.frame_count else "it has no frame"
         warn(f"{path} is incomplete (its run was killed, or the file was cut short); {end}")
@@ -164,14 +166,36 @@ def compare(
 ) -> None:
     """Name the first frame, stage and field in which two traces differ. Exits 1 if they do."""
     from fibril_simulation.cli.trace_comparison import report_comparison
-    from fibril_simulation.trace.compare import compare_frames, provenance_differences
+    from fibril_simulation.trace.compare import compare_traces, provenance_differences
 
     with read_trace(reference) as expected, read_trace(candidate) as actual:
         if not expected.frame_count and not actual.frame_count:
             raise InputError(f"neither {reference} nor {candidate} has a frame to compare")
-        comparison = compare_frames(expected.frames(), actual.frames(), scope=scope.value, tolerance=tolerance)
+        comparison = compare_traces(expected, actual, scope=scope.value, tolerance=tolerance)
     differences = provenance_differences(expected.provenance, actual.provenance)
     report_comparison(comparison, differences, as_json, trace=reference, candidate=candidate)
+
+
+@app.command()
+def expand(
+    file: TraceArgument,
+    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the full trace.")],
+    start: FromOption = None,
+    end: ToOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the full trace of a lean one, or of a window of any trace."""
+    from fibril_simulation.run.expanding import expand_trace
+
+    with read_trace(file) as trace:
+        ticks, moved_aside = expand_trace(trace, output, start, end)
+    if moved_aside:
+        warn(f"{output} existed, and is now {moved_aside}")
+    first, last = trace.layout.time_of(ticks[0]), trace.layout.time_of(ticks[-1])
+    if as_json:
+        print_json({"output": output, "frames": len(ticks), "from": first, "to": last, "moved_aside": moved_aside})
+    else:
+        say(f"Wrote {len(ticks)} frames, from {first} s to {last} s, to {output}")
 
 
 @app.command()

@@ -13,7 +13,6 @@ from fibril_simulation.cli.output import say, say_table
 from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.signals import selectors
 from fibril_simulation.trace.failure import FAILURE_NOTE
-from fibril_simulation.trace.header import MAX_MODEL_BYTES, EmbeddedModels
 from fibril_simulation.trace.incidents import END_OF, IncidentTotal
 from fibril_simulation.trace.reader import Note, Trace
 
@@ -29,6 +28,7 @@ def summary(trace: Trace) -> dict[str, Any]:
         "frames": trace.frame_count,
         "duration": trace.duration,
         "timestep": layout.timestep,
+        "detail": trace.detail,
         "complete": trace.complete,
         "failure": trace.failure.message if trace.failure else None,
         "incidents": trace.incident_totals,
@@ -51,6 +51,8 @@ def print_info(trace: Trace) -> None:
     document = summary(trace)
     ending = "complete" if trace.complete else "INCOMPLETE"
     say(f"{trace.path}: {trace.frame_count} frames, {trace.duration} s at {trace.layout.timestep} s a step, {ending}")
+    if trace.detail == "lean":
+        say("Lean: five frames a second are stored, and those between them are simulated when they are needed")
     stamps = document["stamps_ns"]
     if stamps and stamps[1] is not None:
         say(f"Live run, stamped {stamp_text(stamps[0])} to {stamp_text(stamps[1])}")
@@ -117,8 +119,6 @@ def _provenance_rows(trace: Trace) -> list[tuple[str, str]]:
     provenance, models = trace.provenance, trace.header.models
     if len(models):
         embedded = "embedded, so the trace replays on its own"
-    elif isinstance(models, EmbeddedModels) and models.size > MAX_MODEL_BYTES:
-        embedded = f"left out ({models.size >> 20} MiB is over {MAX_MODEL_BYTES >> 20}); replay needs the Manifest"
     else:
         embedded = "not in the trace; replay needs the Manifest"
     rows = [

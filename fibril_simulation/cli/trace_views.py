@@ -51,7 +51,7 @@ def plot(
     end: ToOption = None,
 ) -> None:
     """Draw signals on one time axis, as PNG, SVG or PDF. With two traces, mark where they first differ."""
-    from fibril_simulation.trace.compare import compare_frames
+    from fibril_simulation.trace.compare import compare_traces
     from fibril_simulation.view.plots import default_selectors, plot_traces
 
     selectors = [
@@ -63,7 +63,7 @@ def plot(
         traces = [stack.enter_context(read_trace(each)) for each in (file, other) if each]
         picture = stack.enter_context(output_file(output, (".png", ".svg", ".pdf"), inputs=(file, other)))
         progress = stack.enter_context(progress_bar("Plotting", sum(len(each.window(start, end)) for each in traces)))
-        divergence = compare_frames(traces[0].frames(), traces[1].frames()).divergence if other else None
+        divergence = compare_traces(traces[0], traces[1]).divergence if other else None
         chosen = selectors or default_selectors(traces[0])
         plot_traces(traces, chosen, picture.partial, start=start, end=end, divergence=divergence, progress=progress)
     say(f"Wrote {output}")

@@ -18,7 +18,6 @@ from fibril_simulation.manifest.parameters import ParameterSet, changes_a_run
 from fibril_simulation.record import freeze
 from fibril_simulation.run.running import frames
 from fibril_simulation.trace.compare import Comparison, check_comparison, compare_frames
-from fibril_simulation.trace.header import MAX_MODEL_BYTES
 from fibril_simulation.trace.reader import Trace
 
 
@@ -33,8 +32,7 @@ def recorded_manifest(trace: Trace, path: str | Path | None = None, *, profile: 
     if profile not in (None, recorded.profile):
         raise InputError("a trace holds only the profile that it ran with; name the Manifest too", file=trace.path)
     if not trace.header.models:
-        problem = f"its model files are not in it (the limit is {MAX_MODEL_BYTES >> 20} MiB); name the Manifest too"
-        raise InputError(problem, file=trace.path)
+        raise InputError("its model files are not in it; name the Manifest too", file=trace.path)
     document = freeze({key: value for key, value in trace.header.manifest.items() if key != "trace"})
     origins = SourceLocations({"": (f"{trace.path} (its Manifest)", None)})
     return Manifest(document, dict(trace.header.models), recorded.profile, parameters, origins, recorded.model_rules)
@@ -46,7 +44,7 @@ def recorded_plan(trace: Trace) -> Plan:
 
 
 def inspected_plan(trace: Trace, path: str | Path | None = None) -> Plan:
-    """The Plan that gives a trace's Frames their model and topics. `path` is for a model too large to be embedded."""
+    """The Plan that gives a trace's Frames their model and topics. `path` is for a trace that lacks its model."""
     plan = compile_to_inspect(recorded_manifest(trace, path))
     if _outline(plan.layout) != _outline(trace.layout):
         raise InputError(
@@ -65,15 +63,18 @@ def recorded_steps(trace: Trace, plan: Plan) -> int:
     """How many of the Plan's ticks the trace lasts. If its simulation failed, the tick that failed counts too."""
     if not trace.frame_count:
         raise InputError("this trace has no frame, so there is nothing to run again", file=trace.path)
+    if trace.ticks.start:
+        problem = f"this trace begins at {trace.layout.time_of(trace.ticks.start)} s, and lacks the earlier inputs"
+        raise InputError(f"{problem}; give the trace that it was expanded from", file=trace.path)
     if trace.failure is None or trace.failure.tick is None:
         return round((trace.ticks.stop - 1) * trace.layout.timestep / plan.timestep)
     steps = round(trace.failure.tick * trace.layout.timestep / plan.timestep)
     return max(steps, rescaled(trace.failure.tick, trace.layout.timestep, plan))
 
 
-def recorded_inputs(trace: Trace, plan: Plan) -> Iterator[Timed]:
+def recorded_inputs(trace: Trace, plan: Plan, end: float | None = None) -> Iterator[Timed]:
     """The trace's inputs, checked against the Plan. Under another timestep they keep their times."""
-    for tick, external in trace.inputs():
+    for tick, external in trace.inputs(end):
         try:
             checked = plan.check(external)
         except InputError as error:
@@ -104,4 +105,5 @@ def replay(trace: Trace, plan: Plan | None = None, *, scope: str = "state", tole
     """Run the recorded inputs with the recorded seed, and compare. By default the Plan is the trace's own."""
     check_comparison(scope, tolerance)
     plan = recorded_plan(trace) if plan is None else plan.with_seed(trace.provenance.episode_seed)
-    return compare_frames(trace.frames(), Replay(trace, plan), scope=scope, tolerance=tolerance)
+    again = Replay(trace, plan)
+    return compare_frames(trace.frames(), again, scope=scope, tolerance=tolerance, expected_may_lack=trace.may_lack)

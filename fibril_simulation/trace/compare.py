@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from fibril_simulation.layout import STAGES
 from fibril_simulation.provenance import Provenance
 from fibril_simulation.trace.differences import ABSENT, PRESENT, Difference, value_differences
 from fibril_simulation.trace.pairing import Pairing
+from fibril_simulation.trace.reader import Trace
 
 SCOPES = ("semantic", "actuation", "state")
 
@@ -75,18 +76,40 @@ def check_comparison(scope: str, tolerance: float) -> None:
         raise InputError(f"the tolerance is {tolerance}; give a finite number, 0 or more")
 
 
+def compare_traces(expected: Trace, actual: Trace, *, scope: str = "state", tolerance: float = 0.0) -> Comparison:
+    return compare_frames(
+        expected.frames(),
+        actual.frames(),
+        scope=scope,
+        tolerance=tolerance,
+        expected_may_lack=expected.may_lack,
+        actual_may_lack=actual.may_lack,
+    )
+
+
 def compare_frames(
-    expected: Iterable[Frame], actual: Iterable[Frame], *, scope: str = "state", tolerance: float = 0.0
+    expected: Iterable[Frame],
+    actual: Iterable[Frame],
+    *,
+    scope: str = "state",
+    tolerance: float = 0.0,
+    expected_may_lack: Callable[[int], bool] = lambda _tick: False,
+    actual_may_lack: Callable[[int], bool] = lambda _tick: False,
 ) -> Comparison:
-    """Compare two runs frame by frame, holding one frame of each. `tolerance` is absolute."""
+    """Compare two runs frame by frame, holding one frame of each. `tolerance` is absolute.
+
+    A tick that one run has and the other may lack (see `Trace.may_lack`) is passed over.
+    """
     check_comparison(scope, tolerance)
     stages: dict[str, Divergence] = {}
     unmatched: list[Divergence] = []
     pairing, frames = None, 0
-    for ours, theirs in itertools.zip_longest(expected, actual):
+    for ours, theirs in _pairs(iter(expected), iter(actual), expected_may_lack, actual_may_lack):
         if mismatch := _why_incomparable(ours, theirs):
             unmatched.append(mismatch)
             break
+        assert ours is not None
+        assert theirs is not None
         if pairing is None:
             pairing = Pairing(ours.layout, theirs.layout, scope, tolerance)
             unmatched += [_at(ours, stage, difference) for stage, difference in pairing.unshared]
@@ -97,6 +120,23 @@ def compare_frames(
             if stage not in stages and (difference := next(pairing.differences(stage, ours, theirs), None)):
                 stages[stage] = _at(ours, stage, difference)
     return Comparison(frames, stages, tuple(unmatched), scope, tolerance)
+
+
+def _pairs(
+    expected: Iterator[Frame],
+    actual: Iterator[Frame],
+    expected_may_lack: Callable[[int], bool],
+    actual_may_lack: Callable[[int], bool],
+) -> Iterator[tuple[Frame | None, Frame | None]]:
+    ours, theirs = next(expected, None), next(actual, None)
+    while ours or theirs:
+        if ours and (not theirs or ours.tick < theirs.tick) and actual_may_lack(ours.tick):
+            ours = next(expected, None)
+        elif theirs and (not ours or theirs.tick < ours.tick) and expected_may_lack(theirs.tick):
+            theirs = next(actual, None)
+        else:
+            yield ours, theirs
+            ours, theirs = next(expected, None), next(actual, None)
 
 
 def _why_incomparable(ours: Frame | None, theirs: Frame | None) -> Divergence | None:

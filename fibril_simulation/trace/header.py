@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,14 +18,18 @@ from fibril_simulation.record import freeze
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import to_json
 from fibril_simulation.trace.declared_types import check_types
+from fibril_simulation.trace.embedded_models import (
+    MAX_PLAIN_BYTES,
+    EmbeddedModels,
+    list_models,
+    model_bytes,
+    write_models,
+)
 from fibril_simulation.trace.mcap_input import MAX_RECORD_BYTES, UNREADABLE, DamagedTraceError, McapInput
 
 if TYPE_CHECKING:
     from fibril_simulation.trace.index import Index
     from fibril_simulation.trace.mcap_output import McapOutput
-
-MAX_MODEL_BYTES = 64 * 2**20
-"""Model files that together pass this size are left out of a trace."""
 
 _TEXT_FIELDS = frozenset(each.name for each in dataclasses.fields(Provenance) if each.type == "str")
 
@@ -35,7 +38,7 @@ _TEXT_FIELDS = frozenset(each.name for each in dataclasses.fields(Provenance) if
 class TraceHeader:
     """All that a trace needs besides its frames.
 
-    `manifest` is the resolved Manifest, as JSON. `models` is empty in a trace that left out its model files.
+    `manifest` is the resolved Manifest, as JSON. `models` is empty in a trace that lacks its model files.
     """
 
     layout: Layout
@@ -44,75 +47,29 @@ class TraceHeader:
     models: Mapping[str, ModelFiles]
 
 
-class EmbeddedModels(Mapping[str, ModelFiles]):
-    """The models in a trace. Their files are read on each look-up, and not before."""
-
-    def __init__(self, file: McapInput, offsets: Mapping[str, int], document: Mapping[str, Any]) -> None:
-        self.size = int(document["model_bytes"])
-        """Bytes of the run's model files, whether or not they are in the trace."""
-        self._file, self._offsets = file, offsets
-        listed = document["models"]
-        whole = all(_attachment_name(key, name) in offsets for key in listed for name in listed[key]["files"])
-        self._listed = listed if whole else {}
-
-    def __len__(self) -> int:
-        return len(self._listed)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._listed)
-
-    def __getitem__(self, key: str) -> ModelFiles:
-        entry = self._listed[key]
-        with ExitStack() as stack:
-            file = self._file
-            if file.closed:
-                file = McapInput(file.path)
-                stack.callback(file.close)
-            try:
-                stored = {name: _attachment_name(key, name) for name in entry["files"]}
-                files = {name: file.attachment(self._offsets[each], each) for name, each in stored.items()}
-                check_types(entry["warnings"], tuple[str, ...])
-                return ModelFiles(entry["main"], files, entry["warnings"])
-            except UNREADABLE as error:
-                problem = f"the model in this trace is damaged ({error}); give the run's Manifest instead"
-                raise DamagedTraceError(problem, file=file.path) from error
-
-
-def model_bytes(header: TraceHeader) -> int:
-    """The size of the run's model files, whether or not a trace holds them."""
-    if isinstance(header.models, EmbeddedModels):
-        return header.models.size
-    return sum(len(data) for model in header.models.values() for data in model.files.values())
-
-
-def header_warnings(header: TraceHeader) -> list[str]:
-    """What a trace with this header will lack."""
-    size = model_bytes(header)
-    if size <= MAX_MODEL_BYTES:
-        return []
-    warning = (
-        f"the model's files take {size / 2**20:.1f} MiB, over the limit of {MAX_MODEL_BYTES >> 20} MiB, so they are "
-        "left out of the trace; keep the Manifest and the model, and name the Manifest to replay or view it"
-    )
-    return [warning]
-
-
-def write_header(output: McapOutput, header: TraceHeader) -> None:
-    size = model_bytes(header)
-    models = dict(header.models) if size <= MAX_MODEL_BYTES else {}
-    listed = {key: {"main": m.main, "files": list(m.files), "warnings": m.warnings} for key, m in models.items()}
+def write_header(output: McapOutput, header: TraceHeader, format_version: int) -> None:
+    lean = format_version == schema.LEAN_FORMAT_VERSION
+    models = dict(header.models)
+    size = model_bytes(models)
+    compressed = lean or size > MAX_PLAIN_BYTES
+    listed = list_models(models, compressed)
     document = {"layout": header.layout.to_json(), "manifest": header.manifest, "models": listed, "model_bytes": size}
     provenance = {
         key: value if key in _TEXT_FIELDS else to_json(value) for key, value in vars(header.provenance).items()
     }
 
     output.start(f"fibril_simulation {header.provenance.package_version}")
-    output.add_metadata(schema.FORMAT, {"format_version": str(schema.FORMAT_VERSION)})
+    output.add_metadata(schema.FORMAT, {"format_version": str(format_version)})
     output.add_metadata(schema.PROVENANCE, provenance)
-    output.add_attachment(schema.HEADER_ATTACHMENT, "application/json", to_json(document).encode())
-    for key, model in models.items():
-        for name, data in model.files.items():
-            output.add_attachment(_attachment_name(key, name), "application/octet-stream", data)
+    if lean:
+        output.add_compressed_attachment(schema.LEAN_HEADER_ATTACHMENT, to_json(document).encode())
+    else:
+        output.add_attachment(schema.HEADER_ATTACHMENT, "application/json", to_json(document).encode())
+    write_models(output, models, compressed)
+
+
+def is_lean(index: Index) -> bool:
+    return schema.LEAN_HEADER_ATTACHMENT in index.attachments
 
 
 def read_header(file: McapInput, index: Index) -> TraceHeader:
@@ -125,7 +82,7 @@ def read_header(file: McapInput, index: Index) -> TraceHeader:
     try:
         if schema.FORMAT in index.metadata:
             _check_version(file, index.metadata[schema.FORMAT][0])
-        if schema.HEADER_ATTACHMENT not in index.attachments:
+        if schema.HEADER_ATTACHMENT not in index.attachments and not is_lean(index):
             raise DamagedTraceError(
                 "this MCAP file has no whole trace header: it is not a fibril_simulation trace, "
                 "or it was cut off or damaged before its first frame",
@@ -136,9 +93,13 @@ def read_header(file: McapInput, index: Index) -> TraceHeader:
         fields: dict[str, Any] = {}
         for key in known:
             fields[key] = stored[key] if key in _TEXT_FIELDS else freeze(json.loads(stored[key]))
-        text = file.attachment(index.attachments[schema.HEADER_ATTACHMENT], schema.HEADER_ATTACHMENT)
+        if is_lean(index):
+            name = schema.LEAN_HEADER_ATTACHMENT
+            text = file.compressed_attachment(index.attachments[name], name)
+        else:
+            text = file.attachment(index.attachments[schema.HEADER_ATTACHMENT], schema.HEADER_ATTACHMENT)
         document = json.loads(text)
-        models = EmbeddedModels(file, index.attachments, freeze({**document, "layout": None, "manifest": None}))
+        models = EmbeddedModels(file, index.attachments, freeze(document["models"]))
         provenance = Provenance(**fields)
         check_types(provenance, Provenance)
         check_types(document["manifest"], dict)
@@ -179,5 +140,5 @@ def _checked_layout(document: Mapping[str, Any]) -> Layout:
     return layout
 
 
-def _attachment_name(model: str, name: str) -> str:
-    return f"models/{model}/{name}" if model else f"model/{name}"
+def header_warnings(header: TraceHeader) -> list[str]:
+    return []

@@ -40,6 +40,11 @@ def checksum(values: Mapping[str, str]) -> str:
     return f"{zlib.crc32(lines.encode()):08x}"
 
 
+def channel_of(chunk: bytes, body_start: int) -> int:
+    """The channel of the message whose CDR body starts there."""
+    return int(MESSAGE_HEAD.unpack_from(chunk, body_start - MESSAGE_HEAD.size)[2])
+
+
 def stream_of(content: bytes) -> ReadDataStream:
     return ReadDataStream(io.BytesIO(content))
 
@@ -97,6 +102,12 @@ class McapInput:
         if attachment.name != name:
             raise ValueError("a record is not where the index says")
         return bytes(attachment.data)
+
+    def compressed_attachment(self, offset: int, name: str, max_bytes: int = MAX_RECORD_BYTES) -> bytes:
+        packed = self.attachment(offset, name)
+        if not 0 <= zstandard.frame_content_size(packed) <= max_bytes:
+            raise ValueError("an attachment claims an impossible size")
+        return zstandard.decompress(packed)
 
     def chunk(self, offset: int) -> tuple[bytes, list[tuple[int, int]]]:
         """A chunk's records, and the start and stop of each message's CDR body among them."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.signals import find_signal, selectors
 from fibril_simulation.trace.contacts import ContactFilter, ContactPairs, describe_contact
 from fibril_simulation.trace.fixed_bodies import layout_with_fixed_bodies
+from fibril_simulation.trace.incidents import TickLog
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.schema import PHASES
 
@@ -50,6 +52,12 @@ class Query:
         """Whether anything but signals is asked for."""
         contacts = self.lists_contacts or self.contact_changes
         return contacts or bool(self.inputs or self.devices or self.events or self.domains)
+
+    @property
+    def selects_only_logs(self) -> bool:
+        """Whether it asks only for inputs and events, which a lean trace stores."""
+        others = self.signals or self.devices or self.domains
+        return not (others or self.lists_contacts or self.contact_changes or self.with_ends)
 
     def or_overview(self, layout: Layout) -> Query:
         """This Query or, if it selects nothing, one for every input, event and contact change."""
@@ -107,7 +115,10 @@ def run_query(trace: Trace, query: Query) -> Iterator[Row]:
         layout = layout_with_fixed_bodies(trace.header)
     contacts = ContactFilter(layout, query.contacts, active_only=query.active_contacts_only or query.contact_changes)
     period = max(ticks_of(query.every or 0.0, layout.timestep), 1)
-    return _rows(trace, query, contacts, _Thinning(trace.window(query.start, query.end).start, period))
+    if trace.detail == "lean" and query.selects_only_logs:
+        return _log_rows(trace, query, trace.logs(query.start, query.end))
+    rows = _rows(trace, query, contacts, _Thinning(trace.window(query.start, query.end).start, period))
+    return _with_lacking_logs(trace, query, rows) if trace.detail == "lean" else rows
 
 
 def _check_signal(layout: Layout, selector: str) -> None:
@@ -134,7 +145,7 @@ class Changes:
     def __init__(self) -> None:
         self._last: dict[str, Any] = {}
 
-    def of(self, frame: Frame | Row) -> list[ExternalInput]:
+    def of(self, frame: Frame | Row | TickLog) -> list[ExternalInput]:
         changed = []
         for each in frame.inputs:
             if each.id == RESET:
@@ -157,6 +168,29 @@ class _Thinning:
         if key not in self._kept or self._kept[key][0] != span:
             self._kept[key] = (span, frame.tick)
         return self._kept[key][1] == frame.tick
+
+
+def _log_rows(trace: Trace, query: Query, logs: Iterable[TickLog]) -> Iterator[Row]:
+    """The rows of ticks of which only the inputs and events are known."""
+    for log in logs:
+        inputs = [each for each in log.inputs if each.id in query.inputs]
+        events = [each for each in log.events if each.type in query.events]
+        if inputs or events:
+            signals = dict.fromkeys(query.signals)
+            yield Row(log.tick, trace.layout.time_of(log.tick), signals, [], [], inputs, [], events, [])
+
+
+def _with_lacking_logs(trace: Trace, query: Query, rows: Iterator[Row]) -> Iterator[Row]:
+    """Where a lean trace gives only its stored Frames, add the inputs and events of the ticks between them."""
+    window = trace.window(query.start, query.end)
+    next_tick = window.start
+    for row in itertools.chain(rows, [None]):
+        gap = range(next_tick, window.stop if row is None else row.tick)
+        if gap and trace.may_lack(gap[-1]):
+            yield from _log_rows(trace, query, trace.logs(*map(trace.layout.time_of, (gap[0], gap[-1]))))
+        if row is not None:
+            yield row
+            next_tick = row.tick + 1
 
 
 def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinning) -> Iterator[Row]:

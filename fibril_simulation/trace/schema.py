@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from fibril_simulation.frame import Phase
 
-FORMAT_VERSION = 1
+Detail = Literal["full", "lean"]
 
+FULL_FORMAT_VERSION = 1
+LEAN_FORMAT_VERSION = 2
+FORMAT_VERSION = LEAN_FORMAT_VERSION
+"""The latest that this release reads."""
+
+FRAME_CHANNEL = 1
 TOPIC = "/fibril_simulation/frames"
 SCHEMA_NAME = "fibril_simulation/msg/Frame"
 PHASES: tuple[Phase, ...] = ("raw", "acquired", "delivered", "output")
+
+SPAN_CHANNEL = 2
+SPAN_TOPIC = "/fibril_simulation/spans"
+SPAN_SCHEMA_NAME = "fibril_simulation/msg/Span"
 
 # Metadata records.
 FORMAT = "fibril_simulation"
@@ -19,6 +31,7 @@ INCIDENTS = "incidents"
 END = "end"
 
 HEADER_ATTACHMENT = "header.json"
+LEAN_HEADER_ATTACHMENT = "header.json.zst"
 
 _DIVIDER = "=" * 80
 DEFINITION = f"""\
@@ -68,6 +81,15 @@ string data  # JSON
 MSG: fibril_simulation/DomainExecution
 string id
 string state  # JSON
+"""
+
+SPAN_DEFINITION = """\
+uint64 first_tick
+uint64 ticks
+int64 values_crc
+uint32 samples_crc
+int64[] stamps
+string log  # JSON
 """
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,6 +38,12 @@ class StampMap:
             if stamp_0 <= stamp_ns <= stamp_1
         }
         return [round(tick * self.timestep, 12) for tick in sorted(ticks) if tick <= self.last_tick]
+
+    def marks_around(self, ticks: range) -> tuple[Mark, ...]:
+        """The marks that the stamps of these ticks depend on."""
+        first = bisect.bisect_left(self.marks, ticks.start, key=lambda mark: mark[0])
+        stop = bisect.bisect_left(self.marks, ticks.stop, key=lambda mark: mark[0])
+        return self.marks[max(first - 2, 0) : stop + 1]
 
     def _segments(self) -> Iterator[tuple[Mark, Mark]]:
         pace = self.timestep * 1e9

@@ -18,7 +18,7 @@ from fibril_simulation.outputs import numbered_names, open_growing_file, user_pa
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import FrameCodec, to_json
 from fibril_simulation.trace.failure import FAILURE_NOTE, failure_note
-from fibril_simulation.trace.header import TraceHeader, header_warnings, write_header
+from fibril_simulation.trace.header import TraceHeader, write_header
 from fibril_simulation.trace.incidents import IncidentTally
 from fibril_simulation.trace.mcap_input import MAX_RECORD_BYTES
 from fibril_simulation.trace.mcap_output import McapOutput
@@ -54,6 +54,8 @@ class TraceWriter:
     stays readable, and `frames` counts only that. Then `write` raises again, and the other methods do nothing.
     """
 
+    format_version = schema.FULL_FORMAT_VERSION
+
     def __init__(self, path: str | Path, header: TraceHeader) -> None:
         self.path = user_path(path)
         self.frames = 0
@@ -61,19 +63,20 @@ class TraceWriter:
         self._chunk_frames = min(_CHUNK_FRAMES, int(_CHUNK_SECONDS / self._timestep))
         self._codec = FrameCodec(header.layout)
         self._first_tick = 0
+        self._frames_in_file = 0
         self._tally = IncidentTally(header.layout)
         self._marks: list[tuple[int, int]] = []
         self._end_reason = ""
         """Why nothing more can be written; empty while the trace is open."""
         self._flush_at = time.monotonic() + FLUSH_SECONDS
         self._file, self.moved_aside = open_growing_file(self.path, "a trace")
-        self.warnings = header_warnings(header)
-        """What the user should be told: a file that was moved aside, or a model that is left out."""
+        self.warnings: list[str] = []
+        """What the user should be told: that a file was moved aside."""
         if self.moved_aside:
             self.warnings.append(f"{self.path} existed, and is now {self.moved_aside}")
-        self._output = McapOutput(self._file)
+        self._output = McapOutput(self._file, lean=self.format_version == schema.LEAN_FORMAT_VERSION)
         with self._writing():
-            write_header(self._output, header)
+            write_header(self._output, header, self.format_version)
 
     def __enter__(self) -> Self:
         return self
@@ -90,13 +93,8 @@ class TraceWriter:
             self._first_tick = frame.tick
         elif frame.tick != self._first_tick + self.frames:
             raise TraceWriteError(f"{self.path}: frame {frame.tick} came instead of {self._first_tick + self.frames}")
-        body = self._codec.encode(frame)
-        if len(body) > _MAX_FRAME_BYTES:
-            raise TraceWriteError(
-                f"{self.path}: frame {frame.tick} is over {_MAX_FRAME_BYTES >> 20} MiB; use smaller images"
-            )
         output = self._output
-        output.add_message(frame.tick, schema.log_time(frame.tick, self._timestep), body)
+        output.add_message(frame.tick, schema.log_time(frame.tick, self._timestep), self._encode(frame))
         self.frames += 1
         if frame.events or frame.inputs:
             self._tally.follow(frame)
@@ -111,11 +109,8 @@ class TraceWriter:
 
     def note(self, kind: str, data: Mapping[str, Any]) -> None:
         """Record a small JSON fact about the run, such as `"failure"`. Notes are never compared."""
-        if not self._end_reason:
-            values = {"kind": kind, "data": to_json(data)}
-            self.flush()
-            with self._writing():
-                self._output.add_metadata(schema.NOTE, values)
+        self.flush()
+        self._add_note(kind, data)
 
     def note_failure(self, error: BaseException) -> None:
         """Record why the run ended early. A RunError that leaves the `with` block is recorded without this call."""
@@ -127,15 +122,20 @@ class TraceWriter:
             return
         with self._writing():
             self._output.end_chunk()
+            self._frames_in_file = self.frames
             if self._marks:
                 self._output.add_metadata(schema.STAMPS, {"marks": to_json(self._marks)})
                 self._marks = []
         self._flush_at = time.monotonic() + FLUSH_SECONDS
 
+    def finish_frames(self) -> None:
+        """Say that no more Frames will come. A lean trace then stores the last one."""
+
     def close(self, *, complete: bool = True) -> None:
         """Write the index. With `complete` false, the trace still says that its run was cut short."""
         if self._end_reason:
             return
+        self.finish_frames()
         self.flush()
         with self._writing():
             totals = self._tally.totals(self._first_tick + self.frames - 1)
@@ -147,6 +147,20 @@ class TraceWriter:
             self._file.close()
         self._end_reason = f"{self.path}: the trace is closed"
 
+    def _add_note(self, kind: str, data: Mapping[str, Any]) -> None:
+        if not self._end_reason:
+            values = {"kind": kind, "data": to_json(data)}
+            with self._writing():
+                self._output.add_metadata(schema.NOTE, values)
+
+    def _encode(self, frame: Frame) -> bytearray:
+        body = self._codec.encode(frame)
+        if len(body) > _MAX_FRAME_BYTES:
+            raise TraceWriteError(
+                f"{self.path}: frame {frame.tick} is over {_MAX_FRAME_BYTES >> 20} MiB; use smaller images"
+            )
+        return body
+
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
@@ -155,7 +169,7 @@ class TraceWriter:
             # Even after an interrupt, half a record may be in the file, and nothing may be appended to that.
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__
             self._end_reason = f"{self.path}: cannot write the trace: {reason}; the frames written so far stay readable"
-            self.frames -= self._output.pending_messages
+            self.frames = self._frames_in_file
             with suppress(OSError):
                 self._file.close()
             if isinstance(error, OSError):

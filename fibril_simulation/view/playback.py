@@ -66,7 +66,10 @@ class Playback:
         if not end - SECONDS_BEHIND <= start <= end:
             returns.forget()
             start = end - SECONDS_BEHIND
+        frame = None
         for frame in self._trace.frames(start, end):
             returns.follow(frame)
-        self._stage.draw(frame)
+        # A lean trace that cannot be simulated has only a few Frames.
+        if frame is not None:
+            self._stage.draw(frame)
         self._shown, self._slider.value = tick, end

@@ -18,7 +18,7 @@ from fibril_simulation.plain import strict
 from fibril_simulation.record import flatten
 from fibril_simulation.run.expectations import NOTE
 from fibril_simulation.run.replay import inspected_plan
-from fibril_simulation.trace.compare import Divergence, compare_frames, provenance_differences
+from fibril_simulation.trace.compare import Divergence, compare_traces, provenance_differences
 from fibril_simulation.trace.query import Changes
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.view.plots import default_selectors, failures_of, plot_traces
@@ -59,7 +59,7 @@ def report_html(
     traces, comparison, differences = [trace], None, []
     if reference is not None:
         traces.append(reference)
-        comparison = compare_frames(reference.frames(), trace.frames())
+        comparison = compare_traces(reference, trace)
         differences = [astuple(each) for each in provenance_differences(reference.provenance, trace.provenance)]
     divergence = comparison.divergence if comparison else None
 
@@ -144,18 +144,18 @@ def _timeline(trace: Trace, progress: Callable[[int], object]) -> tuple[list[_Ti
     rows = []
     counts: Counter[str] = Counter()
     changes = Changes()
-    for frame in trace.frames():
+    for log in trace.logs():
+        time = trace.layout.time_of(log.tick)
         found = []
-        for each in changes.of(frame):
-            found.append(_TimelineRow(frame.time, "fault" if ":" in each.id else "input", each.id, each.value))
-        for event in frame.events:
-            found.append(_TimelineRow(frame.time, "event", event.type, {"domain": event.domain, **event.data}))
+        for each in changes.of(log):
+            found.append(_TimelineRow(time, "fault" if ":" in each.id else "input", each.id, each.value))
+        for event in log.events:
+            found.append(_TimelineRow(time, "event", event.type, {"domain": event.domain, **event.data}))
         for row in found:
             counts[row.name] += 1
             if counts[row.name] <= _MAX_OF_A_KIND:
                 rows.append(row)
-        if frame.tick % 1000 == 0:
-            progress(frame.tick)
+        progress(log.tick)
     return rows, {name: count - _MAX_OF_A_KIND for name, count in counts.items() if count > _MAX_OF_A_KIND}
 
 

@@ -18,6 +18,7 @@ from fibril_simulation.errors import InputError, RunError, import_extra, no_such
 from fibril_simulation.frame import Frame
 from fibril_simulation.model.rendering import Canvas
 from fibril_simulation.trace.reader import Trace
+from fibril_simulation.trace.spans import SECONDS_BETWEEN_STORED_FRAMES
 from fibril_simulation.view.overlays import SECONDS_BEHIND, Returns, contact_lines
 
 Image = NDArray[np.uint8]
@@ -59,12 +60,20 @@ class Studio:
         """An image for each of `times`, which must be in rising order and within the trace."""
         timestep, done = self._trace.layout.timestep, 0
         self._returns.forget()
+        frame = None
         for frame in self._trace.frames(times[0] - SECONDS_BEHIND - timestep, times[-1] + timestep):
             self._returns.follow(frame)
             while done < len(times) and times[done] <= frame.time + timestep / 2:
                 yield self._picture(frame)
                 done += 1
                 progress(done)
+        # A lean trace that cannot be simulated has only a few Frames, so the nearest stands for the rest.
+        if done < len(times):
+            frame = frame or next(self._trace.stored_frames(times[done] - SECONDS_BETWEEN_STORED_FRAMES), None)
+            if frame is None:
+                raise InputError(f"there is no stored frame near {times[done]} s", file=self._trace.path)
+            for _ in times[done:]:
+                yield self._picture(frame)
 
     def _picture(self, frame: Frame) -> Image:
         canvas = self._canvas

@@ -89,10 +89,11 @@ def test_a_trace_path_records_unless_it_is_switched_off(tmp_path, section, recor
     assert all(cli("trace", "info", name).status == 0 for name in recorded)
 
 
-def test_a_model_that_is_left_out_of_the_trace_is_warned_of(tmp_path, monkeypatch):
-    monkeypatch.setattr(header, "MAX_MODEL_BYTES", 10)
+def test_a_trace_with_a_large_model_replays_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(header, "MAX_PLAIN_BYTES", 10)
     result = cli("run", write_manifest(tmp_path, SLIDER), "--steps", 1, "--trace", "run.mcap")
-    assert result.status == 0 and "left out of the trace" in result.err
+    (tmp_path / "model.xml").unlink()
+    assert (result.status, result.err, cli("replay", "--trace", "run.mcap").status) == (0, "", 0)
 
 
 def test_a_run_gives_checks_warning_of_a_gain_that_will_chatter(tmp_path, monkeypatch):

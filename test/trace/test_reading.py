@@ -114,9 +114,9 @@ def test_what_is_no_trace_is_named(tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(schema, "FORMAT_VERSION", 2)
+        patch.setattr(TraceWriter, "format_version", schema.FORMAT_VERSION + 1)
         TraceWriter(tmp_path / "run.mcap", HEADER).close()
-    with pytest.raises(InputError, match="format version 2.*upgrade"):
+    with pytest.raises(InputError, match="format version 3.*upgrade"):
         Trace(tmp_path / "run.mcap")
 
 

@@ -16,7 +16,7 @@ from trace_samples import HEADER, LAYOUT, MODEL, PROVENANCE, frame_at, plain, re
 
 from fibril_simulation.errors import InputError, RunError
 from fibril_simulation.frame import CONTACT, ExternalInput, Sample
-from fibril_simulation.trace import header, writer
+from fibril_simulation.trace import embedded_models, header, writer
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.writer import TraceWriter, dated_trace_path
 
@@ -95,10 +95,13 @@ def test_version_provenance_and_names_are_on_disk_before_any_frame(tmp_path):
     assert json.loads(found[2].data)["layout"]["geoms"] == list(LAYOUT.geoms)
 
 
-def test_a_model_over_the_limit_is_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(header, "MAX_MODEL_BYTES", 100)
+def test_a_large_model_is_embedded_in_compressed_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr(header, "MAX_PLAIN_BYTES", 100)
+    monkeypatch.setattr(embedded_models, "PIECE_BYTES", 40)
     with Trace(record(tmp_path / "run.mcap", 2)) as trace:
-        assert (len(trace.header.models), trace.frame_count) == (0, 2)
+        assert (dict(trace.header.models), trace.frame_count) == ({"": MODEL}, 2)
+    with (tmp_path / "run.mcap").open("rb") as file:
+        assert sum(each.name.endswith(".zst") for each in make_reader(file).iter_attachments()) > len(MODEL.files)
 
 
 def test_existing_files_are_moved_aside(tmp_path):
