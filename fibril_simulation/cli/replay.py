@@ -37,8 +37,9 @@ def replay(
     """Run a trace's inputs again, and name the first frame, stage and field that differ. Exits 1 if any do."""
     from fibril_simulation.manifest.scenario import load_scenario
     from fibril_simulation.run.expectations import Expectations
+    from fibril_simulation.run.model_differences import run_differences
     from fibril_simulation.run.replay import Replay, recorded_steps
-    from fibril_simulation.trace.compare import check_comparison, compare_frames, provenance_differences
+    from fibril_simulation.trace.compare import check_comparison, compare_frames
 
     check_comparison(scope.value, tolerance)
     script = load_scenario(scenario) if scenario else None
@@ -70,7 +71,7 @@ def replay(
     outcomes = expected.outcomes()
     if not as_json:
         say_outcomes(outcomes, trace)
-    differences = provenance_differences(recorded.provenance, plan.provenance)
+    differences = run_differences(recorded.header, plan.trace_header())
     extra = {"expectations": outcomes, "failure": str(again.failure) if again.failure else None}
     report_comparison(comparison, differences, as_json, trace=trace, extra=extra)
     if not all(each.passed for each in outcomes):

@@ -166,13 +166,14 @@ def compare(
 ) -> None:
     """Name the first frame, stage and field in which two traces differ. Exits 1 if they do."""
     from fibril_simulation.cli.trace_comparison import report_comparison
-    from fibril_simulation.trace.compare import compare_traces, provenance_differences
+    from fibril_simulation.run.model_differences import run_differences
+    from fibril_simulation.trace.compare import compare_traces
 
     with read_trace(reference) as expected, read_trace(candidate) as actual:
         if not expected.frame_count and not actual.frame_count:
             raise InputError(f"neither {reference} nor {candidate} has a frame to compare")
         comparison = compare_traces(expected, actual, scope=scope.value, tolerance=tolerance)
-    differences = provenance_differences(expected.provenance, actual.provenance)
+    differences = run_differences(expected.header, actual.header)
     report_comparison(comparison, differences, as_json, trace=reference, candidate=candidate)
 
 

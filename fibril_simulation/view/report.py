@@ -17,8 +17,9 @@ from fibril_simulation.errors import InputError, import_extra
 from fibril_simulation.plain import strict
 from fibril_simulation.record import flatten
 from fibril_simulation.run.expectations import NOTE
+from fibril_simulation.run.model_differences import run_differences
 from fibril_simulation.run.replay import inspected_plan
-from fibril_simulation.trace.compare import Divergence, compare_traces, provenance_differences
+from fibril_simulation.trace.compare import Divergence, compare_traces
 from fibril_simulation.trace.query import Changes
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.view.plots import default_selectors, failures_of, plot_traces
@@ -60,7 +61,7 @@ def report_html(
     if reference is not None:
         traces.append(reference)
         comparison = compare_traces(reference, trace)
-        differences = [astuple(each) for each in provenance_differences(reference.provenance, trace.provenance)]
+        differences = [astuple(each) for each in run_differences(reference.header, trace.header)]
     divergence = comparison.divergence if comparison else None
 
     plot = io.BytesIO()
