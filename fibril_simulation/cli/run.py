@@ -19,8 +19,12 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.run.stopping import deferred_stop
 
 if TYPE_CHECKING:
+    from fibril_simulation.engine.plan import Plan
     from fibril_simulation.run.headless import Observer
+    from fibril_simulation.run.policy.calling import Policy
     from fibril_simulation.run.setup import RunSetup
+
+_STANDARD_ERROR = 2
 
 
 def run(
@@ -32,6 +36,15 @@ def run(
     seed: Annotated[int | None, typer.Option(metavar="N", help="The episode seed, over the Manifest's.")] = None,
     inputs_from: Annotated[
         Path | None, typer.Option(metavar="TRACE", help="Take the inputs, and every default, from this recorded run.")
+    ] = None,
+    policy: Annotated[
+        str | None, typer.Option(metavar="MODULE:FACTORY", help="A Python function that controls the robot.")
+    ] = None,
+    policy_period: Annotated[
+        float | None, typer.Option(metavar="S", help="Simulated seconds between the policy's calls; by default 0.02.")
+    ] = None,
+    policy_timeout: Annotated[
+        float | None, typer.Option(metavar="S", help="Wall seconds that one call may take; by default 10.")
     ] = None,
     viewer: Annotated[bool, typer.Option("--viewer", help="Show the run in a browser, in real time.")] = False,
     port: options.PortOption = 8080,
@@ -63,6 +76,7 @@ def run(
             steps=steps if duration is None else steps_in(duration, plan),
             trace=trace,
             input_files=(manifest, scenario, parameters, inputs_from),
+            policy=_policy_from(policy, policy_period, policy_timeout, plan),
         )
         for warning in setup.warnings:
             warn(warning)
@@ -75,6 +89,28 @@ def run(
             page.wait_for_browser()
             observers.append(page.show)
         _run_and_report(setup, observers, as_json)
+
+
+def _policy_from(factory: str | None, period: float | None, timeout: float | None, plan: Plan) -> Policy | None:
+    from fibril_simulation.run.policy.calling import DEFAULT_PERIOD, DEFAULT_TIMEOUT, Policy
+    from fibril_simulation.run.policy.code import find_policy
+
+    if factory is None:
+        if period is not None or timeout is not None:
+            raise InputError("--policy-period and --policy-timeout need --policy; add it, or remove them")
+        return None
+    try:
+        policy = Policy(
+            find_policy(factory, Path.cwd()),
+            DEFAULT_PERIOD if period is None else period,
+            DEFAULT_TIMEOUT if timeout is None else timeout,
+            last_words=_STANDARD_ERROR,
+        )
+        policy.check(plan)
+    except InputError as error:
+        error.key = f"--policy-{error.key}" if error.key else "--policy"
+        raise
+    return policy
 
 
 def _run_and_report(setup: RunSetup, observers: list[Observer], as_json: bool) -> None:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 
-from fibril_simulation.engine.instance import SimulationInstance
 from fibril_simulation.errors import RunError
 from fibril_simulation.frame import Frame
-from fibril_simulation.host.schedule import Schedule
 from fibril_simulation.run.result import RunResult, finish_trace
-from fibril_simulation.run.running import frames
+from fibril_simulation.run.running import frames, scheduled_instance
 from fibril_simulation.run.setup import RunSetup
 from fibril_simulation.run.stopping import StopRequest
 from fibril_simulation.trace.writer import TraceWriteError, TraceWriter
@@ -41,14 +40,14 @@ def run_headless(
     stop = stop or StopRequest()
     if setup.trace is None:
         failure = _try_run(setup, observers, observe_from, stop, progress)
-        return RunResult(tuple(setup.expectations.outcomes()), failure)
+        return RunResult(setup.outcomes(), failure)
 
     writer = TraceWriter(setup.trace, setup.plan.trace_header())
     try:
         for warning in writer.warnings:
             warn(warning)
         failure = _try_run(setup, [writer.write, *observers], observe_from, stop, progress)
-        outcomes = tuple(setup.expectations.outcomes())
+        outcomes = setup.outcomes()
         trace_error = failure if isinstance(failure, TraceWriteError) else None
         try:
             finish_trace(writer, outcomes, failure)
@@ -78,14 +77,16 @@ def _try_run(
 
     try:
         if observers:
-            for frame in frames(plan, setup.inputs, steps, first_tick):
-                for observe in observers:
-                    observe(frame)
-                if stop.reason or frame.tick % _TICKS_BETWEEN_REPORTS == 0:
-                    report(frame.tick)
+            with closing(frames(plan, setup.inputs, steps, first_tick, setup.policy, stop)) as made:
+                for frame in made:
+                    for observe in observers:
+                        observe(frame)
+                    if setup.ends_at_verdict and setup.expectations.verdict is not None:
+                        break
+                    if stop.reason or frame.tick % _TICKS_BETWEEN_REPORTS == 0:
+                        report(frame.tick)
         else:
-            schedule = Schedule(setup.inputs)
-            with SimulationInstance(plan) as instance:
+            with scheduled_instance(plan, setup.inputs, setup.policy, stop) as (instance, schedule):
                 while instance.tick < steps:
                     schedule.advance(instance, min(steps, instance.tick + _TICKS_BETWEEN_REPORTS))
                     report(instance.tick)

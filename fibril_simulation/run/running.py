@@ -1,8 +1,9 @@
-"""The Frames of a run whose inputs are known beforehand, and the length of a run."""
+"""The Frames of a run whose inputs are known beforehand or come from a policy, and the length of a run."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 
 from fibril_simulation.engine.instance import SimulationInstance
 from fibril_simulation.engine.plan import Plan
@@ -11,15 +12,36 @@ from fibril_simulation.frame import Frame
 from fibril_simulation.host.schedule import Schedule, Timed
 from fibril_simulation.layout import ticks_of
 from fibril_simulation.manifest.scenario import Scenario
+from fibril_simulation.run.policy.calling import Policy
+from fibril_simulation.run.stopping import StopRequest
 
 DEFAULT_SECONDS = 5.0
 MAX_SECONDS = 1e9
 
 
-def frames(plan: Plan, inputs: Iterable[Timed], steps: int, first: int = 0) -> Iterator[Frame]:
-    """The full Frames of the ticks from `first` to `steps`. Earlier ticks are run with no Frames made."""
-    schedule = Schedule(inputs)
+@contextmanager
+def scheduled_instance(
+    plan: Plan, inputs: Iterable[Timed], policy: Policy | None = None, stop: StopRequest | None = None
+) -> Iterator[tuple[SimulationInstance, Schedule]]:
+    """A new Instance, and the Schedule that gives it `inputs` and the policy's. `stop` interrupts the policy."""
     with SimulationInstance(plan) as instance:
+        if policy is None:
+            yield instance, Schedule(inputs)
+        else:
+            with policy.schedule(instance, inputs, stop) as schedule:
+                yield instance, schedule
+
+
+def frames(
+    plan: Plan,
+    inputs: Iterable[Timed],
+    steps: int,
+    first: int = 0,
+    policy: Policy | None = None,
+    stop: StopRequest | None = None,
+) -> Generator[Frame, None, None]:
+    """The full Frames of the ticks from `first` to `steps`. Earlier ticks are run with no Frames made."""
+    with scheduled_instance(plan, inputs, policy, stop) as (instance, schedule):
         if first == 0:
             yield instance.first_frame
         schedule.advance(instance, first - 1)

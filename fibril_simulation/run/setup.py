@@ -17,7 +17,8 @@ from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.scenario import Scenario
 from fibril_simulation.outputs import refuse_input_as_output, user_path
-from fibril_simulation.run.expectations import Expectations
+from fibril_simulation.run.expectations import Expectations, Outcome
+from fibril_simulation.run.policy.calling import Policy
 from fibril_simulation.run.replay import recorded_inputs, recorded_manifest, recorded_steps
 from fibril_simulation.run.running import default_steps, steps_in
 from fibril_simulation.trace.reader import Trace
@@ -37,6 +38,17 @@ class RunSetup:
     trace: Path | None = None
     warnings: tuple[str, ...] = ()
     """Settings of this run that have no effect. The Plan has its own warnings."""
+    policy: Policy | None = None
+    """For a headless run."""
+    ends_at_verdict: bool = False
+    """End the run as soon as it is certain to pass or to fail."""
+
+    def outcomes(self) -> tuple[Outcome, ...]:
+        """The expectations' results so far. If a failure has ended the run, those that were still open are left out."""
+        outcomes = self.expectations.outcomes()
+        if self.ends_at_verdict and self.expectations.verdict is False:
+            return tuple(each for each in outcomes if each.decided)
+        return tuple(outcomes)
 
 
 def choose_manifest(
@@ -68,6 +80,7 @@ def set_up_run(
     live: bool = False,
     trace: str | Path | None = None,
     input_files: Iterable[str | Path | None] = (),
+    policy: Policy | None = None,
 ) -> RunSetup:
     """Take the inputs from `recorded`, which must stay open during the run, or else from the Scenario.
 
@@ -93,7 +106,7 @@ def set_up_run(
         refuse_input_as_output(path, input_files)
     elif plan.manifest.settings.trace.path:
         warnings.append(plan.manifest.places.worded("trace.path", "nothing is recorded, since trace.enabled is false"))
-    return RunSetup(plan, inputs, steps, expectations, path, tuple(warnings))
+    return RunSetup(plan, inputs, steps, expectations, path, tuple(warnings), policy)
 
 
 def _planned_steps(plan: Plan, scenario: Scenario | None, recorded: Trace | None, live: bool) -> int | None:
