@@ -70,8 +70,11 @@ def experiment(
 
 def _run_one_row(study: Experiment, results: Results, row: int, as_json: bool) -> bool:
     """Run a row, keep its trace and print its result. Returns whether it passed."""
+    from fibril_simulation.studies.experiments.running import run_row
+
     values, seed = study.grid.row(row)
-    result = study(row, always_trace=True)
+    result = run_row(study, row)
+    results.keep_log(row, result.log)
     facts = {
         "row": row,
         **values,

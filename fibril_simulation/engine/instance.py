@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+from numpy.typing import NDArray
+
 from fibril_simulation.components.api.episode_state import RandomStreams
 from fibril_simulation.engine.episode import Episode
 from fibril_simulation.engine.inputs import CheckedInput
@@ -50,6 +52,12 @@ class SimulationInstance:
         if not timed_out:
             return ()
         return tuple(name for name in self._episode.actuation.ids if name in timed_out)
+
+    def delivered(self) -> dict[str, NDArray[Any]]:
+        """The data of the newest value that each Device and output has delivered since the last reset, by ID."""
+        state = self._episode.state
+        devices = {name: mailbox.data for name, mailbox in state.mailboxes.items() if mailbox.data is not None}
+        return devices | state.outputs.newest
 
     def step(self, inputs: Iterable[ExternalInput] = (), *, detail: bool = True) -> Frame:
         """Commit `inputs` and run one tick. With `detail` false the Frame is a light one, and the run is the same."""

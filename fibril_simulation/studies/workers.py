@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import multiprocessing
 import operator
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -15,13 +17,15 @@ from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
-from queue import SimpleQueue
 from typing import Any
 
 from fibril_simulation.errors import FibrilError, InputError, RunError, import_extra
 
 Job = Callable[[Any], Any]
 """A function of one task. It is pickled, and must not need any file of the user's."""
+
+Supervisor = Callable[[Job, Any], Any]
+"""Is given a function that runs a task in a worker's process, and a task. It runs outside that process."""
 
 _CONNECT_SECONDS = 10
 _EXIT_SECONDS = 5
@@ -68,32 +72,57 @@ def cores() -> int:
 
 
 @contextmanager
-def local_workers(job: Job, count: int, *, timeout: float | None = None) -> Iterator[Workers]:
-    """`count` processes on this machine. A task that takes over `timeout` wall seconds raises WorkerHungError.
-
-    Each process has a pipe of its own, so a crash costs one known task. The pools of pebble and loky wait for ever
-    if a worker is killed while it sends a large result, as when a trace exhausts the memory.
-    """
-    workers = [_Worker(job, timeout) for _ in range(count)]
-    idle: SimpleQueue[_Worker] = SimpleQueue()
-    for worker in workers:
-        idle.put(worker)
-
-    def call(task: Any) -> Any:
-        worker = idle.get()
-        try:
-            return worker.call(task)
-        finally:
-            idle.put(worker)
-
+def local_workers(
+    job: Job, count: int, *, timeout: float | None = None, supervisor: Supervisor = operator.call
+) -> Iterator[Workers]:
+    """`count` processes on this machine. The other arguments are those of `Isolated`."""
+    isolated = Isolated(job, timeout, supervisor)
     threads = ThreadPoolExecutor(count, "worker")
     try:
-        yield Workers(lambda task: threads.submit(call, task), lambda: 2 * count)
+        yield Workers(lambda task: threads.submit(isolated, task), lambda: 2 * count)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
-            worker.close()
+        isolated.close()
         threads.shutdown()
+
+
+class Isolated:
+    """A Job that runs another in processes of its own: one for each thread that is calling it.
+
+    A task that takes over `timeout` wall seconds raises WorkerHungError. Each process has a pipe of its own, so a crash
+    costs one known task. The pools of pebble and loky wait for ever if a worker is killed while it sends a large
+    result, as when a trace exhausts the memory.
+    """
+
+    def __init__(self, job: Job, timeout: float | None = None, supervisor: Supervisor = operator.call) -> None:
+        self._job, self._timeout, self._supervisor = job, timeout, supervisor
+        self._lock = threading.Lock()
+        self._closed = False
+        self._workers: list[_Worker] = []
+        self._idle: list[_Worker] = []
+
+    def __reduce__(self) -> tuple[type[Isolated], tuple[Job, float | None, Supervisor]]:
+        return Isolated, (self._job, self._timeout, self._supervisor)
+
+    def __call__(self, task: Any) -> Any:
+        with self._lock:
+            if self._closed:
+                raise RunError("the study was stopped")
+            if not self._idle:
+                self._workers.append(_Worker(self._job, self._timeout))
+                self._idle.append(self._workers[-1])
+            worker = self._idle.pop()
+        try:
+            return self._supervisor(worker.call, task)
+        finally:
+            self._idle.append(worker)
+
+    def close(self) -> None:
+        """End the processes now. Otherwise they end when nothing refers to this any more."""
+        with self._lock:
+            self._closed = True
+        for worker in self._workers:
+            worker.close()
 
 
 class _Worker:
@@ -138,6 +167,8 @@ class _Worker:
         self._kill()
 
     def _start(self) -> tuple[Any, Connection]:
+        # A Dask worker is a daemon, and those may start no process for fear of orphans. Ours end with their parent.
+        multiprocessing.current_process().daemon = False
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs,), daemon=True)
@@ -169,6 +200,8 @@ def _serve(connection: Connection) -> None:
     """The main function of a worker's process."""
     # In a session of its own, the worker gets no Ctrl-C from the terminal. The study decides when it ends.
     os.setsid()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # The process ends by SIGKILL, which would lose what a job printed.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     threading.Thread(target=_end_with_parent, daemon=True).start()

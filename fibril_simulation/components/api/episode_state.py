@@ -66,6 +66,18 @@ class Mailbox:
     acquired_tick: int = -1
 
 
+class OutputSamples(list[Sample]):
+    """The controllers' outputs of one tick. `newest` keeps the last value of each when the list is cleared."""
+
+    def __init__(self) -> None:
+        self.newest: dict[str, NDArray[Any]] = {}
+
+    def clear(self) -> None:
+        for sample in self:
+            self.newest[sample.source] = sample.data
+        del self[:]
+
+
 @dataclass(frozen=True)
 class EndpointPort:
     """An actuator endpoint, as a controller knows it."""
@@ -110,7 +122,7 @@ class EpisodeState:
     """The angle of the rollers of each wheel that has virtual ones, by its joint."""
     warnings: list[tuple[str, str]] = field(default_factory=list)
     """A Manifest key and a problem."""
-    outputs: list[Sample] = field(default_factory=list)
+    outputs: OutputSamples = field(default_factory=OutputSamples)
     events: list[Event] = field(default_factory=list)
     contacts: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, CONTACT))
     state_changed: bool = False

@@ -50,7 +50,7 @@ class Policy:
     works_in_own_folder: bool = False
     """Make the policy's folder the working folder during the run."""
     last_words: int | None = None
-    """A file descriptor. With one, a call that cannot be interrupted writes its traceback there and ends the process."""
+    """A file descriptor. A call that cannot be interrupted writes its traceback there, and ends the process."""
     on_answer: Callable[[int, list[ExternalInput]], object] | None = None
     """Is told the inputs of each call, and the tick that will show them."""
 
@@ -60,6 +60,10 @@ class Policy:
             raise InputError(f"should be at least the timestep, {plan.timestep:g} s, not {self.period:g}", key="period")
         if not 0 < self.timeout <= 1e6:
             raise InputError(f"should be above 0 and at most 1e6 seconds, not {self.timeout:g}", key="timeout")
+
+    def tick_of_call(self, number: int, plan: Plan) -> int:
+        """The tick whose state a call sees. Calls count from 0."""
+        return self.first_tick + ticks_of(number * self.period, plan.timestep)
 
     @contextmanager
     def schedule(
@@ -96,8 +100,7 @@ class _PolicySchedule(Schedule):
                 policy.on_answer(tick, answer)
             inputs += answer
             self._calls += 1
-            since_first = ticks_of(self._calls * policy.period, self._instance.plan.timestep)
-            self._next_call = policy.first_tick + since_first + 1
+            self._next_call = policy.tick_of_call(self._calls, self._instance.plan) + 1
         self.due = min(self._known.due, self._next_call)
         return inputs
 

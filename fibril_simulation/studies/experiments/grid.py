@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.document import within
 from fibril_simulation.manifest.sections import Seed
-from fibril_simulation.manifest.settings import NonNegative, Number, Settings
+from fibril_simulation.manifest.settings import NonNegative, Number, Positive, Settings
+from fibril_simulation.run.policy.calling import DEFAULT_PERIOD, DEFAULT_TIMEOUT
+from fibril_simulation.studies.experiments.disturbances import RandomSettings
 from fibril_simulation.studies.experiments.metrics import Metric
+from fibril_simulation.studies.stack.process import StackSettings
 from fibril_simulation.studies.subject import StudySettings
 
 MAX_RUNS = 100_000
@@ -42,6 +45,24 @@ class Span(Settings):
         return float(f"{value:.9g}")
 
 
+class SeedRange(Settings):
+    range: tuple[Seed, Seed]
+    """The first seed and the last."""
+
+
+class PolicySettings(Settings):
+    """The `policy` of an experiment's file."""
+
+    factory: str
+    """`MODULE:FACTORY`. The module is beside the experiment's file, or installed."""
+    period: Positive = DEFAULT_PERIOD
+    """Simulated seconds between calls."""
+    timeout: Positive = DEFAULT_TIMEOUT
+    """Wall seconds that one call may take."""
+    files: tuple[str, ...] = ()
+    """Files that the policy reads, to be sent to a Dask cluster with its modules."""
+
+
 class ExperimentSettings(StudySettings):
     """The keys of an experiment's file."""
 
@@ -57,6 +78,22 @@ class ExperimentSettings(StudySettings):
     """How many times every range without `steps` is drawn from."""
     sample_seed: Seed = 0
     metrics: dict[str, Metric] = Field(default_factory=dict)
+    policy: PolicySettings | None = None
+    stack: StackSettings | None = None
+    random: RandomSettings = RandomSettings()
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _list_a_range(cls, seeds: Any) -> Any:
+        if not isinstance(seeds, Mapping):
+            return seeds
+        try:
+            first, last = SeedRange.parse(seeds).range
+        except InputError as error:
+            raise ValueError(f"give a list, or {{range: [first, last]}} ({error})") from None
+        if not 0 <= last - first < MAX_RUNS:
+            raise ValueError(f"a range is [first, last], with first at most last, and of {MAX_RUNS:,} seeds at most")
+        return tuple(range(first, last + 1))
 
 
 @dataclass(frozen=True)

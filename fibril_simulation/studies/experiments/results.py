@@ -18,11 +18,15 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.figures import new_figure
 from fibril_simulation.outputs import output_file, user_path
 from fibril_simulation.plain import spreadsheet_cell
-from fibril_simulation.studies.experiments.experiment import Experiment, RowResult
+from fibril_simulation.studies.experiments.code_state import changed_file, code_state
+from fibril_simulation.studies.experiments.experiment import Experiment
+from fibril_simulation.studies.experiments.trial import RowResult
 
 FORMAT_VERSION = 1
 _JOURNAL = "journal.jsonl"
 _JOURNAL_START = b'{"format_version": '
+_CODE_STATE = "resume.json"
+_ROW_FILES = ("traces/row-*.mcap", "logs/row-*.log", "reports/row-*.html")
 _MAX_PLOTTED = 6
 
 
@@ -30,6 +34,9 @@ class Results:
     """The results in one folder. They are appended to `journal.jsonl`, from which the other files are made.
 
     The journal's first line says which study it is. Each line after it is one finished row, in any order.
+
+    An experiment refuses a folder whose results are stale. A test replaces them, and so it does those of a test that
+    has finished: it reuses only the rows of one that was interrupted.
     """
 
     def __init__(self, folder: Path, experiment: Experiment) -> None:
@@ -37,6 +44,8 @@ class Results:
         self.folder, self._experiment = folder, experiment
         self._offsets: dict[int, int] = {}
         """Where each finished row starts in the journal."""
+        self.not_resumed = ""
+        """Why the rows of an interrupted test were discarded, if they were."""
         _refuse_foreign_files(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -73,12 +82,37 @@ class Results:
             "metrics": result.metrics,
             "trace": trace,
         }
+        if self._experiment.is_test:
+            entry["seconds"] = round(result.seconds, 3)
+        self.keep_log(row, result.log)
         self._offsets[row] = self._append(entry)
 
     def keep_trace(self, row: int, trace: bytes) -> Path:
         with output_file(self.folder / "traces" / f"row-{row}.mcap") as output:
             output.partial.write_bytes(trace)
         return output.path
+
+    def keep_log(self, row: int, log: bytes) -> None:
+        """Store what a row's stack printed, if anything."""
+        if log:
+            with output_file(self.log_path(row)) as output:
+                output.partial.write_bytes(log)
+
+    def log_path(self, row: int) -> Path:
+        return self.folder / "logs" / f"row-{row}.log"
+
+    def report_path(self, row: int) -> Path:
+        return self.folder / "reports" / f"row-{row}.html"
+
+    def finish_test(self) -> None:
+        """Say that the test is over, so that the same command runs it again and does not resume it."""
+        (self.folder / _CODE_STATE).unlink(missing_ok=True)
+
+    def entries(self) -> Iterator[dict[str, Any]]:
+        """The journal's entry for each finished row, in the order of the rows."""
+        for row in sorted(self._offsets):
+            self._journal.seek(self._offsets[row])
+            yield json.loads(self._journal.readline())
 
     def write_table(self) -> None:
         """Write `results.csv`, with the rows that are finished."""
@@ -116,11 +150,14 @@ class Results:
     def _resume(self) -> None:
         """Lock the journal, and read which rows are finished."""
         journal, head = self._journal, {"format_version": FORMAT_VERSION, "study": self._experiment.fingerprint}
+        if self._experiment.is_test:
+            head["test"] = True
         try:
             fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
+            command = "test" if self._experiment.is_test else "experiment"
             raise InputError(
-                "another `fibril_sim experiment` is writing here; wait for it", file=self.folder
+                f"another `fibril_sim {command}` is writing here; wait for it", file=self.folder
             ) from error
         offset = journal.seek(0)
         # A line that a kill or a full disk cut short has no newline. Its row is run again.
@@ -133,15 +170,44 @@ class Results:
                     self._offsets[entry["row"]] = offset
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError("this line is damaged; delete it", file=self.folder / _JOURNAL, line=number) from error
-            if number == 1 and entry != head:
-                problem = (
-                    "these results are of another study: its file, Manifest, model, Scenario or MuJoCo has changed"
-                )
-                raise InputError(f"{problem}; choose a new --output, or delete this folder", file=self.folder)
+            if number == 1 and (change := self._change_since(entry, head)):
+                if not (self._experiment.is_test and isinstance(entry, dict) and entry.get("test")):
+                    problem = f"these results are of another study: {change}"
+                    raise InputError(f"{problem}; choose a new --output, or delete this folder", file=self.folder)
+                self._discard_rows(change)
+                break
             offset += len(line)
         journal.truncate(offset)
         if offset == 0:
-            self._append(head)
+            self._begin(head)
+
+    def _change_since(self, found_head: object, head: object) -> str | None:
+        """Why the journal's rows cannot be reused."""
+        if found_head != head:
+            return "its file, Manifest, model, Scenario or MuJoCo has changed"
+        if not (self._experiment.has_code or self._experiment.is_test):
+            return None
+        try:
+            changed = changed_file(json.loads((self.folder / _CODE_STATE).read_bytes()))
+        except (OSError, ValueError):
+            return f"its {_CODE_STATE} cannot be read"
+        return f"{changed} has changed" if changed else None
+
+    def _discard_rows(self, change: str) -> None:
+        if (self.folder / _CODE_STATE).exists():
+            self.not_resumed = change
+        for pattern in _ROW_FILES:
+            for path in self.folder.glob(pattern):
+                if path.stem.removeprefix("row-").isdigit():
+                    path.unlink()
+
+    def _begin(self, head: dict[str, Any]) -> None:
+        experiment = self._experiment
+        self._append(head)
+        if experiment.has_code or experiment.is_test:
+            state = code_state(experiment.path.parent, experiment.policy, experiment.stack)
+            with output_file(self.folder / _CODE_STATE) as output:
+                output.partial.write_text(json.dumps(state))
 
     def _append(self, entry: dict[str, Any]) -> int:
         offset = self._journal.seek(0, 2)
@@ -150,10 +216,9 @@ class Results:
         return offset
 
     def _rows(self) -> Iterator[dict[str, Any]]:
-        for row in sorted(self._offsets):
-            self._journal.seek(self._offsets[row])
-            entry = json.loads(self._journal.readline())
-            values, seed = self._experiment.grid.row(row)
+        for entry in self.entries():
+            entry.pop("seconds", None)
+            values, seed = self._experiment.grid.row(entry["row"])
             yield {**entry.pop("metrics"), **values, "seed": seed, **entry}
 
 
@@ -166,7 +231,7 @@ def _refuse_foreign_files(folder: Path) -> None:
             return
         if not _JOURNAL_START.startswith(start):
             raise InputError(f"this holds another {_JOURNAL}; choose a new --output", file=folder)
-    for pattern in ("results.csv", "summary.json", "summary.png", "traces/row-*.mcap"):
+    for pattern in ("results.csv", "summary.json", "summary.png", _CODE_STATE, *_ROW_FILES):
         for path in real_folder.glob(pattern):
             raise InputError(f"this holds another {path.relative_to(real_folder)}; choose a new --output", file=folder)
 

@@ -14,6 +14,7 @@ from bench_rig import bench_manifest
 from runs import assert_replays, cli, write_manifest
 
 from fibril_simulation.studies.experiments.experiment import load_experiment
+from fibril_simulation.studies.experiments.running import run_row
 from fibril_simulation.studies.subject import Overrides
 from fibril_simulation.studies.workers import WorkerDiedError, local_workers
 
@@ -233,14 +234,14 @@ def test_an_overdue_device_gives_no_metric(tmp_path, fault):
     file = study(tmp_path, metrics=metrics, parameters={})
     inputs = [{"at": 0.1, "input": "device:enc/fault", "value": fault}]
     write_manifest(tmp_path, name="scenario.yaml", duration=0.3, inputs=inputs)
-    found = load_experiment(file, Overrides())(0).metrics
+    found = run_row(load_experiment(file, Overrides()), 0).metrics
     assert [each for each in reductions if found[each] is None] == (["last", "max"] if fault == "dropout" else [])
 
 
 def test_a_nan_is_not_skipped_by_min_or_max(tmp_path):
     metrics = {each: {"signal": "device:enc.position[j]", "reduce": each} for each in ("min", "max", "max_abs")}
     file = study(tmp_path, metrics=metrics, parameters={"devices.enc.dropout": [0.2]})
-    assert all(map(math.isnan, load_experiment(file, Overrides())(0).metrics.values()))
+    assert all(map(math.isnan, run_row(load_experiment(file, Overrides()), 0).metrics.values()))
 
 
 def test_a_contact_metric_gives_the_time_of_landing(tmp_path):
@@ -251,4 +252,6 @@ def test_a_contact_metric_gives_the_time_of_landing(tmp_path):
     )
     metrics = {"landed": {"contact": ["base", "floor"], "reduce": "first"}}
     file = write_manifest(tmp_path, name="e.yaml", manifest="simulation.yaml", duration=0.4, metrics=metrics)
-    assert load_experiment(file, Overrides())(0).metrics["landed"] == pytest.approx(math.sqrt(1 / 9.81), abs=0.005)
+    assert run_row(load_experiment(file, Overrides()), 0).metrics["landed"] == pytest.approx(
+        math.sqrt(1 / 9.81), abs=0.005
+    )
