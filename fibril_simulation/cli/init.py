@@ -22,7 +22,7 @@ def init(
     packages: Annotated[
         list[str] | None, typer.Option("--package", metavar="NAME=FOLDER", help="Where a ROS package lies.")
     ] = None,
-    world: Annotated[Path | None, typer.Option(metavar="FILE", help="An MJCF scene to put the robot in.")] = None,
+    world: Annotated[Path | None, typer.Option(metavar="FILE", help="MJCF, SDF, a Nav2 map or a mesh.")] = None,
     base: Annotated[
         Literal["free", "fixed"] | None,
         typer.Option(case_sensitive=False, help="For a URDF. By default, free if it has wheels, legs or rotors."),

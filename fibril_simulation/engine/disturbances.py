@@ -69,7 +69,7 @@ def add_disturbance_inputs(state: EpisodeState) -> None:
             push = partial(_push, state, body)
             state.add_input(InputPort(f"body:{name}/push", "push", Push.parse, push, release=Record()))
         if is_mocap or _free_joint(model, body) >= 0:
-            move = partial(_move_body, state, body)
+            move = partial(move_body, state, body)
             state.add_input(
                 InputPort(f"body:{name}/teleport", "teleport", Teleport.parse, move, subjects=Teleport.subjects)
             )
@@ -90,7 +90,8 @@ def _push(state: EpisodeState, body: int, push: Push) -> None:
     state.data.xfrc_applied[body] = (*push.force, *push.torque)
 
 
-def _move_body(state: EpisodeState, body: int, to: Teleport) -> None:
+def move_body(state: EpisodeState, body: int, to: Teleport) -> None:
+    """Give a free or mocap body a new pose and velocity."""
     model, data = state.model, state.data
     joint = _free_joint(model, body)
     if joint >= 0:

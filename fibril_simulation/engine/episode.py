@@ -23,6 +23,7 @@ from fibril_simulation.engine.plant import NO_CONTACTS, Plant
 from fibril_simulation.engine.rollers import Rollers
 from fibril_simulation.engine.sensing import DeviceTask, batched
 from fibril_simulation.engine.skidding import Skidding
+from fibril_simulation.engine.spawning import add_objects
 from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import Task
 from fibril_simulation.engine.watchdog import Watchdogs
@@ -48,7 +49,7 @@ class Episode:
         model = copy.copy(scene.model)
         data = mujoco.MjData(model)
         mujoco.mj_copyData(data, model, scene.data)
-        self._specs = specs
+        self._specs, self._scene = specs, scene
         self._plant = Plant(model, data)
         self._plant.forward()
         drivers = {actuator.id: actuator.settings.type for actuator in specs.actuators}
@@ -69,8 +70,9 @@ class Episode:
         self._check_event_data(specs)
         self.actuation.add_command_inputs()
         add_disturbance_inputs(state)
+        walkers = add_objects(state, scene.objects, self.engine_events)
 
-        self._before_physics = self._tasks_before_physics(controllers)
+        self._before_physics = (*walkers, *self._tasks_before_physics(controllers))
         self._after_physics: tuple[Task, ...] = (*batched(self._devices, self.records), *self._domains)
         self._contact_readers = [task for task in self._after_physics if task.needs_contacts]
         # Looking for ticks in which nothing is due only pays if there are some.
@@ -97,7 +99,7 @@ class Episode:
             outputs=dict(state.output_sources),
             domains={task.id: tuple(task.kernel.event_types) for task in self._domains},
             engine_events=self.engine_events.types(),
-            contact_rules=contact_rules(model),
+            contact_rules=contact_rules(self._scene.model),  # with every object present
             free_joints=free_joints(model),
             max_ages=max_ages(self._specs, devices, state.output_sources),
             event_data={task.id: freeze(task.kernel.event_data) for task in self._domains},

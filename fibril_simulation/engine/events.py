@@ -20,8 +20,10 @@ LOG = logging.getLogger("fibril_simulation.events")
 LOG.addHandler(logging.NullHandler())
 
 WATCHDOG = "watchdog"
+IGNORED_INPUT = "ignored_input"
 
 _MESSAGES: dict[str, tuple[tuple[str, ...], str | None]] = {
+    IGNORED_INPUT: (("id",), "{id} is ignored, because {origin} is absent; spawn it first"),
     WATCHDOG: (("id", "timeout"), "the watchdog of {origin} timed out, after {timeout:g} s without a command"),
     TRAJECTORY_STARTED: (("id", "goal", "joints", "origins"), None),
     TRAJECTORY_RESULT: (("id", "goal", "status", "error_code", "message"), None),

@@ -12,6 +12,7 @@ import numpy as np
 from fibril_simulation.components.api.editor import ModelEditor
 from fibril_simulation.components.drivers.support.motors import disabling_edits
 from fibril_simulation.engine.component_specs import ComponentSpecs
+from fibril_simulation.engine.objects import SceneObject, object_placements, park_spawnables, refuse_moved_spawnables
 from fibril_simulation.manifest.document import SourceLocations
 from fibril_simulation.manifest.manifest import Manifest, PlacedRobot
 from fibril_simulation.manifest.parameters import is_model_property
@@ -30,6 +31,7 @@ class CompiledScene:
     model: mujoco.MjModel
     data: mujoco.MjData
     warnings: tuple[str, ...]
+    objects: tuple[SceneObject, ...] = ()
 
 
 def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> CompiledScene:
@@ -38,7 +40,8 @@ def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> Compil
     starting_pose = {key: properties.pop(key) for key in list(properties) if is_starting_pose(key)}
     with places.blaming():
         placements = [_placement(robot, manifest) for robot in manifest.parts if robot.settings.model]
-        scene = Scene(placements, manifest.models[settings.world] if settings.world else None)
+        world = manifest.models[settings.world] if settings.world else None
+        scene = Scene(placements, world, object_placements(manifest))
         if scene.spec is not None:
             for component in component_specs:
                 with component.building():
@@ -50,8 +53,10 @@ def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> Compil
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
         _disable_replaced_actuators(model, component_specs)
         data = scene.initial_data(model)
+        objects = park_spawnables(manifest, model, data)
         set_starting_pose(model, data, starting_pose, _bodies_with_height(model, placements))
-        return CompiledScene(model, data, scene.warnings)
+        refuse_moved_spawnables(objects, model, data)
+        return CompiledScene(model, data, scene.warnings, objects)
 
 
 def _bodies_with_height(model: mujoco.MjModel, placements: Sequence[Placement]) -> list[int]:

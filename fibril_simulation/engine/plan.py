@@ -163,6 +163,7 @@ def close_services(services: dict[str, Any]) -> None:
 def _provenance(manifest: Manifest, component_specs: ComponentSpecs, scene: CompiledScene, renderer: str) -> Provenance:
     model_keys = {robot.prefix: robot.settings.model for robot in manifest.parts}
     model_keys["world:"] = manifest.settings.world
+    model_keys |= {f"objects.{name}:": each.model for name, each in manifest.settings.objects.items()}
     models = {role: manifest.models[key] for role, key in model_keys.items() if key}
     parameters = Record({key: value for key, value in manifest.parameters.values.items() if changes_a_run(key)})
     extensions = {

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +16,14 @@ from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.sections import ManifestSettings, Robot
 from fibril_simulation.model.files import ModelFiles
-from fibril_simulation.model.reading import is_model_file, read_model
+from fibril_simulation.model.reading import is_model_file, read_model, read_object, read_world
 from fibril_simulation.outputs import user_path
 from fibril_simulation.record import Record, freeze
 
 MAX_ROBOTS = 200
 _LOADING_KEYS = ("packages", "xacro_args", "profiles", "manifest", "profile")
 _COMPONENT_SECTIONS = ("actuators", "devices", "controllers", "domains", "ros")
-_TOP_LEVEL_KEYS = ("world", "physics", "seed", "trace", "lockstep")
+_TOP_LEVEL_KEYS = ("world", "objects", "physics", "seed", "trace", "lockstep")
 
 
 def load_manifest(
@@ -30,7 +32,9 @@ def load_manifest(
     """Read a Manifest, a bare model, or a shipped example such as `example:rover`."""
     loader = _Loader()
     document, places = loader.load(resolve_manifest(path), profile, ())
-    manifest = Manifest(freeze(document), loader.models, profile or "", origins=places)
+    # A placed Manifest's world may go unused, and a trace should not hold it then.
+    models = {key: loader.models[key] for key in _model_keys(document)}
+    manifest = Manifest(freeze(document), models, profile or "", origins=places)
     manifest = manifest.with_parameters(parameters or {})
     _ = manifest.settings  # Validate now, so that a wrong parameter is refused here.
     return manifest
@@ -54,7 +58,9 @@ class _Loader:
             settings = ManifestSettings.parse(_without_overrides(data))
         document, places = self._inline(data, settings, places, path.parent, (*chain, path.resolve()))
         if settings.world:
-            document["world"] = self._read_model(path.parent / settings.world, "world", places, settings, path.parent)
+            document["world"] = self._read_world(settings, document.get("model"), places, path.parent)
+        if settings.objects:
+            document["objects"] = self._read_objects(data["objects"], settings, places, path.parent)
         if settings.trace.path:
             document["trace"] = {**data["trace"], "path": str(path.parent / user_path(settings.trace.path))}
         return document, places
@@ -65,7 +71,7 @@ class _Loader:
         """One robot's document, with its model read and the Manifests of its `robots` inlined."""
         document = {key: value for key, value in data.items() if key not in _LOADING_KEYS}
         if settings.model:
-            document["model"] = self._read_model(folder / settings.model, "model", places, settings, folder)
+            document["model"] = self._read_model(folder / settings.model, places, settings, folder)
         robots = {}
         for name, robot in settings.robots.items():
             key = f"robots.{name}"
@@ -73,9 +79,10 @@ class _Loader:
             own, own_places = self._inline(data["robots"][name], robot, own_places, folder, chain)
             with places.blaming(key):
                 placed, placed_places = self._load_placed(robot.manifest, robot.profile, folder, chain)
-            # A run has one world and one physics. Where the Manifest gives none, the first robot's are used.
-            if "world" in placed and not settings.model:
-                document.setdefault("world", placed["world"])
+            # A run has one world, with its objects, and one physics.
+            # Where the Manifest gives none, the first robot's are used.
+            if not settings.model and not document.get("world") and ("world" in placed or "objects" in placed):
+                document = {key: placed[key] for key in ("world", "objects") if key in placed} | _given(document)
             if placed.get("physics"):
                 document["physics"] = merge(placed["physics"], document.get("physics") or {})
             robots[name] = merge({k: v for k, v in placed.items() if k not in _TOP_LEVEL_KEYS}, own)
@@ -99,12 +106,37 @@ class _Loader:
         _require_file(path, "manifest")
         return self.load(path, profile, chain)
 
-    def _read_model(self, path: Path, key: str, places: SourceLocations, settings: Robot, folder: Path) -> str:
+    def _read_model(self, path: Path, places: SourceLocations, settings: Robot, folder: Path) -> str:
         with places.blaming():
-            _require_file(path, key)
-        packages = {name: folder / each for name, each in settings.packages.items()}
-        arguments = {name: _xacro_text(value) for name, value in settings.xacro_args.items()}
-        return self._add_model(read_model(path, packages=packages, arguments=arguments))
+            _require_file(path, "model")
+        return self._add_model(read_model(path, packages=_packages(settings, folder), arguments=_arguments(settings)))
+
+    def _read_world(self, settings: ManifestSettings, model: str | None, places: SourceLocations, folder: Path) -> str:
+        path = folder / user_path(settings.world or "")
+        with places.blaming():
+            _require_file(path, "world")
+        world = read_world(path, packages=_packages(settings, folder), arguments=_arguments(settings))
+        if model:
+            # The model and the world share `xacro_args`, so an argument is unused only if neither uses it.
+            robot = self.models[model]
+            self.models[model] = _without_unused_arguments(robot, keep=_unused_arguments(world).values())
+            world = _without_unused_arguments(world, keep=())
+        return self._add_model(world)
+
+    def _read_objects(
+        self, written: Mapping[str, Any], settings: ManifestSettings, places: SourceLocations, folder: Path
+    ) -> dict[str, Any]:
+        objects = dict(written)
+        for name, each in settings.objects.items():
+            if each.model is None:
+                continue
+            path = folder / user_path(each.model)
+            with places.blaming(f"objects.{name}"):
+                if not path.is_dir():
+                    _require_file(path, "model")
+                files = read_object(path, packages=_packages(settings, folder), scale=each.scale)
+            objects[name] = {**written[name], "model": self._add_model(files)}
+        return objects
 
     def _add_model(self, files: ModelFiles) -> str:
         """Store a model and return its key, which is its file name. Copies of one model share a key."""
@@ -113,6 +145,37 @@ class _Loader:
             key = f"{len(self.models)}-{key}"
         self.models[key] = files
         return key
+
+
+def _model_keys(document: Mapping[str, Any]) -> Iterator[str]:
+    """The keys of the models that a document uses."""
+    yield from (document[key] for key in ("model", "world") if document.get(key))
+    for section in ("robots", "objects"):
+        for entry in (document.get(section) or {}).values():
+            yield from _model_keys(entry)
+
+
+def _given(document: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in document.items() if value is not None}
+
+
+def _unused_arguments(files: ModelFiles) -> dict[str, str]:
+    """The model's warnings of unused xacro arguments, each with the argument's name."""
+    found = {warning: re.match(r"(?:no|the) xacro argument '(.*?)'", warning) for warning in files.warnings}
+    return {warning: match[1] for warning, match in found.items() if match}
+
+
+def _without_unused_arguments(files: ModelFiles, keep: Collection[str]) -> ModelFiles:
+    dropped = [warning for warning, name in _unused_arguments(files).items() if name not in keep]
+    return replace(files, warnings=tuple(each for each in files.warnings if each not in dropped))
+
+
+def _packages(settings: Robot, folder: Path) -> dict[str, Path]:
+    return {name: folder / each for name, each in settings.packages.items()}
+
+
+def _arguments(settings: Robot) -> dict[str, str]:
+    return {name: _xacro_text(value) for name, value in settings.xacro_args.items()}
 
 
 def _xacro_text(value: object) -> str:

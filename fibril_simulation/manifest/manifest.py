@@ -85,6 +85,7 @@ def _with_robots(part: PlacedRobot) -> Iterator[PlacedRobot]:
 
 def _hashed(document: Mapping[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in document.items() if key not in _NOT_HASHED and value not in (None, {})}
-    if "robots" in kept:
-        kept["robots"] = {name: _hashed(robot) for name, robot in kept["robots"].items()}
+    for section in ("robots", "objects"):
+        if section in kept:
+            kept[section] = {name: _hashed(entry) for name, entry in kept[section].items()}
     return kept

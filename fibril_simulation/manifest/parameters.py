@@ -15,7 +15,7 @@ from fibril_simulation.record import Record, flatten, freeze
 
 MAX_PARAMETERS = 10_000
 
-_NAMED_SECTIONS = ("actuators", "devices", "controllers", "domains", "robots")
+_NAMED_SECTIONS = ("actuators", "devices", "controllers", "domains", "robots", "objects")
 _FILE_KEYS = ("model", "world", "packages", "xacro_args", "profiles", "manifest", "profile")
 
 
@@ -93,4 +93,4 @@ def _set(node: Any, path: list[str], value: Any, owner: str, is_robot: bool) -> 
     node = node or {}
     if is_robot and name in _NAMED_SECTIONS and rest and rest[0] not in (node.get(name) or {}):
         raise InputError(no_such("ID", rest[0], node.get(name) or {}, where=name))
-    return Record({**node, name: _set(node.get(name), rest, value, name, is_robot=owner == "robots")})
+    return Record({**node, name: _set(node.get(name), rest, value, name, is_robot=owner in ("robots", "objects"))})

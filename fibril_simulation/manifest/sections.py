@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from fibril_simulation.manifest.objects import ObjectSettings
 from fibril_simulation.manifest.ros import Ros
 from fibril_simulation.manifest.settings import Delay, Pose, Positive, Probability, Settings
 
@@ -104,7 +105,9 @@ class ManifestSettings(Robot):
     """The top level of a Manifest: a robot, and the settings of the whole run."""
 
     world: str | None = None
-    """An MJCF scene to put the model in."""
+    """What the robots are put in: MJCF, SDF, a Nav2 map or a mesh."""
+    objects: dict[Id, ObjectSettings] = Field(default_factory=dict)
+    """Shapes and models to place in the world, each a body of that name."""
     seed: Seed = 0
     physics: dict[str, Any] = Field(default_factory=dict)
     """Any MJCF `<option>`; unset ones keep the model's value."""

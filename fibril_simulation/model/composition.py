@@ -6,22 +6,33 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import mujoco
+import numpy as np
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.model import ground
 from fibril_simulation.model.compiler import Compiler
 from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.model.mjcf import CONVERTED_FROM
 from fibril_simulation.model.placed_model import PlacedModel
 from fibril_simulation.model.placement import PlacedDocument, Placement, open_document
 from fibril_simulation.model.shared_options import separate_names, share_options
+from fibril_simulation.model.standing import missing_floor, places_of, stand_in
+from fibril_simulation.provenance import FIRST_MODEL_RULES
 
 _EMPTY = ModelFiles("world.xml", {"world.xml": b"<mujoco/>"})
 
 
 def compose(
-    robots: Sequence[PlacedDocument], world: ModelFiles | None, compiler: Compiler, warnings: list[str]
+    robots: Sequence[PlacedDocument],
+    world: ModelFiles | None,
+    compiler: Compiler,
+    warnings: list[str],
+    object_places: Sequence[Sequence[float]] = (),
 ) -> tuple[mujoco.MjSpec, list[PlacedModel]]:
-    """Return the scene's spec and the robots in it. The lead robot is the one with no prefix, or else the first."""
+    """Return the scene's spec and the robots in it. The lead robot is the one with no prefix, or else the first.
+
+    `object_places` are where objects will be put, which need a floor too.
+    """
     prefixes = [robot.placement.prefix for robot in robots]
     if repeated := [prefix for prefix in prefixes if prefixes.count(prefix) > 1]:
         raise InputError(f"two robots have the prefix {repeated[0]!r}; give each a name of its own", key="robots")
@@ -36,10 +47,17 @@ def compose(
         separate_names(root, lead.document.root)
     scene = PlacedModel(replace(world_document, placement=Placement(world or _EMPTY)), compiler)
     placed = [PlacedModel(robot, compiler) for robot in robots]
-    add_defaults = world is None and any(robot.is_urdf for robot in robots)
+    add_defaults = world is None and (bool(object_places) or any(robot.is_urdf for robot in robots))
+    is_converted = root.first(f"custom/text[@name='{CONVERTED_FROM}']") is not None
     with compiler.explained():
-        _share_lights(scene, placed, add_defaults=add_defaults)
+        _share_lights(scene, placed, add_defaults=add_defaults or is_converted)
+        if is_converted:
+            _attach_in_converted_world(scene, placed, object_places, warnings)
+            return scene.spec, placed
+        lacks_floor = world is not None and _lacks_floor(scene, placed, object_places)
         _attach_on_one_floor(scene, placed, warnings, add_defaults=add_defaults)
+        if lacks_floor:
+            ground.add_floor(scene.spec, 0)
     return scene.spec, placed
 
 
@@ -51,6 +69,40 @@ def _share_lights(world: PlacedModel, robots: list[PlacedModel], *, add_defaults
             each.spec.delete(light)
     if add_defaults and not lit:
         ground.add_light(world.spec)
+
+
+def _lacks_floor(world: PlacedModel, robots: list[PlacedModel], object_places: Sequence[Sequence[float]]) -> bool:
+    """Whether an MJCF world needs a floor: something could fall, and neither it nor a robot has one."""
+    if robots[0].origin.placement.rules == FIRST_MODEL_RULES or not world.alone.opt.gravity.any():
+        return False
+    if any(ground.ground_planes(each) for each in (world, *robots)):
+        return False
+    free = [robot for robot in robots if np.any(robot.alone.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE))]
+    places = [*object_places, *(places_of(robot)[0] for robot in free)]
+    return bool(places) and missing_floor(world, places) is not None
+
+
+def _attach_in_converted_world(
+    world: PlacedModel, robots: list[PlacedModel], object_places: Sequence[Sequence[float]], warnings: list[str]
+) -> None:
+    """Stand the robots on whatever the world has under them. Their own ground planes are dropped."""
+    floor = None
+    if not any(plane.contype for plane in ground.ground_planes(world)):
+        floor = missing_floor(world, [*object_places, *(places_of(robot)[0] for robot in robots)])
+    stand_in(world, robots, floor, warnings)
+    for robot in robots:
+        planes = ground.ground_planes(robot)
+        # A temporary name for the world's floor, since the robot's may have the same.
+        own_floor = world.spec.geom("floor") if planes else None
+        if own_floor is not None:
+            own_floor.name = "world/floor"
+        robot.attach(world.spec)
+        for plane in planes:
+            ground.drop_plane(world.spec, plane, "floor")
+        if own_floor is not None:
+            own_floor.name = "floor"
+    if floor is not None:
+        ground.add_floor(world.spec, floor)
 
 
 def _attach_on_one_floor(

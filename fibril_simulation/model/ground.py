@@ -72,8 +72,9 @@ def add_floor(spec: mujoco.MjSpec, height: float) -> None:
     )  # fmt: skip
     material = spec.add_material(name="default_floor", texuniform=True, texrepeat=[2, 2], specular=0)
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "default_floor"
+    name = "floor" if spec.geom("floor") is None else "default_floor"
     spec.worldbody.add_geom(
-        name="floor", type=_GEOM.mjGEOM_PLANE, size=[0, 0, 0.5], pos=[0, 0, height], material="default_floor"
+        name=name, type=_GEOM.mjGEOM_PLANE, size=[0, 0, 0.5], pos=[0, 0, height], material="default_floor"
     )
 
 

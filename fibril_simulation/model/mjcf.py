@@ -20,8 +20,6 @@ from fibril_simulation.model.xml_tree import MAX_DEPTH, Node, parse_xml
 MAX_INCLUDE_DEPTH = 50
 CONVERTED_FROM = "converted_from"
 """The name of the `<custom><text>` that marks an MJCF which was made from SDF, a map or a mesh."""
-STATIC_MARK = "static"
-"""The name of the `<custom><text>` that marks a converted object whose own file says that it is static."""
 
 Fetch = Callable[[str], bytes | None]
 """Returns the bytes of a file, or None if it is missing. The path is absolute or relative to the main file's folder."""

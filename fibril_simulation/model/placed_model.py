@@ -63,6 +63,7 @@ class PlacedModel:
         self.quaternion = np.array(NumberRule(4, 4).read(placement.quaternion, "pose"))
         mujoco.mju_normalize4(self.quaternion)
         self._joints, self._actuators = list(self.spec.joints), list(self.spec.actuators)
+        self.roots = list(self.spec.worldbody.bodies)
         self._mocaps = [body for body in self.spec.bodies if body.mocap]
 
     def rotation(self) -> NDArray[np.float64]:

@@ -85,10 +85,11 @@ def set_properties(model: mujoco.MjModel, values: Mapping[str, float | Sequence[
     if radii:
         set_radii(model, radii)
     if changes:
-        _refresh(model)
+        refresh_constants(model)
 
 
-def _refresh(model: mujoco.MjModel) -> None:
+def refresh_constants(model: mujoco.MjModel) -> None:
+    """Update what MuJoCo derives from masses and rest poses, after they were changed."""
     # The solver scales its tolerance by the mean inertia. mj_setConst does not update that, so do it here, unless
     # the model states its own value.
     derived = model.nv and np.isclose(model.stat.meaninertia, np.mean(model.dof_M0), rtol=1e-9, atol=0)

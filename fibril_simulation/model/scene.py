@@ -1,4 +1,4 @@
-"""Robots placed in a world."""
+"""Robots and objects placed in a world."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from fibril_simulation.model import ground
 from fibril_simulation.model.compiler import Compiler, load_binary
 from fibril_simulation.model.composition import compose
 from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.model.objects import ObjectPlacement, attach_object, finish_objects
 from fibril_simulation.model.placed_model import PlacedModel, check_base, keyframe_index
 from fibril_simulation.model.placement import Placement, is_binary, open_document
 
@@ -20,7 +21,9 @@ __all__ = ["Placement", "Scene"]
 class Scene:
     """Models joined into one `spec`, which may be edited before it is compiled. A lone MJB has no spec."""
 
-    def __init__(self, placements: Sequence[Placement], world: ModelFiles | None = None) -> None:
+    def __init__(
+        self, placements: Sequence[Placement], world: ModelFiles | None = None, objects: Sequence[ObjectPlacement] = ()
+    ) -> None:
         if not placements and world is None:
             raise InputError("there is nothing to simulate; name a model or some robots", key="model")
         if not placements and world is not None:
@@ -30,8 +33,10 @@ class Scene:
         self._robots: list[PlacedModel] = []
         models = [*(placement.model for placement in placements), *([world] if world else [])]
         self._warnings = [f"{model.main}: {warning}" for model in models for warning in model.warnings]
+        self._warnings += [f"{each.model.main}: {warning}" for each in objects for warning in each.model.warnings]
+        self._objects = objects
         self.spec: mujoco.MjSpec | None = None
-        alone = len(models) == 1 and not self._first.is_moved
+        alone = len(models) == 1 and not self._first.is_moved and not objects
         is_edited = self._first.floor or self._first.excluded_contacts
         if alone and is_binary(self._first.model) and not is_edited:
             return
@@ -39,7 +44,10 @@ class Scene:
         if alone and not documents[0].is_urdf:
             self.spec = self._compiler.parse(documents[0].document)
         else:
-            self.spec, self._robots = compose(documents, world, self._compiler, self._warnings)
+            places = [each.position for each in objects]
+            self.spec, self._robots = compose(documents, world, self._compiler, self._warnings, places)
+        for each in objects:
+            attach_object(self.spec, each, self._compiler)
         if any(placement.floor for placement in placements):
             _ensure_floor(self.spec)
         for placement in placements:
@@ -65,6 +73,8 @@ class Scene:
             check_base(model, self._first.base)
         for robot in self._robots:
             robot.pose_keyframes(model)
+        if self._objects:
+            finish_objects(model, self._objects)
         return model
 
     def initial_data(self, model: mujoco.MjModel) -> mujoco.MjData:

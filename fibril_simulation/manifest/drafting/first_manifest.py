@@ -19,7 +19,7 @@ from fibril_simulation.manifest.drafting.mending import mend
 from fibril_simulation.manifest.drafting.writing import manifest_text
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.model.files import ModelFiles
-from fibril_simulation.model.reading import is_model_file, read_model
+from fibril_simulation.model.reading import is_model_file, read_model, read_world
 from fibril_simulation.outputs import output_file
 from fibril_simulation.record import freeze
 
@@ -51,7 +51,7 @@ def write_first_manifest(
         models = {"model": read_model(paths["model"], packages=sources.packages, arguments=sources.xacro_args)}
         if sources.world:
             paths["world"] = resolve_manifest(sources.world)
-            models["world"] = read_model(paths["world"], packages=sources.packages)
+            models["world"] = read_world(paths["world"], packages=sources.packages, arguments=sources.xacro_args)
         draft = draft_manifest(models["model"], base, has_world="world" in models)
         draft, verdict = _prove(draft, models, judge)
 

@@ -37,6 +37,7 @@ def convert_mesh_object(path: Path, scale: float) -> ModelFiles:
     """One body in the file's own units. Its collision pieces are made to suit the size that `scale` will give it."""
     builder = Builder(path, "mesh")
     body = builder.world.add("body", {"name": "mesh"})
+    body.add("freejoint")
     builder.add_visual_mesh(body, MeshUse(path), Pose(), Look())
     builder.add_collision_mesh(body, MeshUse(path, (scale, scale, scale)), Pose(), terrain=False, unit=scale)
     return builder.finish()

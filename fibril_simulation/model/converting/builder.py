@@ -13,7 +13,7 @@ import numpy as np
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.converting.world_meshes import MeshUse, collision_pieces, visual_pieces
 from fibril_simulation.model.files import ModelFiles
-from fibril_simulation.model.mjcf import CONVERTED_FROM, STATIC_MARK
+from fibril_simulation.model.mjcf import CONVERTED_FROM
 from fibril_simulation.model.poses import Pose
 from fibril_simulation.model.xml_tree import Node
 from fibril_simulation.portable_math import Array
@@ -165,10 +165,6 @@ class Builder:
     def exclude(self, body: Node, other: str) -> None:
         """Keep a body from colliding with another, which is given by name."""
         self.root.add("contact").add("exclude", {"body1": body.attrib["name"], "body2": other})
-
-    def mark_static(self) -> None:
-        """Note that this object's own file says that it does not move."""
-        self.root.add("custom").add("text", {"name": STATIC_MARK, "data": "true"})
 
     def light_evenly(self, ambient: Iterable[float] = (0.4, 0.4, 0.4)) -> None:
         """Set the light that reaches every surface, so that no camera sees a black room."""

@@ -59,10 +59,13 @@ class ModelBodies:
                 self._connect(scope, joint)
         links, frame = list(self._links.values()), self._poses[model]
         roots = [link for link in links if link.parent is None]
-        if len(roots) == 1 and not roots[0].is_static and roots[0].joint is None:
+        is_free = bool(roots) and all(not link.is_static and link.joint is None for link in roots)
+        if is_free and len(roots) == 1:
             self._add_moving(self._builder.world, Pose(), roots[0], name, frame)
             return
         fixed = self._builder.world.add("body", {"name": name, **placed(frame)})
+        if is_free and not self._is_world:
+            fixed.add("freejoint")  # An object moves as a whole.
         for link in roots:
             if link.is_static:
                 self._add_contents(fixed, frame, link)
@@ -122,9 +125,9 @@ class ModelBodies:
             body.set("gravcomp", "1")
         if link.joint is not None:
             self._add_joint(body, frame, link, link.joint)
-        elif self._is_world and (solids or link.children):
+        elif parent is self._builder.world and (solids or link.children):
             body.add("freejoint", {"name": self._builder.unique("joint", name)})
-        elif self._is_world:
+        elif parent is self._builder.world:
             self._ignored["the fall of a model with no <collision>"] += 1
 
     def _add_contents(self, body: Node, frame: Pose, link: _SdfLink) -> list[tuple[Node, float]]:

@@ -37,7 +37,7 @@ _MIN_AMBIENT, _MAX_AMBIENT = 0.3, 0.5
 
 
 def convert_sdf(root: Node, path: Path, packages: Packages, warnings: Sequence[str], *, is_world: bool) -> ModelFiles:
-    """Convert a parsed file. An object (not `is_world`) is one model, at the origin and with no free joint."""
+    """Convert a parsed file. An object (not `is_world`) is one model at the origin, with one top body."""
     builder, resources = Builder(path, "SDF"), Resources(path, packages)
     builder.warnings += warnings
     reader = TreeReader(resources, packages)
@@ -54,8 +54,6 @@ def convert_sdf(root: Node, path: Path, packages: Packages, warnings: Sequence[s
         ModelBodies(builder, shapes, ignored, is_world=is_world).add(model, pose, state_of(state, "model", model.name))
     if is_world:
         _add_surroundings(builder, world, state, ignored)
-    elif all(link_owner.is_static for link_owner in world.walk() if link_owner.node.first("link") is not None):
-        builder.mark_static()
     if ignored:
         counts = [name if count == 1 else f"{name} ({count})" for name, count in sorted(ignored.items())]
         builder.warnings.append(f"ignored: {', '.join(counts)}")
