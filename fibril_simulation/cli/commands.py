@@ -18,6 +18,7 @@ from fibril_simulation.cli import (
     trace,
     trace_views,
 )
+from fibril_simulation.cli.map import map_world
 
 app = typer.Typer(
     help="Run, record, replay and analyse a simulated robot.",
@@ -31,6 +32,7 @@ app.command()(replay.replay)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(schema.schema)
+app.command("map")(map_world)
 app.command()(studies.experiment)
 app.command()(calibrate.calibrate)
 app.command()(conform.conform)

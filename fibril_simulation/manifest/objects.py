@@ -8,12 +8,13 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from fibril_simulation.manifest.settings import NonNegative, Pose, Positive, Probability, Settings
+from fibril_simulation.model.parking import MAX_COORDINATE
 
 MAX_OBJECTS = 1000
 MAX_PATH_POINTS = 10_000
 
 Length = Annotated[float, Field(ge=1e-4, le=1e4)]
-Coordinate = Annotated[float, Field(ge=-5e4, le=5e4)]
+Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 
 _SHAPES = ("box", "sphere", "cylinder", "capsule", "model")
 
@@ -85,6 +86,8 @@ class ObjectSettings(Settings):
             raise ValueError(f"give exactly one of {', '.join(_SHAPES)}")
         if self.capsule and self.capsule.height <= 2 * self.capsule.radius:
             raise ValueError("a capsule's height includes its caps, so it must be more than twice its radius")
+        if any(abs(each) > MAX_COORDINATE for each in self.pose.position or ()):
+            raise ValueError(f"an object must be within {MAX_COORDINATE:g} m of the origin")
         if self.static and self.path:
             raise ValueError("a static object cannot follow a path; remove one of the two")
         return self

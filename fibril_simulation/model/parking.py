@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_COORDINATE = 50_000.0
+"""Metres from the origin within which objects may be put."""
+
 _PARKED_X = -100_000.0
 _SPACING = 100.0
 

@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from fibril_simulation.model import ground
+from fibril_simulation.model.geom_rays import ray_to_geom
 from fibril_simulation.model.placed_model import PlacedModel
 from fibril_simulation.model.poses import Pose
 
@@ -87,14 +88,7 @@ class Ground:
         return sorted(spans, key=lambda span: span[1])
 
     def _distance(self, geom: int, start: tuple[float, float, float], sign: int) -> float:
-        model, data, point, direction = self._model, self._data, np.array(start), sign * _UP
-        kind = int(model.geom_type[geom])
-        if kind in (int(_GEOM.mjGEOM_MESH), int(_GEOM.mjGEOM_SDF)):
-            return float(mujoco.mj_rayMesh(model, data, geom, point, direction))
-        if kind == int(_GEOM.mjGEOM_HFIELD):
-            return float(mujoco.mj_rayHfield(model, data, geom, point, direction))
-        position, rotation = data.geom_xpos[geom], data.geom_xmat[geom]
-        return float(mujoco.mju_rayGeom(position, rotation, model.geom_size[geom], point, direction, kind))
+        return ray_to_geom(self._model, self._data, geom, np.array(start), sign * _UP)
 
     def _is_in_a_mesh(self, x: float, y: float, z: float) -> bool:
         """Whether a point sees the back of a mesh above and below it. A solid made of prisms is hollow."""

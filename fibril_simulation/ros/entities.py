@@ -15,6 +15,7 @@ from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import ExternalInput
 from fibril_simulation.host.host import SimulationHost
+from fibril_simulation.model.parking import is_absent
 from fibril_simulation.ros.posed_model import PosedModel
 from fibril_simulation.ros.services import Services
 from fibril_simulation.ros.standard_results import FEATURE_UNSUPPORTED, NOT_FOUND, Refusal, offer_with_result
@@ -32,31 +33,57 @@ class EntityServices:
         self._host = host
         names = host.plan.layout.bodies
         self._bodies = {name: body for body, name in enumerate(names) if body > 0 and not name.startswith("#")}
+        self._given_names: dict[int, str] = {}
         offer_with_result(services, srv.GetEntities, "get_entities", self._get_entities)
         offer_with_result(services, srv.GetEntitiesStates, "get_entities_states", self._get_entities_states)
         offer_with_result(services, srv.GetEntityState, "get_entity_state", self._get_entity_state)
         offer_with_result(services, srv.GetEntityBounds, "get_entity_bounds", self._get_entity_bounds)
         offer_with_result(services, srv.SetEntityState, "set_entity_state", self._set_entity_state)
 
+    def present_state(self) -> PosedModel:
+        return PosedModel(self._host.plan.model, self._host.latest())
+
+    def present(self, posed: PosedModel) -> dict[str, int]:
+        """The body of each entity, by name. Absent objects are no entities, and lose the names they were given."""
+        absent = is_absent(posed.positions)
+        given = self._given_names = {body: name for body, name in self._given_names.items() if not absent[body]}
+        return {given.get(body, name): body for name, body in self._bodies.items() if not absent[body]}
+
+    def rename(self, body: int, name: str) -> None:
+        """Let these services call a spawned object by the name that a client gave it."""
+        self._given_names = {**self._given_names, body: name}
+
+    def find(self, name: str, posed: PosedModel) -> int:
+        present = self.present(posed)
+        body = present.get(name, self._bodies.get(name))
+        if body is None:
+            raise Refusal(NOT_FOUND, no_such("body", name, present))
+        if is_absent(posed.positions[body]):
+            raise Refusal(NOT_FOUND, f"{name} is absent; spawn it first")
+        return body
+
     def _get_entities(self, request: Any, response: Any) -> None:
-        response.entities = self._matching(request.filters, self._present_state())
+        response.entities = self._matching(request.filters, self.present_state())
 
     def _get_entities_states(self, request: Any, response: Any) -> None:
-        posed = self._present_state()
+        posed = self.present_state()
         response.entities = self._matching(request.filters, posed)
-        response.states = [self._state_of(self._bodies[name], posed) for name in response.entities]
+        bodies = self.present(posed)
+        response.states = [self._state_of(bodies[name], posed) for name in response.entities]
 
     def _get_entity_state(self, request: Any, response: Any) -> None:
-        response.state = self._state_of(self._find(request.entity), self._present_state())
+        posed = self.present_state()
+        response.state = self._state_of(self.find(request.entity, posed), posed)
 
     def _get_entity_bounds(self, request: Any, response: Any) -> None:
-        lower, upper = self._present_state().own_bounds(self._find(request.entity))
+        posed = self.present_state()
+        lower, upper = posed.own_bounds(self.find(request.entity, posed))
         response.bounds.type = Bounds.TYPE_BOX
         response.bounds.points = [_filled(Vector3(), corner) for corner in (upper, lower)]
 
     def _set_entity_state(self, request: Any, _response: Any) -> None:
-        body = self._find(request.entity)
-        state, input_id = request.state, f"body:{request.entity}/teleport"
+        body = self.find(request.entity, self.present_state())
+        state, input_id = request.state, f"body:{self._host.plan.layout.bodies[body]}/teleport"
         if state.header.frame_id not in ("", WORLD):
             raise Refusal(FEATURE_UNSUPPORTED, "a state can only be set in the world frame")
         if input_id not in self._host.plan.inputs:
@@ -78,20 +105,12 @@ class EntityServices:
         except InputError as error:
             raise Refusal(_INVALID_POSE, str(error)) from error
 
-    def _present_state(self) -> PosedModel:
-        return PosedModel(self._host.plan.model, self._host.latest())
-
-    def _find(self, name: str) -> int:
-        if name not in self._bodies:
-            raise Refusal(NOT_FOUND, no_such("body", name, self._bodies))
-        return self._bodies[name]
-
     def _matching(self, filters: Any, posed: PosedModel) -> list[str]:
         if filters.categories or filters.tags.tags:
             raise Refusal(FEATURE_UNSUPPORTED, "entities have no categories or tags; filter by name or by bounds")
         pattern = _compiled(filters.filter)
         overlaps = _overlap_test(filters.bounds, posed)
-        return [name for name, body in self._bodies.items() if pattern.search(name) and overlaps(body)]
+        return [name for name, body in self.present(posed).items() if pattern.search(name) and overlaps(body)]
 
     def _state_of(self, body: int, posed: PosedModel) -> Any:
         state = EntityState()

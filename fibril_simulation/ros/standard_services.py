@@ -15,18 +15,23 @@ from fibril_simulation.host.clock import REWIND
 from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.ros.entities import EntityServices
 from fibril_simulation.ros.services import Services
+from fibril_simulation.ros.spawning import SpawningServices
 from fibril_simulation.ros.standard_results import OK, Refusal, offer_with_result, set_failure
 from fibril_simulation.run.stopping import StopRequest
 
 # All that is served, by the names and numbers of `SimulatorFeatures`.
 _FEATURES = {
+    "SPAWNING": 0,
+    "DELETING": 1,
     "ENTITY_BOUNDS": 5,
     "ENTITY_BOUNDS_BOX": 6,
     "ENTITY_STATE_GETTING": 10,
     "ENTITY_STATE_SETTING": 11,
+    "SPAWNABLES": 14,
     "SIMULATION_RESET": 20,
     "SIMULATION_RESET_TIME": 21,
     "SIMULATION_RESET_STATE": 22,
+    "SIMULATION_RESET_SPAWNED": 23,
     "SIMULATION_STATE_GETTING": 24,
     "SIMULATION_STATE_SETTING": 25,
     "SIMULATION_STATE_PAUSE": 26,
@@ -52,7 +57,7 @@ class StandardServices:
         services.offer_action(
             action.SimulateSteps, "simulate_steps", check=lambda _goal: None, start=self._start_steps, fail=set_failure
         )
-        EntityServices(services, host)
+        self._spawning = SpawningServices(services, host, EntityServices(services, host))
 
     def _features(self, _request: Any, response: Any) -> None:
         response.features.features = list(_FEATURES.values())
@@ -111,7 +116,10 @@ class StandardServices:
         scope = request.scope or request.SCOPE_ALL
         if scope & request.SCOPE_STATE:
             self._host.reset(REWIND if scope & request.SCOPE_TIME else "ros:reset_simulation")
-        elif scope & request.SCOPE_TIME:
+            return
+        if scope & request.SCOPE_SPAWNED:
+            self._spawning.delete_spawned()
+        if scope & request.SCOPE_TIME:
             self._host.commit(ExternalInput(REWIND_CLOCK, None, REWIND))
 
 

@@ -15,6 +15,7 @@ from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import RunError, import_extra
 from fibril_simulation.frame import Frame
 from fibril_simulation.loopback import REFUSAL, is_own_page
+from fibril_simulation.model.parking import is_absent
 from fibril_simulation.view.overlays import Returns, contact_lines
 from fibril_simulation.view.shapes import shapes
 
@@ -75,8 +76,9 @@ class Stage:
         """Show a Frame, which must hold the whole state."""
         positions, orientations = frame.block("xpos").reshape(-1, 3), frame.block("xquat").reshape(-1, 4)
         with self.server.atomic():
+            absent = is_absent(positions)
             for body, node in self._bodies.items():
-                node.position, node.wxyz = positions[body], orientations[body]
+                node.position, node.wxyz, node.visible = positions[body], orientations[body], not absent[body]
             if self._drawn != self.returns.version:
                 self._drawn = self.returns.version
                 self._points.points = self.returns.points().astype(np.float32)
@@ -84,7 +86,7 @@ class Stage:
             self._clock.value = f"{frame.time:.3f} s, frame {frame.tick}"
             self._summary.value = f"{len(lines)} contacts, {len(self._points.points)} returns"
             # A page reports its camera late, so to follow a body the scene moves and the camera stays the user's.
-            if (followed := self._bodies_by_name.get(self._follow.value)) is not None:
+            if (followed := self._bodies_by_name.get(self._follow.value)) is not None and not absent[followed]:
                 self._root.position = self._centre - positions[followed]
 
     def close(self) -> None:
