@@ -7,7 +7,7 @@ seed: 1
 objects:
   person:
     model: ../../models/warehouse/models/person
-    path: {points: [[1, -2], [1, 2]], speed: 1.2, loop: true}
+    path: {points: [[2, -1.2], [2, 1.8]], speed: 1.2, loop: true}
   crate: {box: [0.4, 0.4, 0.4], mass: 1, spawnable: 5, pose: {position: [4.5, 1]}}
 
 actuators:

@@ -14,7 +14,7 @@ from fibril_simulation.manifest.objects import WalkingPath
 _PERIOD = 0.01  # s between updates of the force
 _RESPONSE = 4  # periods in which a velocity error is made good
 _SETTLING = 0.25  # s in which a position error is made good
-_HURRY = 1.2  # times its speed, while it is behind its schedule
+_HURRY = 1.3  # times its speed, while it is behind its schedule
 _MAX_LAG = 1.0  # m; if it is held up for longer, it does not try to make up for it
 _BRAKING = 0.8  # of its force, which leaves the rest for steering
 _ARRIVED = 0.005  # m
