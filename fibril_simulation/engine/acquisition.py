@@ -1,9 +1,9 @@
-"""Acquisition: from a Device's raw value to its acquired one, by its sensor errors and then its fault."""
+"""Acquisition: from a Device's raw value to its acquired one, by its sensor errors and then its faults."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mujoco
@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 
 from fibril_simulation.components.api.context import Context
 from fibril_simulation.components.api.device import Device, DeviceKernel
-from fibril_simulation.components.api.sensor_errors import SensorErrors, corruption
-from fibril_simulation.engine.faults import NO_FAULT, DeviceFault
+from fibril_simulation.components.api.sensor_errors import Noise, SensorErrors, Step, corruption
+from fibril_simulation.engine.faults import DeviceFault, Faults
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field, Source
-
-_MAX_NESTED_FAULTS = 64
 
 
 def errors_by_field(settings: Device, kernel: DeviceKernel) -> dict[str, SensorErrors]:
@@ -42,11 +40,14 @@ class _FaultState:
 
     settings: DeviceFault
     start_tick: int
+    fields: list[Field]
+    """Those that a drift, noise or offset acts on."""
+    noise: list[tuple[Field, Step]]
     frozen_value: NDArray[Any] | None = None
 
 
 class Acquisition:
-    """Applies the errors and the fault of one Device."""
+    """Applies the errors and the faults of one Device."""
 
     exact: bool
     """Whether the acquired value is the raw one."""
@@ -67,46 +68,34 @@ class Acquisition:
                 self._corruptions.append((source.spans[field.name], field.dtype, corrupt))
         self._mixed_dtypes = len({field.dtype for field in source.fields}) > 1
         self._finish = None if type(kernel).finish is DeviceKernel.finish else kernel.finish
-        self._faults: list[_FaultState] = []
-        """The fault in effect is the last. Those before it were interrupted."""
-        self.set_fault(DeviceFault(type=NO_FAULT))
+        self._fault_states: dict[DeviceFault, _FaultState] = {}
+        self.set_faults(Faults())
 
-    def parse_fault(self, value: Any) -> DeviceFault:
-        fault = DeviceFault.parse(value)
-        if fault.field is not None and fault.field not in self._source.spans:
-            raise InputError(no_such("field", fault.field, self._source.spans), key="field")
-        return fault
-
-    def set_fault(self, fault: DeviceFault) -> None:
-        """Replace the fault. One that was interrupted by another goes on with its frozen value or its drift."""
-        earlier = [state.settings for state in self._faults]
-        if fault.type == NO_FAULT:
-            self._faults.clear()
-        elif fault in earlier:
-            del self._faults[earlier.index(fault) + 1 :]
-        else:
-            self._faults.append(_FaultState(fault, self._context.tick - 1))
-            del self._faults[:-_MAX_NESTED_FAULTS]
-        self._value_fault = self._faults[-1] if fault.type in ("freeze", "drift") else None
-        self.silent = fault.type == "dropout"
-        self.faulty = fault.type != NO_FAULT
-        self.exact = not (self._corruptions or self._value_fault or self._finish)
+    def set_faults(self, faults: Faults[DeviceFault]) -> None:
+        """Take the `dropout`, `freeze`, `drift`, `noise` and `offset` faults."""
+        kept = self._fault_states if faults.is_list else {}
+        states = self._fault_states = {fault: kept.get(fault) or self._begin(fault) for fault in faults.faults}
+        acting = faults.acting()
+        self._value_faults = [states[fault] for fault in acting if fault.type in ("drift", "noise", "offset")]
+        freeze = faults.find("freeze")
+        self._freeze = states[freeze] if freeze else None
+        self.silent = faults.find("dropout") is not None
+        self.faulty = bool(acting)
+        self.exact = not (self._corruptions or self._value_faults or self._freeze or self._finish)
 
     def acquire(self, raw: NDArray[Any], tick: int, keep_raw: bool) -> NDArray[Any]:
         """The acquired value. Unless `keep_raw` is true, `raw` may be overwritten."""
         value = raw.copy() if keep_raw or self._finish else raw
         for span, dtype, corrupt in self._corruptions:
             corrupt(value[span].view(dtype) if self._mixed_dtypes else value[span])
-        fault = self._value_fault
-        if fault is not None and fault.settings.rate:
-            offset = fault.settings.rate * max(tick - fault.start_tick, 0) * self._context.timestep
-            self._drift(value, fault.settings.field, offset)
+        for fault in self._value_faults:
+            self._apply(fault, value, tick)
         if self._finish is not None:
             self._finish(raw, value)
-        if fault is not None and fault.settings.type == "freeze":
-            if fault.frozen_value is None:
-                fault.frozen_value = value
-            return fault.frozen_value
+        if self._freeze is not None:
+            if self._freeze.frozen_value is None:
+                self._freeze.frozen_value = value
+            return self._freeze.frozen_value
         return value
 
     def acquire_rows(self, raw: NDArray[Any]) -> NDArray[Any]:
@@ -116,11 +105,31 @@ class Acquisition:
             corrupt(rows[:, span])
         return rows
 
-    def _drift(self, value: NDArray[Any], only_field: str | None, offset: float) -> None:
-        drifting = (only_field,) if only_field else self._kernel.noisy or self._source.spans
-        for field in self._source.fields:
-            if field.name in drifting:
-                self._shift(value, field, offset)
+    def _begin(self, fault: DeviceFault) -> _FaultState:
+        names = (fault.field,) if fault.field else self._kernel.noisy or self._source.spans
+        fields = [field for field in self._source.fields if field.name in names]
+        noise = []
+        for field in fields if fault.stddev else ():
+            # The field's name chooses the random stream. Under another name, the Device's own noise stays as it is.
+            renamed = replace(field, name=f"{field.name} fault")
+            errors = SensorErrors(noise=Noise(stddev=fault.stddev or 0))
+            corrupt = corruption(errors, renamed, self._kernel.quantities.get(field.name, "real"), self._context)
+            if corrupt is not None:
+                noise.append((field, corrupt))
+        return _FaultState(fault, self._context.tick - 1, fields, noise)
+
+    def _apply(self, fault: _FaultState, value: NDArray[Any], tick: int) -> None:
+        settings = fault.settings
+        for field, corrupt in fault.noise:
+            corrupt(value[self._source.spans[field.name]].view(field.dtype))
+        if settings.rate:
+            offset = settings.rate * max(tick - fault.start_tick, 0) * self._context.timestep
+        elif settings.value:
+            offset = settings.value
+        else:
+            return
+        for field in fault.fields:
+            self._shift(value, field, offset)
 
     def _shift(self, value: NDArray[Any], field: Field, offset: float) -> None:
         numbers = self._source.view(value, field)

@@ -20,10 +20,11 @@ from fibril_simulation.components.api.episode_state import (
     parse_switch,
 )
 from fibril_simulation.engine.component_specs import ActuatorSpec, failing_as
-from fibril_simulation.engine.faults import NO_FAULT, ActuatorFault
+from fibril_simulation.engine.faults import NO_FAULT, ActuatorFault, Faults
 from fibril_simulation.engine.targets import resolve_endpoints
 from fibril_simulation.engine.timing import NEVER, Route, Task, due_ticks
 from fibril_simulation.engine.watchdog import Watchdogs, WatchdogTimer
+from fibril_simulation.engine.weakness import Weakness, can_be_weak
 from fibril_simulation.errors import InputError
 
 
@@ -41,6 +42,7 @@ class DriverGroup(Task):
         self.every_tick = not self.on_demand and context.rate * context.timestep > 0.5
         """Whether it runs in most ticks."""
         self._apply = self.kernel.apply
+        self._weakness = Weakness(endpoints, self.kernel)
         self._due_ticks: Iterator[int]
         first = context.first_tick + 1
         if self.on_demand:
@@ -52,6 +54,22 @@ class DriverGroup(Task):
     def run(self, tick: int) -> None:
         self.due = next(self._due_ticks)
         self._apply()
+
+    def set_faults(self, slot: int, faults: Faults[ActuatorFault]) -> None:
+        """Take the `weak`, `limp` and `jam` faults of one endpoint."""
+        weak, limp, jam = faults.find("weak"), faults.find("limp"), faults.find("jam")
+        self._weakness.restore(slot)
+        if jam:
+            self.kernel.set_fault(slot, "jam")
+        else:
+            self.kernel.set_fault(slot, "limp" if limp else "none")
+        # A kernel takes one fault at a time, so a jammed motor is made limp from outside.
+        if limp and jam:
+            self._weakness.weaken(slot, 0.0)
+        elif weak and not limp:
+            self._weakness.weaken(slot, weak.factor or 0.0)
+        self._apply = self._weakness.apply if self._weakness.wraps_kernel else self.kernel.apply
+        self.wake()
 
     def wake(self) -> None:
         """Make an on-demand kernel run in this tick."""
@@ -146,8 +164,8 @@ class Actuation(Task):
             send=partial(self._send, index),
             has_watchdog=index in self._watchdogs,
         )
-        parse = partial(_parse_fault, can_jam=endpoint.joint >= 0 or endpoint.body >= 0)
-        state.add_input(InputPort(f"actuator:{name}/fault", "fault", parse, partial(self._set_fault, index), NO_FAULT))
+        parse, commit = partial(_parse_faults, endpoint), partial(self._set_faults, index)
+        state.add_input(InputPort(f"actuator:{name}/fault", "fault", parse, commit, NO_FAULT))
 
     def _send(self, index: int, command: float) -> None:
         self.command[index] = command
@@ -162,15 +180,14 @@ class Actuation(Task):
         group.kernel.time_out(slot)
         group.wake()
 
-    def _set_fault(self, index: int, fault: ActuatorFault) -> None:
-        if fault.type == "cut":
+    def _set_faults(self, index: int, faults: Faults[ActuatorFault]) -> None:
+        if faults.find("cut"):
             self._cut.add(index)
         else:
             self._cut.discard(index)
-        self._routes[index].extra_delay = self.endpoints[index].context.ticks(fault.delay or 0)
+        self._routes[index].set_faults(faults)
         group, slot = self._slots[index]
-        group.kernel.set_fault(slot, fault.type if fault.type in ("limp", "jam") else "none")
-        group.wake()
+        group.set_faults(slot, faults)
 
 
 def _parse_opening(value: Any) -> float:
@@ -180,11 +197,14 @@ def _parse_opening(value: Any) -> float:
     return parse_number(value)
 
 
-def _parse_fault(value: Any, can_jam: bool) -> ActuatorFault:
-    fault = ActuatorFault.parse(value)
-    if fault.type == "jam" and not can_jam:
-        raise InputError("only an actuator on a hinge or a slide can jam; use limp or cut")
-    return fault
+def _parse_faults(endpoint: Endpoint[Any], value: Any) -> Faults[ActuatorFault]:
+    parsed = Faults.parse(ActuatorFault, value)
+    for fault in parsed.faults:
+        if fault.type == "jam" and endpoint.joint < 0 and endpoint.body < 0:
+            raise InputError("only an actuator on a hinge or a slide can jam; use limp or cut")
+        if fault.type == "weak" and not can_be_weak(endpoint):
+            raise InputError("the force of this kind of MJCF actuator cannot be scaled; use limp or cut")
+    return parsed
 
 
 def _group_indices(endpoints: Sequence[Endpoint[Any]]) -> list[list[int]]:

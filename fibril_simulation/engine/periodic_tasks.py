@@ -10,6 +10,7 @@ from fibril_simulation.components.api.controller import Controller
 from fibril_simulation.components.api.domain import Domain
 from fibril_simulation.components.api.episode_state import EpisodeState
 from fibril_simulation.engine.component_specs import ComponentSpec
+from fibril_simulation.engine.controller_transport import ControllerTransport
 from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import Task, due_ticks
@@ -48,7 +49,10 @@ class ControllerTask(_PeriodicTask):
         context.start_watchdog = partial(watchdogs.add, context)
         context.event = lambda event_type: partial(events.declare(event_type, f"controller:{spec.id}"), id=spec.id)
         self.name = f"the controller {spec.id}"
+        earlier_inputs = len(state.inputs)
         self._kernel = spec.settings.build(context)
+        own_inputs = list(state.inputs)[earlier_inputs:]
+        self.transport = ControllerTransport(spec.settings.transport, context, state, own_inputs)
 
     def run(self, tick: int) -> None:
         self._reschedule(tick)

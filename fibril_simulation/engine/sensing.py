@@ -14,15 +14,17 @@ from fibril_simulation.components.api.episode_state import EpisodeState, InputPo
 from fibril_simulation.components.api.sensor_errors import Noise, SensorErrors
 from fibril_simulation.engine.acquisition import Acquisition, errors_by_field
 from fibril_simulation.engine.component_specs import ComponentSpec
-from fibril_simulation.engine.faults import NO_FAULT
+from fibril_simulation.engine.faults import NO_FAULT, DeviceFault, Faults
 from fibril_simulation.engine.tick_records import TickRecords
-from fibril_simulation.engine.timing import Route, Task, due_ticks
-from fibril_simulation.errors import InputError
+from fibril_simulation.engine.timing import NEVER, Route, Task, due_ticks
+from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import Sample
-from fibril_simulation.layout import Source
+from fibril_simulation.layout import Source, ticks_of
 from fibril_simulation.record import freeze
 
 MAX_BYTES_IN_FLIGHT = 512 * 2**20
+MAX_FAULT_DELAY_TICKS = 60_000
+"""A live run remembers the wall-clock stamps of not many more ticks than this."""
 
 
 class DeviceTask(Task):
@@ -36,14 +38,17 @@ class DeviceTask(Task):
         errors = errors_by_field(settings, kernel)
         properties = {**kernel.properties, "variances": {name: each.variance for name, each in errors.items()}}
         self.source = Source(spec.id, settings.type, tuple(kernel.fields), context.rate, freeze(properties))
-        _check_bytes_in_flight(settings, self.source)
-        self.acquisition = acquisition = Acquisition(kernel, self.source, errors, context)
+        self._latency = settings.delay + settings.jitter
+        _check_bytes_in_flight(self._latency, self.source)
+        self.acquisition = Acquisition(kernel, self.source, errors, context)
         self.read_ticks = due_ticks(context.first_tick, context.rate, context.timestep)
         self.due = self._next_read = next(self.read_ticks)
 
-        has_transport = settings.delay or settings.jitter or settings.loss
-        self._route = Route(settings, context) if has_transport else None
-        self.batch_key = None if has_transport else _batch_key(kernel, self.source, errors)
+        self._timestep = context.timestep
+        self._route = Route(settings, context)
+        self.is_direct = self._route.is_perfect
+        """Whether a value that is read now is certain to be delivered now, unless the Device has dropped out."""
+        self.batch_key = _batch_key(kernel, self.source, errors) if self.is_direct else None
         """Equal for Devices that can be read as one array, and None for a Device that must be read alone."""
         self._id = spec.id
         self._records = records
@@ -52,15 +57,13 @@ class DeviceTask(Task):
         self._in_flight: deque[tuple[int, int, Any]] = deque()
         """The arrival tick, the acquisition tick and the value."""
         self._mailbox = state.mailboxes[spec.id] = Mailbox(self.source)
-        state.add_input(
-            InputPort(f"device:{spec.id}/fault", "fault", acquisition.parse_fault, acquisition.set_fault, NO_FAULT)
-        )
+        state.add_input(InputPort(f"device:{spec.id}/fault", "fault", self._parse_faults, self._set_faults, NO_FAULT))
 
     def run(self, tick: int) -> None:
         in_flight = self._in_flight
         if tick == self._next_read:
             self._next_read = next(self.read_ticks)
-            arrival = tick if self._route is None else self._route.arrival(tick)
+            arrival = tick if self.is_direct else self._route.arrival(tick)
             if self.acquisition.silent:
                 arrival = None
             if self._begin_read is None:
@@ -73,10 +76,24 @@ class DeviceTask(Task):
                 return
             if arrival is not None:
                 in_flight.append((arrival, tick, value))
+        self.due = min(self.release(tick), self._next_read)
+
+    def send(self, tick: int, acquired: NDArray[Any]) -> None:
+        """Put a value that a batch has acquired into the transport."""
+        arrival = self._route.arrival(tick)
+        if arrival is not None:
+            self._in_flight.append((arrival, tick, acquired))
+
+    def release(self, tick: int) -> int:
+        """Deliver the values that have arrived. Returns the tick at which the next one will."""
+        in_flight = self._in_flight
         while in_flight and in_flight[0][0] <= tick:
             _, acquired_tick, value = in_flight.popleft()
             self.deliver(acquired_tick, value)
-        self.due = min(in_flight[0][0], self._next_read) if in_flight else self._next_read
+        if in_flight:
+            return in_flight[0][0]
+        self.is_direct = self._route.is_perfect
+        return NEVER
 
     def acquire(self, tick: int, raw: NDArray[Any]) -> NDArray[Any]:
         """Apply the Device's errors and fault to a raw value. A full Frame records both values."""
@@ -94,6 +111,23 @@ class DeviceTask(Task):
         if self._records.makes_frame:
             self._records.samples.append(Sample(self._id, "delivered", acquired_tick, data))
 
+    def _parse_faults(self, value: Any) -> Faults[DeviceFault]:
+        parsed = Faults.parse(DeviceFault, value)
+        for fault in parsed.faults:
+            if fault.field is not None and fault.field not in self.source.spans:
+                raise InputError(no_such("field", fault.field, self.source.spans), key="field")
+            if fault.delay:
+                _check_bytes_in_flight(self._latency + fault.delay, self.source)
+                if ticks_of(fault.delay, self._timestep) > MAX_FAULT_DELAY_TICKS:
+                    longest = MAX_FAULT_DELAY_TICKS * self._timestep
+                    raise InputError(f"at this timestep a Device can be slowed by {longest:g} s at most", key="delay")
+        return parsed
+
+    def _set_faults(self, faults: Faults[DeviceFault]) -> None:
+        self.acquisition.set_faults(faults)
+        self._route.set_faults(faults)
+        self.is_direct = self._route.is_perfect and not self._in_flight
+
 
 class DeviceBatch(Task):
     """Reads equal Devices of several robots as one array. Each delivers the same values as it would alone."""
@@ -101,7 +135,9 @@ class DeviceBatch(Task):
     def __init__(self, devices: Sequence[DeviceTask], read: Callable[[], NDArray[Any]], records: TickRecords) -> None:
         first = devices[0]
         self.name = f"{first.name} or one like it"
-        self.due = first.due
+        self.due = self._next_read = first.due
+        self._delayed: list[DeviceTask] = []
+        """The Devices whose values pass a transport, because of a fault."""
         self._devices = devices
         self._read = read
         self._records = records
@@ -109,7 +145,15 @@ class DeviceBatch(Task):
         self._read_ticks = first.read_ticks
 
     def run(self, tick: int) -> None:
-        self.due = next(self._read_ticks)
+        if tick == self._next_read:
+            self._next_read = next(self._read_ticks)
+            self._read_all(tick)
+        self.due = self._next_read
+        if self._delayed:
+            self.due = min(self.due, *[device.release(tick) for device in self._delayed])
+            self._delayed = [device for device in self._delayed if not device.is_direct]
+
+    def _read_all(self, tick: int) -> None:
         raw_rows = self._read()
         acquired_rows = None if self._records.detail else self._acquisition.acquire_rows(raw_rows)
         for index, device in enumerate(self._devices):
@@ -118,8 +162,14 @@ class DeviceBatch(Task):
                 acquired = device.acquire(tick, raw_rows[index])
             else:
                 acquired = acquired_rows[index]
-            if not acquisition.silent:
+            if acquisition.silent:
+                continue
+            if device.is_direct:
                 device.deliver(tick, acquired)
+                continue
+            device.send(tick, acquired)
+            if device not in self._delayed:
+                self._delayed.append(device)
 
 
 def batched(devices: Sequence[DeviceTask], records: TickRecords) -> Iterator[Task]:
@@ -143,8 +193,8 @@ def _batch_key(kernel: DeviceKernel, source: Source, errors: Mapping[str, Sensor
     return (type(kernel), source.rate, source.size, *errors.values())
 
 
-def _check_bytes_in_flight(settings: Device, source: Source) -> None:
-    samples_in_flight = (settings.delay + settings.jitter) * source.rate
+def _check_bytes_in_flight(latency: float, source: Source) -> None:
+    samples_in_flight = latency * source.rate
     if samples_in_flight * source.size * source.dtype.itemsize > MAX_BYTES_IN_FLIGHT:
         problem = f"over {MAX_BYTES_IN_FLIGHT >> 20} MiB would be on their way at once; lower the delay or the rate"
         raise InputError(problem, key="delay")

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 from fibril_simulation.components.api.context import Context
+from fibril_simulation.engine.faults import Fault, Faults
 from fibril_simulation.manifest.sections import Transport
 
 NEVER = sys.maxsize
@@ -39,21 +40,36 @@ class Route:
     """The state of one transport. It decides when each value arrives, and keeps the values in order."""
 
     def __init__(self, transport: Transport, context: Context) -> None:
-        self.extra_delay = 0
-        """Ticks that a fault adds."""
+        self._context = context
         self._delay = context.ticks(transport.delay)
         self._jitter = transport.jitter / context.timestep
         self._loss = transport.loss
         self._draw_jitter = context.random("jitter").random
         self._draw_loss = context.random("loss").random
         self._last_arrival = 0
+        self._fault_delay = 0
+        self._fault_loss = 0.0
 
-    def arrival(self, tick: int) -> int | None:
+    @property
+    def is_perfect(self) -> bool:
+        """Whether nothing delays or loses a value that is sent now."""
+        return not (self._delay or self._jitter or self._loss or self._fault_delay or self._fault_loss)
+
+    def set_faults(self, faults: Faults[Fault]) -> None:
+        """Take the `slow` and `loss` faults, for the values that are sent from now on."""
+        slow, loss = faults.find("slow"), faults.find("loss")
+        self._fault_delay = self._context.ticks(slow.delay or 0) if slow else 0
+        self._fault_loss = (loss.chance or 0.0) if loss else 0.0
+
+    def arrival(self, tick: int, can_lose: bool = True) -> int | None:
         """The tick in which a value sent in `tick` arrives, or None if it is lost."""
-        arrival = tick + self._delay + self.extra_delay
+        arrival = tick + self._delay + self._fault_delay
         if self._jitter:
             arrival += math.floor(self._draw_jitter() * self._jitter + 0.5)
-        if self._loss and self._draw_loss() < self._loss:
+        if can_lose and self._loss and self._draw_loss() < self._loss:
+            return None
+        # A fault has a stream of its own, so it leaves the transport's own losses as they would have been.
+        if can_lose and self._fault_loss and self._context.random("fault loss").random() < self._fault_loss:
             return None
         if arrival > self._last_arrival:
             self._last_arrival = arrival

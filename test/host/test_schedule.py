@@ -10,6 +10,8 @@ from fibril_simulation.run.running import frames
 XML = """<mujoco><option timestep="0.01" gravity="0 0 0"/><worldbody><body name="cart">
   <joint name="j" type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body></worldbody></mujoco>"""
 FAULT = "device:enc/fault"
+BOTH = ("freeze", "dropout")
+SLOW = {"type": "slow", "delay": 0.1}
 
 
 @pytest.fixture
@@ -33,19 +35,23 @@ def push(force, at, until=None):
 @pytest.mark.parametrize(
     ("entries", "expected"),
     [
-        ([fault("freeze", 1, 4), fault("dropout", 2, 3)], {1: "freeze", 2: "dropout", 3: "freeze", 4: "none"}),
-        ([fault("freeze", 1, 3), fault("dropout", 2, 4)], {1: "freeze", 2: "dropout", 4: "none"}),
-        ([fault("freeze", 1, 3), fault("dropout", 2, 3)], {1: "freeze", 2: "dropout", 3: "none"}),
-        ([fault("dropout", 1, 2), fault("freeze", 1, 3)], {1: "dropout", 2: "freeze", 3: "none"}),
+        ([fault("freeze", 1, 4), fault("dropout", 2, 3)], {1: "freeze", 2: BOTH, 3: ("freeze",), 4: "none"}),
+        ([fault("freeze", 1, 3), fault("dropout", 2, 4)], {1: "freeze", 2: BOTH, 3: ("dropout",), 4: "none"}),
+        ([fault("freeze", 1, 3), fault("dropout", 2, 3)], {1: "freeze", 2: BOTH, 3: "none"}),
+        ([fault("dropout", 1, 2), fault("freeze", 1, 3)], {1: BOTH, 2: ("freeze",), 3: "none"}),
         ([fault("dropout", 2, 3), fault("freeze", 1, 2)], {1: "freeze", 2: "dropout", 3: "none"}),
-        ([fault("freeze", 1), fault("dropout", 2, 3)], {1: "freeze", 2: "dropout", 3: "freeze"}),
-        ([fault("freeze", 1, 3), fault("dropout", 2)], {1: "freeze", 2: "dropout"}),
-        ([fault("freeze", 1, 5), fault("none", 2), fault("dropout", 3, 4)], {1: "freeze", 2: "none", 3: "dropout", 4: "none"}),
-        ([fault("freeze", 1, 5, rate=1), fault("dropout", 2, 4)], {1: "freeze", 2: "dropout", 4: "freeze", 5: "none"}),
-        ([fault("freeze", 1, 5), fault("dropout", 2, 4), {"input": "reset", "at": 3}], {1: "freeze", 2: "dropout", 3: None}),
+        ([fault("freeze", 1), fault("dropout", 2, 3)], {1: "freeze", 2: BOTH, 3: ("freeze",)}),
+        ([fault("freeze", 1, 3), fault("dropout", 2)], {1: "freeze", 2: BOTH, 3: ("dropout",)}),
+        ([fault("dropout", 1), fault("freeze", 2), fault("none", 3)], {1: "dropout", 2: "freeze", 3: "none"}),
+        ([fault("freeze", 1), fault("dropout", 1)], {1: BOTH}),
+        ([fault("freeze", 1), fault(SLOW, 2), fault("dropout", 3)], {1: "freeze", 2: ("freeze", SLOW), 3: (SLOW, "dropout")}),
+        ([fault("freeze", 1, 5), fault("none", 2), fault("dropout", 3, 4)], {1: "freeze", 2: "none", 3: ("none", "dropout"), 4: ("none",)}),
+        ([fault("freeze", 1, 5, rate=1), fault("dropout", 2, 4)], {1: "freeze", 2: BOTH, 3: BOTH, 4: ("freeze",), 5: "none"}),
+        ([fault("freeze", 1, 5, rate=1), fault("none", 2.5)], {1: "freeze", 2: ("freeze",), 2.5: "none"}),
+        ([fault("freeze", 1, 5), fault("dropout", 2, 4), {"input": "reset", "at": 3}], {1: "freeze", 2: BOTH, 3: None}),
     ],
 )  # fmt: skip
-def test_the_end_of_a_fault_brings_back_the_one_that_it_interrupted(tmp_path, plan, entries, expected):
+def test_overlapping_faults_are_committed_together_and_each_ends_at_its_own_time(tmp_path, plan, entries, expected):
     assert {(tick - 1) / 100: each.value for tick, each in inputs_of(tmp_path, plan, *entries)} == expected
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from fibril_simulation.components.api.component import Component
 from fibril_simulation.components.api.context import ControllerContext
+from fibril_simulation.manifest.sections import Transport
 
 
 class ControllerKernel(ABC):
@@ -22,6 +23,9 @@ class Controller(Component):
 
     section: ClassVar[str] = "controllers"
     default_rate: ClassVar[float | None] = 100
+
+    transport: Transport = Transport()
+    """The delay, jitter and loss of its inputs, on their way to it."""
 
     @abstractmethod
     def build(self, context: ControllerContext) -> ControllerKernel: ...
