@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,8 +19,10 @@ from fibril_simulation.components.api.episode_state import (
     parse_number,
     parse_switch,
 )
+from fibril_simulation.components.api.impedance import Impedance, ImpedanceKernel, ImpedancePort, parse_impedance
 from fibril_simulation.engine.component_specs import ActuatorSpec, failing_as
 from fibril_simulation.engine.faults import NO_FAULT, ActuatorFault, Faults
+from fibril_simulation.engine.impedance_commands import ImpedanceCommands
 from fibril_simulation.engine.targets import resolve_endpoints
 from fibril_simulation.engine.timing import NEVER, Route, Task, due_ticks
 from fibril_simulation.engine.watchdog import Watchdogs, WatchdogTimer
@@ -104,11 +106,18 @@ class Actuation(Task):
         self.released: Array = self.command.copy()
         self.applied = np.zeros(len(actuators))
         self.force = state.endpoint_states[:, 2]
+        self.impedance = ImpedanceCommands(
+            {
+                index: (group.kernel, slot)
+                for index, (group, slot) in self._slots.items()
+                if isinstance(group.kernel, ImpedanceKernel)
+            }
+        )
 
         self._routes: list[Route] = []
         self._watchdogs: dict[int, WatchdogTimer] = {}
         self._cut: set[int] = set()
-        self._in_flight: list[tuple[int, int, int, float]] = []
+        self._in_flight: list[tuple[int, int, int, float | tuple[float, ...]]] = []
         """A heap of the arrival tick, the order of sending, the endpoint's index and the command."""
         self._send_order = itertools.count()
         for index, (actuator, endpoint) in enumerate(zip(actuators, self.endpoints, strict=True)):
@@ -122,8 +131,11 @@ class Actuation(Task):
         """Give the input `ID/command` to each endpoint that no controller drives."""
         for port in self._state.endpoints.values():
             if port.id not in self._state.driven:
-                parse = _parse_opening if port.mode == "switch" else parse_number
-                properties = {"mode": port.mode, "joint": port.joint}
+                parse: Callable[[Any], Any] = _parse_opening if port.mode == "switch" else parse_number
+                properties: dict[str, Any] = {"mode": port.mode, "joint": port.joint}
+                if isinstance(port, ImpedancePort):
+                    parse = parse_impedance
+                    properties["takes_impedance"] = True
                 self._state.add_input(
                     InputPort(f"{port.id}/command", "number", parse, port.send, properties=properties)
                 )
@@ -146,8 +158,12 @@ class Actuation(Task):
             if index in self._cut:
                 continue
             group, slot = self._slots[index]
-            self.released[index] = command
-            group.kernel.receive(slot, command)
+            if isinstance(command, tuple):
+                self.released[index] = command[0]
+                self.impedance.release(index, command)
+            else:
+                self.released[index] = command
+                group.kernel.receive(slot, command)
             group.wake()
             if index in self._watchdogs:
                 self._watchdogs[index].feed()
@@ -156,19 +172,29 @@ class Actuation(Task):
     def _add_ports(self, index: int, endpoint: Endpoint[Any]) -> None:
         """Offer an endpoint to controllers, and add its fault input."""
         state, name = self._state, self.ids[index]
-        state.endpoints[name] = EndpointPort(
+        is_impedance = index in self.impedance.rows
+        port_type = ImpedancePort if is_impedance else EndpointPort
+        state.endpoints[name] = port_type(
             id=name,
             joint=state.model.joint(endpoint.joint).name if endpoint.joint >= 0 else None,
             mode=endpoint.driver.command_mode(endpoint),
             initial=float(self.command[index]),
-            send=partial(self._send, index),
+            send=partial(self._send_impedance if is_impedance else self._send_number, index),
             has_watchdog=index in self._watchdogs,
         )
         parse, commit = partial(_parse_faults, endpoint), partial(self._set_faults, index)
         state.add_input(InputPort(f"actuator:{name}/fault", "fault", parse, commit, NO_FAULT))
 
-    def _send(self, index: int, command: float) -> None:
+    def _send_number(self, index: int, command: Any) -> None:
         self.command[index] = command
+        self._send(index, command)
+
+    def _send_impedance(self, index: int, command: float | Impedance) -> None:
+        numbers = self.impedance.send(index, command)
+        self.command[index] = numbers[0]
+        self._send(index, numbers)
+
+    def _send(self, index: int, command: float | tuple[float, ...]) -> None:
         arrival = self._routes[index].arrival(self._state.tick_in_progress)
         if arrival is not None and index not in self._cut:
             heapq.heappush(self._in_flight, (arrival, next(self._send_order), index, command))

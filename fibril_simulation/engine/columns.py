@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fibril_simulation.components.api.context import joint_units
 from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.impedance import Impedance
 from fibril_simulation.components.devices.support.mount import WXYZ, XYZ
 from fibril_simulation.engine.actuation import Actuation
 from fibril_simulation.layout import Column
@@ -17,7 +18,13 @@ from fibril_simulation.layout import Column
 _Entry = tuple[str, int, str, tuple[str, ...]]
 """A selector, its size, its unit and its elements' labels."""
 
-_STAGE_OF_BLOCK = {"command": "controller", "released": "transport", "applied": "driver"}
+_STAGE_OF_BLOCK = {
+    "command": "controller",
+    "command_impedance": "controller",
+    "released": "transport",
+    "released_impedance": "transport",
+    "applied": "driver",
+}
 _PHYSICS = {"iterations": "", "penetration": "m", "potential_energy": "J", "kinetic_energy": "J", "energy": "J"}
 _POSITION_LABELS = {4: WXYZ, 7: (*XYZ, "qw", "qx", "qy", "qz")}
 _DOF_LABELS = {3: ("rx", "ry", "rz"), 6: (*XYZ, "rx", "ry", "rz")}
@@ -33,8 +40,12 @@ class ValueGatherer:
         self._efforts = np.zeros(model.nv)
         self._physics = np.zeros(len(_PHYSICS))
         self._iterations, self._energy = data.solver_niter, data.energy
+        commands = [actuation.command, actuation.released]
+        if actuation.impedance.rows:
+            sent, released = actuation.impedance.sent.reshape(-1), actuation.impedance.released.reshape(-1)
+            commands = [actuation.command, sent, actuation.released, released]
         self._blocks = (
-            actuation.command, actuation.released, actuation.applied,
+            *commands, actuation.applied,
             data.qpos, data.qvel, data.sensordata, data.xpos.reshape(-1), data.xquat.reshape(-1),
             actuation.force, data.actuator_force, self._efforts, data.qfrc_constraint, self._physics,
         )  # fmt: skip
@@ -80,8 +91,10 @@ def name_columns(model: mujoco.MjModel, actuation: Actuation) -> tuple[tuple[Col
 
 def _blocks(model: mujoco.MjModel, actuation: Actuation) -> Iterator[tuple[str, list[_Entry]]]:
     bodies = object_names(model, "body", model.nbody)
-    yield "command", _endpoint_entries(actuation, "command", unit_index=0)
-    yield "released", _endpoint_entries(actuation, "released", unit_index=0)
+    for signal in ("command", "released"):
+        yield signal, _endpoint_entries(actuation, signal, unit_index=0)
+        if actuation.impedance.rows:
+            yield f"{signal}_impedance", _impedance_entries(actuation, f"{signal}_impedance")
     yield "applied", _endpoint_entries(actuation, "applied", unit_index=1)
     yield "qpos", _joint_entries(model, "position", unit_index=0)
     yield "qvel", _joint_entries(model, "velocity", unit_index=1)
@@ -99,6 +112,13 @@ def _endpoint_entries(actuation: Actuation, signal: str, unit_index: int) -> lis
     return [
         (f"actuator:{name}.{signal}", 1, actuation.units(index)[unit_index], ())
         for index, name in enumerate(actuation.ids)
+    ]
+
+
+def _impedance_entries(actuation: Actuation, signal: str) -> list[_Entry]:
+    labels = Impedance._fields
+    return [
+        (f"actuator:{actuation.ids[index]}.{signal}", len(labels), "", labels) for index in actuation.impedance.rows
     ]
 
 

@@ -52,6 +52,8 @@ def subscriptions_of(port: InputPort, entries: Entries, reliability: str) -> Ite
     default_types: dict[str, str | None] = {port.id: None}
     for suffix, type in _FURTHER_TOPICS.get(port.type, {}).items():
         default_types[f"{owner}/{suffix}"] = type
+    if port.properties.get("takes_impedance"):
+        default_types[f"{owner}/impedance"] = _ARRAY
     for id, default_type in default_types.items():
         with entries.of(id) as entry:
             type = _message_type(entry, port, default_type)
@@ -96,6 +98,8 @@ def _message_type(entry: Entry, port: InputPort, default: str | None) -> str:
     # True and false mean nothing to an endpoint that takes a position, a velocity or an effort.
     if _BOOL in choices and port.properties.get("mode") not in (None, "switch"):
         choices.remove(_BOOL)
+    if port.properties.get("takes_impedance"):
+        choices.append(_ARRAY)
     type = entry.choose_type(choices, _STAMPED if entry.settings.stamped else default)
     keys = []
     if port.type == "twist":

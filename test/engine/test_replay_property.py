@@ -50,8 +50,26 @@ VALUES = {
     "motor/command": NUMBER,
     "suction/command": st.booleans(),
     "reset": st.none(),
-    "actuator:arm/fault": st.sampled_from(["none", "cut", "limp", "jam", {"type": "slow", "delay": 0.01}, ["jam", "limp"], [{"type": "weak", "factor": 0.3}, {"type": "loss", "chance": 0.5}]]),
-    "device:joint_states/fault": st.sampled_from(["none", "dropout", "freeze", {"type": "drift", "rate": 1}, [{"type": "noise", "stddev": 0.1}, {"type": "slow", "delay": 0.02}, {"type": "loss", "chance": 0.3}]]),
+    "actuator:arm/fault": st.sampled_from(
+        [
+            "none",
+            "cut",
+            "limp",
+            "jam",
+            {"type": "slow", "delay": 0.01},
+            ["jam", "limp"],
+            [{"type": "weak", "factor": 0.3}, {"type": "loss", "chance": 0.5}],
+        ]
+    ),
+    "device:joint_states/fault": st.sampled_from(
+        [
+            "none",
+            "dropout",
+            "freeze",
+            {"type": "drift", "rate": 1},
+            [{"type": "noise", "stddev": 0.1}, {"type": "slow", "delay": 0.02}, {"type": "loss", "chance": 0.3}],
+        ]
+    ),
     "body:payload/push": st.fixed_dictionaries({"force": st.tuples(NUMBER, NUMBER, NUMBER)}),
     "joint:arm_joint/teleport": st.just(1.5) | NUMBER,
 }

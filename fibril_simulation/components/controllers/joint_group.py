@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from fibril_simulation.components.api.context import ControllerContext
 from fibril_simulation.components.api.controller import Controller, ControllerKernel
 from fibril_simulation.components.api.episode_state import parse_number
+from fibril_simulation.components.api.impedance import Impedance, ImpedancePort, parse_impedance
 from fibril_simulation.components.controllers.support.trajectory import Curve, Trajectory
 from fibril_simulation.components.controllers.support.trajectory_follower import FollowerSettings, TrajectoryFollower
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.manifest.settings import NonNegative
 
-Command = dict[int, float | Curve | None]
+Command = dict[int, float | Impedance | Curve | None]
 """What to do with each endpoint that is named, by its index. None stops it."""
 
 
 class JointGroup(Controller, FollowerSettings):
     """A group of joints. `ID/command` is a list in the order of `actuators`, a mapping by joint, or a trajectory.
 
-    Each number means what its endpoint's mode says. A joint that a command leaves out is sent nothing.
+    Each number means what its endpoint's mode says, and an impedance endpoint also takes an impedance in its place.
+    A joint that a command leaves out is sent nothing.
     `ID/goal` takes a trajectory that is judged by an encoder, and gets a result.
     """
 
@@ -50,13 +52,17 @@ class _Kernel(ControllerKernel):
                 self._index_of[name] = index
 
         self._last_commands: dict[int, float] = {}
-        self._unsent: dict[int, float] = {}
+        self._unsent: dict[int, Any] = {}
+        self._impedances: dict[int, Impedance] = {}
+        """The last command of each endpoint, where that was an impedance."""
         self._curves: dict[int, tuple[int, Curve]] = {}
         """The trajectories under way, each with the tick at which it began."""
         self._repeated_stops: set[int] = set()
         self._watchdog = context.watchdog(settings.timeout, self._time_out)
         modes = {name: ports[index].mode for name, index in self._index_of.items()}
-        context.accept("command", "joints", self._parse, self._commit, subjects=dict.keys, joints=joints, modes=modes)
+        impedance = [name for name, index in self._index_of.items() if isinstance(ports[index], ImpedancePort)]
+        properties: dict[str, Any] = {"joints": joints, "modes": modes, "impedance_joints": impedance}
+        context.accept("command", "joints", self._parse, self._commit, subjects=dict.keys, **properties)
         self._follower = TrajectoryFollower(settings, context, ports, self._find, self._last_commands, self._hand_over)
 
     def run(self, tick: int) -> None:
@@ -66,7 +72,7 @@ class _Kernel(ControllerKernel):
             if time >= curve.duration:
                 del self._curves[index]
         for index in self._repeated_stops:
-            self._set(index, 0.0)
+            self._stop(index)
         if self._follower.setpoints:
             for index, command in self._follower.commands(tick):
                 self._set(index, command)
@@ -78,11 +84,18 @@ class _Kernel(ControllerKernel):
         if isinstance(value, Mapping) and "points" in value:
             return self._parse_trajectory(Trajectory.parse(value))
         if isinstance(value, Mapping):
-            return {self._find(name): parse_number(number) for name, number in value.items() if number is not None}
+            return self._parse_each((self._find(name), each) for name, each in value.items() if each is not None)
         if not isinstance(value, tuple | list) or len(value) != len(self._ports):
             order = ", ".join(port.joint or port.id for port in self._ports)
             raise InputError(f"should be {len(self._ports)} numbers ({order}), a mapping by joint, or a trajectory")
-        return {index: parse_number(number) for index, number in enumerate(value) if number is not None}
+        return self._parse_each((index, each) for index, each in enumerate(value) if each is not None)
+
+    def _parse_each(self, values: Iterable[tuple[int, Any]]) -> Command:
+        command: Command = {}
+        for index, value in values:
+            takes_impedance = isinstance(self._ports[index], ImpedancePort)
+            command[index] = parse_impedance(value) if takes_impedance else parse_number(value)
+        return command
 
     def _parse_trajectory(self, trajectory: Trajectory) -> Command:
         if not trajectory.points:
@@ -109,8 +122,8 @@ class _Kernel(ControllerKernel):
                 self._curves[index] = (tick, goal.starting_from(last_command))
             elif goal is not None:
                 self._set(index, goal)
-            elif self._ports[index].mode != "position":
-                self._set(index, 0.0)
+            elif self._needs_stop(index):
+                self._stop(index)
         # The timeout starts when the last trajectory has ended.
         remaining = [curve.duration - (tick - start) * timestep for start, curve in self._curves.values()]
         self._watchdog.feed(busy=max([0.0, *remaining]))
@@ -121,17 +134,36 @@ class _Kernel(ControllerKernel):
             self._curves.pop(index, None)
             self._repeated_stops.discard(index)
 
-    def _set(self, index: int, command: float) -> None:
-        self._last_commands[index] = command
+    def _set(self, index: int, command: float | Impedance) -> None:
         self._unsent[index] = command
+        if not isinstance(command, Impedance):
+            self._last_commands[index] = command
+            if self._impedances:
+                self._impedances.pop(index, None)
+            return
+        if command.position is None:
+            command = command._replace(position=self._last_commands.get(index, self._ports[index].initial))
+        assert command.position is not None
+        self._last_commands[index] = command.position
+        self._unsent[index] = self._impedances[index] = command
+
+    def _needs_stop(self, index: int) -> bool:
+        return self._ports[index].mode != "position" or index in self._impedances
+
+    def _stop(self, index: int) -> None:
+        """Set velocities and efforts to zero. An impedance keeps its position and its gains."""
+        if index in self._impedances:
+            self._set(index, self._impedances[index]._replace(velocity=0.0, effort=0.0))
+        else:
+            self._set(index, 0.0)
 
     def _time_out(self) -> None:
         for index in {*self._last_commands, *self._curves}:
             port = self._ports[index]
-            if port.mode == "position" or index in self._follower.setpoints:
+            if not self._needs_stop(index) or index in self._follower.setpoints:
                 continue
             self._curves.pop(index, None)
-            self._set(index, 0.0)
+            self._stop(index)
             if not port.has_watchdog:
                 # If the transport lost this stop, nothing else would stop the joint.
                 self._repeated_stops.add(index)

@@ -1,4 +1,4 @@
-"""`type: servo`: a PID loop on position or velocity, or an effort passed through, with a real driver's limits."""
+"""`type: servo`: a PID loop on position or velocity, a commanded impedance, or an effort passed through."""
 
 from __future__ import annotations
 
@@ -12,13 +12,19 @@ from pydantic import Field
 from fibril_simulation.components.api.driver import Bound, Driver, DriverKernel, Endpoint, Fault, FeedbackLaw, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.feedback import Feedback
+from fibril_simulation.components.drivers.support.impedance_loop import ImpedanceLoop
 from fibril_simulation.components.drivers.support.joint_limits import JointLimits
 from fibril_simulation.components.drivers.support.motors import Motors
 from fibril_simulation.components.drivers.support.speed_governor import SpeedGovernor, speed_limits
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive
 
 _MODES = ("position", "velocity", "effort")
-_UNUSED_KEYS = {"position": ("max_acceleration",), "velocity": (), "effort": ("kp", "ki", "kd", "max_acceleration")}
+_UNUSED_KEYS = {
+    "position": ("max_acceleration",),
+    "velocity": (),
+    "effort": ("kp", "ki", "kd", "max_acceleration"),
+    "impedance": ("ki", "kf", "max_acceleration"),
+}
 
 
 class Servo(Driver):
@@ -27,7 +33,8 @@ class Servo(Driver):
     effort = kp·e + ki·∫e − kd·(rate of the measured value) + kf·setpoint + bias, where e = setpoint − measured.
     """
 
-    mode: Literal["position", "velocity", "effort"] = "position"
+    mode: Literal["position", "velocity", "effort", "impedance"] = "position"
+    """An impedance command has a position, a velocity, an effort and its own gains."""
     kp: NonNegative | None = None
     """If it is left out, `kp` and `kd` are chosen from the joint's inertia."""
     ki: NonNegative = 0
@@ -61,7 +68,7 @@ class Servo(Driver):
     """
 
     def command_mode(self, endpoint: Endpoint[Any]) -> str:
-        return self.mode
+        return "position" if self.mode == "impedance" else self.mode
 
     def group(self) -> Hashable:
         return self.mode
@@ -71,7 +78,7 @@ class Servo(Driver):
         if self.kp is not None:
             return self.kp, self.kd or 0
         bandwidth = min(100, rate / 10)
-        if self.mode == "position":
+        if self.mode in ("position", "impedance"):
             kd = 2 * inertia * bandwidth if self.kd is None else self.kd
             return inertia * bandwidth**2, kd
         return 2 * inertia * bandwidth, self.kd or 0
@@ -80,6 +87,8 @@ class Servo(Driver):
         if self.mode == "effort":
             return None
         kp, kd = self.gains(inertia, rate)
+        if self.mode == "impedance":
+            return FeedbackLaw("position", kp, 0, kd, self.encoder)
         return FeedbackLaw(self.mode, kp, self.ki, kd, self.encoder)
 
     @classmethod
@@ -93,7 +102,7 @@ class Servo(Driver):
             for name in _UNUSED_KEYS[driver.mode]:
                 if getattr(driver, name):
                     context.warn(f"has no effect in {driver.mode} mode; remove it", f"driver.{name}")
-        return _Kernel(endpoints)
+        return ImpedanceLoop(endpoints) if endpoints[0].driver.mode == "impedance" else _Kernel(endpoints)
 
 
 class _Kernel(DriverKernel):
@@ -168,6 +177,12 @@ class _Kernel(DriverKernel):
                 self._setpoint[index] = high
             elif command >= low > self._setpoint[index]:
                 self._setpoint[index] = low
+        if self._ramp is not None and self._limits.has_tendons and self._limits.may_touch():
+            # Where a tendon stops the joint depends on the other joints, so that limit is where the joint is now.
+            position = self._feedback.position()
+            ahead = self._setpoint - position
+            if self._limits.blocked_by_tendons(ahead)[index] and ahead[index] * (command - position[index]) <= 0:
+                self._setpoint[index] = position[index]
         if low <= command <= high:
             self._out_of_range.discard(index)
         else:

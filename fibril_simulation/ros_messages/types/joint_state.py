@@ -47,19 +47,26 @@ class JointState(MessageType):
         return MessageEncoder(encode, {"name": names, "fields": chosen})
 
     def decode(self, message: Any, port: InputPort, settings: Topic) -> Any:
-        """Each joint takes its number from the array of its mode. NaN is no command."""
+        """Each joint reads the array of its mode, or in impedance mode all three. NaN is no command."""
         names = list(message.name) or port.properties["joints"]
-        fields = {name: _field_of(mode) for name, mode in port.properties["modes"].items() if name in names}
+        modes, impedance_joints = port.properties["modes"], port.properties.get("impedance_joints", ())
+        fields = {
+            name: FIELDS if name in impedance_joints else (_field_of(modes[name]),) for name in names if name in modes
+        }
         if not fields:
             raise InputError(f"none of the joints is one of {', '.join(port.properties['joints'])}")
-        command: dict[str, float] = {}
+        command: dict[str, Any] = {}
         for field in FIELDS:
             values = getattr(message, field).tolist()
-            if not values or field not in fields.values():
+            if not values or not any(field in each for each in fields.values()):
                 continue
             order = _order(field, len(values), names, fields, settings.command_interfaces or {})
             for name, value in zip(order, values, strict=True):
-                if fields.get(name) == field and not math.isnan(value):
+                if field not in fields.get(name, ()) or math.isnan(value):
+                    continue
+                if name in impedance_joints:
+                    command.setdefault(name, {})[field] = value
+                else:
                     command[name] = value
         return command
 
@@ -80,16 +87,20 @@ def _field_of(mode: str) -> str:
 
 
 def _order(
-    field: str, count: int, names: Sequence[str], fields: Mapping[str, str], declared: Mapping[str, Sequence[str]]
+    field: str,
+    count: int,
+    names: Sequence[str],
+    fields: Mapping[str, Sequence[str]],
+    declared: Mapping[str, Sequence[str]],
 ) -> Sequence[str]:
-    """The joints that an array of `count` numbers stands for. `fields` has the array that each of our joints reads.
+    """The joints that an array of `count` numbers stands for. `fields` has the arrays that each of our joints reads.
 
     ros2_control's topic-based hardware packs an array: it holds only the joints that declare that command interface.
     """
-    reading = [name for name in names if fields.get(name) == field]
+    reading = [name for name in names if field in fields.get(name, ())]
     declaring = [name for name in names if field in declared.get(name, ())]
     # A joint that we do not drive, such as a mimic, may have a place in the array too.
-    reading_or_foreign = [name for name in names if fields.get(name, field) == field]
+    reading_or_foreign = [name for name in names if field in fields.get(name, FIELDS)]
     for order in (names, reading, declaring, reading_or_foreign):
         if len(order) == count:
             return order

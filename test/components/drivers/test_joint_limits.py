@@ -64,3 +64,37 @@ def test_the_range_of_an_mjcf_motor_counts_as_saturation(tmp_path, motor):
     frames = run(plan_of(tmp_path, xml, actuators={"m": {"actuator": "m", "driver": driver}}), 1, (0, "m/command", 1))
     assert frames[200].qvel[0] == pytest.approx(2 * 0.4)
     assert max(frame.qvel[0] for frame in frames) == pytest.approx(1, abs=0.01)
+
+
+TENDONS = {
+    "on one joint": '<fixed name="t" range="-0.6 0.2"><joint joint="j" coef="-2"/></fixed>',
+    "on two joints": '<fixed name="t" range="-1 0.3"><joint joint="j" coef="1"/><joint joint="still" coef="1"/></fixed>',
+    "through space": '<spatial name="t" range="0 1.3"><site site="anchor"/><site site="hook"/></spatial>',
+}
+
+
+def tethered(tendon, actuator=""):
+    """A cart that its tendon stops at 0.3 m."""
+    return f"""<mujoco><option integrator="implicitfast" gravity="0 0 0"/><worldbody><site name="anchor" pos="0 0 -1"/>
+      <body><joint name="j" type="slide"/><geom size="0.1" mass="5"/><site name="hook"/></body>
+      <body pos="1 0 0"><joint name="still" type="slide" armature="1e9"/><geom size="0.1"/></body>
+    </worldbody><tendon>{TENDONS[tendon].replace("range", 'solreflimit="0.004 1" solimplimit="0.99 0.999" range')}</tendon>
+    <actuator>{actuator}</actuator></mujoco>"""
+
+
+@pytest.mark.parametrize("tendon", TENDONS)
+@pytest.mark.parametrize(
+    ("driver", "first", "second", "later"),
+    [(VELOCITY, 0.2, -0.1, 0.25), (POSITION | {"max_velocity": 0.2}, 1, 0, 0.2)],
+)
+def test_the_limit_of_a_tendon_causes_no_wind_up(tmp_path, tendon, driver, first, second, later):
+    plan = plan_of(tmp_path, tethered(tendon), actuators={"m": {"joint": "j", "driver": driver}})
+    frames = run(plan, 3.5, (0, "m/command", first), (3, "m/command", second))
+    assert (frames[1500].qpos[0], frames[-1].qpos[0]) == pytest.approx((0.3, later), abs=0.015)
+
+
+def test_a_servo_on_a_tendon_does_not_wind_up_at_its_limit(tmp_path):
+    xml = tethered("through space", '<motor name="winch" tendon="t"/>')
+    plan = plan_of(tmp_path, xml, actuators={"m": {"actuator": "winch", "driver": VELOCITY}})
+    frames = run(plan, 3.5, (0, "m/command", 0.2), (3, "m/command", -0.1))
+    assert (frames[1500].qpos[0], frames[-1].qpos[0]) == pytest.approx((0.3, 0.25), abs=0.01)

@@ -9,21 +9,20 @@ from fibril_simulation.components.controllers.support.goals import Gains
 from fibril_simulation.components.controllers.support.joint_readings import JointReading
 from fibril_simulation.components.controllers.support.trajectory_goal import Setpoint
 
-_POSITION_MODES = ("position", "impedance")
 # A time constant of 0.1 s stays stable with the few tens of milliseconds by which a bus and an encoder are late.
 _VELOCITY_GAINS = Gains(p=10)
 
 
 def why_no_position_loop(port: EndpointPort, gains: Gains | None) -> str | None:
     """Why an endpoint cannot follow positions, or None if it can."""
-    if port.mode in (*_POSITION_MODES, "velocity") or gains is not None:
+    if port.mode in ("position", "velocity") or gains is not None:
         return None
     return f"{port.id} takes {port.mode}, so the controller needs `gains` for it, or else give it a position servo"
 
 
 def command_for(port: EndpointPort, gains: Gains | None, wanted: Setpoint, reading: JointReading) -> float:
     """The endpoint's command. Until the encoder has delivered, a loop that needs it gives its feed-forward alone."""
-    if port.mode in _POSITION_MODES:
+    if port.mode == "position":
         return wanted.position
     gains = gains or _VELOCITY_GAINS
     feed_forward = wanted.velocity if port.mode == "velocity" else wanted.effort

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import mujoco
@@ -27,7 +27,14 @@ class JointLimits:
         for index, endpoint in enumerate(endpoints):
             if endpoint.joint >= 0:
                 self.low[index], self.high[index] = _reachable_range(model, endpoint.joint)
-        self.exist = bool(np.isfinite(self.high).any())
+            elif (tendon := _tendon_of(model, endpoint.actuator)) >= 0:
+                gear = float(model.actuator_gear[model.actuator_outadr[endpoint.actuator], 0])
+                if gear:
+                    self.low[index], self.high[index] = sorted(gear * end for end in _tendon_range(model, tendon))
+        self._tendons = list(_limited_tendons(model, endpoints))
+        self.has_tendons = bool(self._tendons)
+        """Whether a tendon with limits passes one of the joints."""
+        self.exist = bool(np.isfinite(self.high).any()) or self.has_tendons
 
     def may_touch(self) -> bool:
         """A quick test. It is false if none of the joints is at a limit."""
@@ -39,12 +46,57 @@ class JointLimits:
         at_high = (directions > 0) & (positions >= self.high)
         at_low = (directions < 0) & (positions <= self.low)
         blocked: NDArray[np.bool_] = at_high | at_low
+        if self._tendons:
+            blocked |= self.blocked_by_tendons(directions)
+        return blocked
+
+    def blocked_by_tendons(self, directions: Array) -> NDArray[np.bool_]:
+        """Whether moving each joint in its direction would pull a tendon further beyond a limit that it is at."""
+        blocked = np.zeros(len(directions), bool)
+        for index, tendon, jacobian_index, (low, high) in self._tendons:
+            lengthening = directions[index] * self._data.ten_J[jacobian_index]
+            length = self._data.ten_length[tendon]
+            blocked[index] |= (lengthening > 0 and length >= high) or (lengthening < 0 and length <= low)
         return blocked
 
 
+def _limited_tendons(
+    model: mujoco.MjModel, endpoints: Sequence[Endpoint[Any]]
+) -> Iterator[tuple[int, int, int, tuple[float, float]]]:
+    """For each endpoint and limited tendon that it moves: both indices, their place in `ten_J`, and the range."""
+    index_of_dof = {int(model.jnt_dofadr[each.joint]): index for index, each in enumerate(endpoints) if each.joint >= 0}
+    for tendon in np.flatnonzero(model.tendon_limited).tolist():
+        start = int(model.ten_J_rowadr[tendon])
+        for jacobian_index in range(start, start + int(model.ten_J_rownnz[tendon])):
+            dof = int(model.ten_J_colind[jacobian_index])
+            if dof in index_of_dof:
+                yield index_of_dof[dof], tendon, jacobian_index, _tendon_range(model, tendon)
+
+
+def _tendon_of(model: mujoco.MjModel, actuator: int) -> int:
+    """The tendon that an MJCF actuator pulls, or -1."""
+    if actuator < 0 or int(model.actuator_trntype[actuator]) != int(mujoco.mjtTrn.mjTRN_TENDON):
+        return -1
+    return int(model.actuator_trnid[actuator, 0])
+
+
+def _tendon_range(model: mujoco.MjModel, tendon: int) -> tuple[float, float]:
+    if not model.tendon_limited[tendon]:
+        return -np.inf, np.inf
+    low, high = model.tendon_range[tendon].tolist()
+    margin = float(model.tendon_margin[tendon])
+    return low + margin, high - margin
+
+
 def _reachable_range(model: mujoco.MjModel, joint: int) -> tuple[float, float]:
-    """A joint's own range, narrowed by the limits of the joints that mimic it."""
+    """A joint's own range, narrowed by the limits of the joints that mimic it and of tendons on it alone."""
     low, high = _own_range(model, joint)
+    for tendon in np.flatnonzero(model.tendon_limited & (model.tendon_num == 1)).tolist():
+        wrap = model.tendon_adr[tendon]
+        is_on_joint = int(model.wrap_type[wrap]) == int(mujoco.mjtWrap.mjWRAP_JOINT) and model.wrap_objid[wrap] == joint
+        if is_on_joint and model.wrap_prm[wrap]:
+            ends = [end / float(model.wrap_prm[wrap]) for end in _tendon_range(model, tendon)]
+            low, high = max(low, min(ends)), min(high, max(ends))
     for coupling in couplings(model):
         offset, factor, *higher_orders = coupling.coefficients
         if coupling.leader != joint or not factor or any(higher_orders):
