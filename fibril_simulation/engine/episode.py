@@ -241,8 +241,8 @@ class Episode:
             with domain.building():
                 task.kernel.check_event_data(types, data)
 
-    def _tasks_before_physics(self, controllers: Sequence[Task]) -> tuple[Task, ...]:
-        tasks: list[Task] = []
+    def _tasks_before_physics(self, controllers: Sequence[ControllerTask]) -> tuple[Task, ...]:
+        tasks: list[Task] = [controller.transport for controller in controllers]
         if self.controller_watchdogs.timers:
             tasks.append(self.controller_watchdogs)
         tasks += [*controllers, self.actuation]
