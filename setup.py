@@ -29,7 +29,8 @@ distribution = setup(
         "console_scripts": [
             "fibril_sim = fibril_simulation.cli.main:main",
             "fibril_simulation = fibril_simulation.ros.main:main",
-        ]
+        ],
+        "pytest11": ["fibril_simulation = fibril_simulation.pytest_plugin"],
     },
 )
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from fibril_simulation.studies.experiments.results import Results
     from fibril_simulation.studies.subject import Overrides
 
+SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+
 
 def experiment(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The experiment.")],
@@ -25,7 +27,7 @@ def experiment(
         Path, typer.Option("--output", "-o", metavar="DIR", help="For the results. A study resumes here.")
     ],
     jobs: options.JobsOption = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    scheduler: SchedulerOption = None,
     row: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="Run only this row again, and keep its trace.")
     ] = None,
@@ -40,9 +42,8 @@ def experiment(
     from fibril_simulation.studies.experiments.running import run_missing
     from fibril_simulation.studies.workers import cores
 
-    study = load_experiment(file, _overrides(profile, parameters, assignments))
-    if row is not None and row >= study.grid.size:
-        raise InputError(f"the rows go from 0 to {study.grid.size - 1}", file="--row")
+    study = load_experiment(file, overrides_from(profile, parameters, assignments))
+    require_row(study, row)
     if row is None:
         # The summary needs it, and a study can take hours to get there.
         import_extra("matplotlib", "studies")
@@ -105,7 +106,12 @@ def _say_summary(summary: dict[str, Any], resumed: int) -> None:
         say_table([("metric", *columns), *rows])
 
 
-def _overrides(profile: str | None, parameters: Path | None, assignments: list[str] | None) -> Overrides:
+def require_row(study: Experiment, row: int | None) -> None:
+    if row is not None and row >= study.grid.size:
+        raise InputError(f"the rows go from 0 to {study.grid.size - 1}", file="--row")
+
+
+def overrides_from(profile: str | None, parameters: Path | None, assignments: list[str] | None) -> Overrides:
     from fibril_simulation.manifest.parameters import read_parameters
     from fibril_simulation.studies.subject import Overrides
 

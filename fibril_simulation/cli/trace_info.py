@@ -15,6 +15,7 @@ from fibril_simulation.signals import selectors
 from fibril_simulation.trace.failure import FAILURE_NOTE
 from fibril_simulation.trace.incidents import END_OF, IncidentTotal
 from fibril_simulation.trace.reader import Note, Trace
+from fibril_simulation.trace.stack_log import LOG_EVENT, LOG_NOTE, log_events
 
 _MAX_NAMES = 60
 _MAX_INCIDENTS = 30
@@ -57,8 +58,10 @@ def print_info(trace: Trace) -> None:
     if stamps and stamps[1] is not None:
         say(f"Live run, stamped {stamp_text(stamps[0])} to {stamp_text(stamps[1])}")
     for note in trace.notes:
-        for line in _note_lines(note, trace.path):
+        for line in () if note.kind == LOG_NOTE else _note_lines(note, trace.path):
             say(line)
+    if log_lines := sum(map(len, log_events(trace).values())):
+        say(f"The stack logged {log_lines} line(s); `trace query --event {LOG_EVENT}` shows them")
     if trace.failure:
         for each in trace.failure.inputs:
             say(f"  The tick that failed had the input {each.id} = {brief(each.value)}, from {each.origin}")

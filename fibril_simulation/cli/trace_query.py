@@ -31,6 +31,7 @@ from fibril_simulation.trace.mcap_input import DamagedTraceError
 from fibril_simulation.trace.overview import Overview
 from fibril_simulation.trace.query import Query, Row, run_query, sample_fields
 from fibril_simulation.trace.reader import Trace
+from fibril_simulation.trace.stack_log import LOG_EVENT, log_events
 
 _STAMP = re.compile(r"\[?(\d{1,20}(?:\.\d{0,12})?)\]?")
 # A larger stamp is in nanoseconds. As seconds it would be three million years, and as nanoseconds it is about a day.
@@ -74,7 +75,7 @@ def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv
         query = replace(asked.with_overview(layout), with_ends=True)
     rows: Iterator[Row] = itertools.chain(run_query(trace, query), _failed_tick(trace, query))
     for name in query.events:
-        if name not in layout.event_types:
+        if name not in (*layout.event_types, LOG_EVENT):
             warn(no_such("event type", name, layout.event_types, where="this run"))
     if trace.frame_count and not trace.window(query.start, query.end):
         warn(f"no frame lies in that window; the trace has one every {layout.timestep} s up to {trace.duration} s")
@@ -93,7 +94,7 @@ def _print_overview(trace: Trace, asked: Query, query: Query, signals: list[Sign
     """The table without repeated commands, and with streams folded. It names the events `asked` for that are absent."""
     say("Inputs (without repeated commands), events and contact changes.")
     say("`fibril_sim trace info` lists what else can be selected.\n")
-    absent = dict.fromkeys(asked.events)
+    absent = dict.fromkeys(name for name in asked.events if name != LOG_EVENT or not log_events(trace))
 
     def logs() -> Iterator[TickLog]:
         with suppress(DamagedTraceError):  # The rows report it, after all that can be read.

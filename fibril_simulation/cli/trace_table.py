@@ -17,6 +17,7 @@ from fibril_simulation.signals import Signal
 from fibril_simulation.trace.contacts import pair_name
 from fibril_simulation.trace.overview import Fold
 from fibril_simulation.trace.query import Row, sample_fields
+from fibril_simulation.trace.stack_log import LOG_EVENT
 
 # Rows are streamed, so a column is as wide as its widest possible value.
 _NUMBER_WIDTH = len("-1.23456e-05")
@@ -105,7 +106,12 @@ def _record_lines(layout: Layout, row: Row) -> Iterator[str]:
         age = f" (from frame {sample.acquired_tick})" if sample.acquired_tick != row.tick else ""
         yield f"device   {sample.source}  {sample.phase:9}  {brief(sample_fields(layout, sample))}{age}"
     for event in row.events:
-        yield f"event    {event.type}  {brief(event.data)}  from {event.domain}"
+        data = (
+            "{level}: {message}".format(**event.data)
+            if event.type == LOG_EVENT and event.from_engine
+            else brief(event.data)
+        )
+        yield f"event    {event.type}  {data}  from {event.domain}"
     for domain in row.domains:
         yield f"domain   {domain.id}  {brief(domain.state)}"
 

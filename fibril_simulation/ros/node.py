@@ -25,6 +25,7 @@ from fibril_simulation.ros.parameters import NodeParameters, read_node_parameter
 from fibril_simulation.ros.publishing import Publishing
 from fibril_simulation.ros.services import Services, offer_triggers
 from fibril_simulation.ros.spinning import Spinner
+from fibril_simulation.ros.stack_watch import StackWatch
 from fibril_simulation.ros_messages.topics import TopicMap
 from fibril_simulation.run.live import LiveRun
 from fibril_simulation.run.setup import RunSetup, choose_manifest, set_up_run
@@ -53,7 +54,7 @@ def serve(node: Any, stop: StopRequest) -> int:
         on_trace_error=lambda error: log.error(str(error)),
     )
 
-    thread_error = _serve_run(node, parameters, run, stop)
+    thread_error = serve_run(node, parameters, run, stop)
 
     result = run.result()
     if setup.trace:
@@ -80,7 +81,9 @@ def _set_up(parameters: NodeParameters) -> RunSetup:
     return set_up_run(plan, scenario=scenario, live=True, trace=parameters.trace_path, input_files=input_files)
 
 
-def _serve_run(node: Any, parameters: NodeParameters, run: LiveRun, stop: StopRequest) -> RunError | None:
+def serve_run(
+    node: Any, parameters: NodeParameters, run: LiveRun, stop: StopRequest, stack_watch: StackWatch | None = None
+) -> RunError | None:
     """Connect the run to ROS, and keep it going until it ends. Returns the error of a thread that failed."""
     host, log = run.host, node.get_logger()
     lockstep = host.plan.manifest.settings.lockstep
@@ -113,14 +116,18 @@ def _serve_run(node: Any, parameters: NodeParameters, run: LiveRun, stop: StopRe
         awaited_peer = PeerWatch(lockstep.input, publishing, listening) if lockstep else None
         next_report = 0.0
         while not host.wait(_POLL_SECONDS):
+            if stack_watch:
+                stack_watch.poll()
             if stop.is_set() or publishing.error or commands.error or calls.error:
                 break
-            if awaited_peer and awaited_peer.is_there():
+            if awaited_peer and awaited_peer.is_there() and (stack_watch is None or stack_watch.is_connected):
                 host.meet_peer()
                 awaited_peer = None
             if time.monotonic() >= next_report:
                 next_report = time.monotonic() + _REPORT_SECONDS
                 diagnostics.report()
+        if stack_watch:
+            stack_watch.poll()
         diagnostics.report()
     return publishing.error or commands.error or calls.error
 

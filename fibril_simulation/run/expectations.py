@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
+from fibril_simulation.engine.timing import NEVER
 from fibril_simulation.frame import Frame
-from fibril_simulation.host.host import SimulationHost
+from fibril_simulation.host.host import QUEUE_SECONDS, SimulationHost
 from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.manifest.scenario import Scenario
 from fibril_simulation.run.expectation_checks import Check, Outcome, Subjects, check_of
@@ -19,6 +20,8 @@ __all__ = ["NOTE", "Expectations", "Outcome", "as_note", "watching"]
 
 NOTE = "expectations"
 """The kind of the trace note that holds a run's Outcomes."""
+
+_MIN_LEAD_TICKS = 10
 
 
 def as_note(outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -36,7 +39,7 @@ class Expectations:
     def __init__(
         self, scenario: Scenario | None, layout: Layout, steps: int | None = None, *, own_inputs: bool = True
     ) -> None:
-        self._scenario, self._layout, self._steps = scenario, layout, steps
+        self._scenario, self._layout, self.steps = scenario, layout, steps
         self._inputs = scenario.settings.inputs if scenario and own_inputs else ()
         subjects = Subjects(layout)
         self._checks: list[Check] = []
@@ -65,8 +68,8 @@ class Expectations:
             problems["expect"] = "this is empty, so nothing is checked; add an expectation or remove the key"
         elif not self._scenario.settings.model_fields_set:
             problems[""] = "this Scenario is empty, so nothing is sent or checked; is it the right file?"
-        if self._steps is not None and (late := self._late_inputs(self._steps)):
-            problems[f"inputs.{late[0]}.at"] = f"{self._describe_late(late, self._steps)}; make the run longer"
+        if self.steps is not None and (late := self._late_inputs(self.steps)):
+            problems[f"inputs.{late[0]}.at"] = f"{self._describe_late(late, self.steps)}; make the run longer"
         return [self._scenario.places.worded(key, problem) for key, problem in problems.items()]
 
     @property
@@ -97,9 +100,9 @@ class Expectations:
 
     def outcomes(self) -> list[Outcome]:
         """One for each entry, as if the run ended now. One more fails if the run is too short for its inputs."""
-        run_is_whole = self._steps is None or self._last_tick >= self._steps
+        run_is_whole = self.steps is None or self._last_tick >= self.steps
         outcomes = [check.outcome(self._last_tick, run_is_whole) for check in self._checks]
-        end = max(self._last_tick, 0) if self._steps is None else self._steps
+        end = max(self._last_tick, 0) if self.steps is None else self.steps
         if outcomes and (late := self._late_inputs(end)):
             message = self._describe_late(late, end)
             outcomes.append(Outcome("every input is applied", False, message, self._layout.time_of(end), ()))
@@ -123,14 +126,28 @@ class Expectations:
 
 
 @contextmanager
-def watching(host: SimulationHost, expected: Expectations) -> Iterator[None]:
-    """Show a live run's Frames to `expected`, on a thread of its own. Enter before the Host starts."""
+def watching(host: SimulationHost, expected: Expectations, ends_at_verdict: bool = False) -> Iterator[None]:
+    """Show a live run's Frames to `expected`, on a thread of its own. Enter before the Host starts.
+
+    With `ends_at_verdict` the run ends a fixed time after its verdict, so that its length does not depend on the load.
+    """
     if not expected:
         yield
         return
     feed = host.subscribe(lossless=True, batch=20)
+    # The Host can be ahead of this thread by what the feed holds, and by as much that has been taken from it.
+    lead = ticks_of(2.5 * QUEUE_SECONDS, host.plan.timestep) + _MIN_LEAD_TICKS
+
+    def observe() -> None:
+        awaits_verdict = ends_at_verdict
+        for frame in feed:
+            expected.observe(frame)
+            if awaits_verdict and expected.verdict is not None:
+                awaits_verdict = False
+                host.end_at(min(frame.tick + lead, expected.steps or NEVER))
+
     with ThreadPoolExecutor(1, "expectations") as thread:
-        work = thread.submit(deque, map(expected.observe, feed), 0)
+        work = thread.submit(observe)
         work.add_done_callback(lambda _: feed.close())
         try:
             yield

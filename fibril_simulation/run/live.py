@@ -51,11 +51,11 @@ class LiveRun:
         with ExitStack() as stack:
             if self.setup.trace is not None:
                 recorder = Recorder(self.host, self.setup.trace, on_error=self._on_trace_error)
-                stack.callback(lambda: recorder.finish(self.setup.expectations.outcomes()))
+                stack.callback(lambda: recorder.finish(self.setup.outcomes()))
                 self.recorder = recorder
                 for warning in recorder.writer.warnings:
                     self._warn(warning)
-            stack.enter_context(watching(self.host, self.setup.expectations))
+            stack.enter_context(watching(self.host, self.setup.expectations, self.setup.ends_at_verdict))
             stack.enter_context(showing_engine_log(self._warn))
             tune_process()
             stack.enter_context(self.host)
@@ -67,7 +67,7 @@ class LiveRun:
 
     def result(self) -> RunResult:
         """How the run went. Ask after leaving the `with` block."""
-        outcomes = tuple(self.setup.expectations.outcomes())
+        outcomes = self.setup.outcomes()
         if self.recorder is None:
             return RunResult(outcomes, self.host.error)
         return RunResult(outcomes, self.host.error, self.recorder.error, self.recorder.writer.frames)

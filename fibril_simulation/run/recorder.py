@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fibril_simulation.errors import RunError
 from fibril_simulation.host.host import SimulationHost
@@ -40,8 +41,13 @@ class Recorder:
         self._last_written = _Mark(-1, 0)
         self._previous = _Mark(-1, 0)
         self._ns_per_tick = 0
+        self._notes: deque[tuple[str, Mapping[str, Any]]] = deque()
         self._thread = threading.Thread(target=self._work, name="trace", daemon=True)
         self._thread.start()
+
+    def note(self, kind: str, data: Mapping[str, Any]) -> None:
+        """Add a note to the trace. Any thread may call this."""
+        self._notes.append((kind, data))
 
     def finish(self, outcomes: Sequence[Outcome] = ()) -> None:
         """Write the remaining Frames, the `outcomes`, why the run failed if it did, and the index."""
@@ -49,6 +55,7 @@ class Recorder:
         self._thread.join()
         try:
             self._write_mark(self._previous)
+            self._write_notes()
             finish_trace(self.writer, outcomes, self._host.error or self.error)
         except RunError as error:
             self._fail(error)
@@ -61,12 +68,17 @@ class Recorder:
                 for frame in self.feed.take():
                     writer.write(frame)
                     self._follow_stamps(frame.tick, self._host.stamp(frame.tick))
+                self._write_notes()
                 if writer.frames == frames_before:
                     writer.flush()  # The run is paused, so no later Frame will push these out.
         except RunError as error:
             self._fail(error)
         except Exception as error:
             self._fail(RunError.caused_by(error, "the trace failed"))
+
+    def _write_notes(self) -> None:
+        while self._notes:
+            self.writer.note(*self._notes.popleft())
 
     def _follow_stamps(self, tick: int, stamp_ns: int) -> None:
         """Readers interpolate the stamps between marks, so a change of pace needs a mark on both of its sides."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from fibril_simulation.trace.fixed_bodies import layout_with_fixed_bodies
 from fibril_simulation.trace.incidents import TickLog
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.schema import PHASES
+from fibril_simulation.trace.stack_log import LOG_EVENT, log_events
 
 _MAX_COMPLETIONS = 8
 
@@ -67,7 +69,7 @@ class Query:
 
     def with_overview(self, layout: Layout) -> Query:
         """This Query with every input and event added and, unless it lists contacts, every change of contact."""
-        events = tuple(dict.fromkeys((*self.events, *layout.event_types)))
+        events = tuple(dict.fromkeys((*self.events, *layout.event_types, LOG_EVENT)))
         return replace(self, inputs=layout.inputs, events=events, contact_changes=not self.lists_contacts)
 
 
@@ -116,9 +118,12 @@ def run_query(trace: Trace, query: Query) -> Iterator[Row]:
     contacts = ContactFilter(layout, query.contacts, active_only=query.active_contacts_only or query.contact_changes)
     period = max(ticks_of(query.every or 0.0, layout.timestep), 1)
     if trace.detail == "lean" and query.selects_only_logs:
-        return _log_rows(trace, query, trace.logs(query.start, query.end))
-    rows = _rows(trace, query, contacts, _Thinning(trace.window(query.start, query.end).start, period))
-    return _with_lacking_logs(trace, query, rows) if trace.detail == "lean" else rows
+        rows = _log_rows(trace, query, trace.logs(query.start, query.end))
+    else:
+        rows = _rows(trace, query, contacts, _Thinning(trace.window(query.start, query.end).start, period))
+        if trace.detail == "lean":
+            rows = _with_lacking_logs(trace, query, rows)
+    return _with_stack_log(trace, query, rows) if LOG_EVENT in query.events else rows
 
 
 def _check_signal(layout: Layout, selector: str) -> None:
@@ -191,6 +196,23 @@ def _with_lacking_logs(trace: Trace, query: Query, rows: Iterator[Row]) -> Itera
         if row is not None:
             yield row
             next_tick = row.tick + 1
+
+
+def _with_stack_log(trace: Trace, query: Query, rows: Iterator[Row]) -> Iterator[Row]:
+    """Add the lines of `/rosout` to the rows of their ticks, or else as rows of their own."""
+    window = trace.window(query.start, query.end)
+    lines = {tick: events for tick, events in log_events(trace).items() if tick in window}
+    ticks = deque(sorted(lines))
+    for row in itertools.chain(rows, [None]):
+        while ticks and (row is None or ticks[0] <= row.tick):
+            tick = ticks.popleft()
+            if row is not None and tick == row.tick:
+                row.events.extend(lines[tick])
+            else:
+                signals = dict.fromkeys(query.signals)
+                yield Row(tick, trace.layout.time_of(tick), signals, [], [], [], [], lines[tick], [])
+        if row is not None:
+            yield row
 
 
 def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinning) -> Iterator[Row]:

@@ -22,11 +22,13 @@ from fibril_simulation.run.replay import inspected_plan
 from fibril_simulation.trace.compare import Divergence, compare_traces
 from fibril_simulation.trace.query import Changes
 from fibril_simulation.trace.reader import Trace
+from fibril_simulation.trace.stack_log import LOG_EVENT, log_events
 from fibril_simulation.view.plots import default_selectors, failures_of, plot_traces
 from fibril_simulation.view.series import panels_of
 from fibril_simulation.view.video import Studio, write_png
 
 _MAX_OF_A_KIND = 50
+_MAX_LOG_LINES = 200
 _MAX_FAILURE_STILLS = 3
 _MAX_CHARACTERS = 300
 
@@ -157,7 +159,16 @@ def _timeline(trace: Trace, progress: Callable[[int], object]) -> tuple[list[_Ti
             if counts[row.name] <= _MAX_OF_A_KIND:
                 rows.append(row)
         progress(log.tick)
-    return rows, {name: count - _MAX_OF_A_KIND for name, count in counts.items() if count > _MAX_OF_A_KIND}
+    left_out = {name: count - _MAX_OF_A_KIND for name, count in counts.items() if count > _MAX_OF_A_KIND}
+    lines = [
+        _TimelineRow(trace.layout.time_of(tick), LOG_EVENT, event.domain, "{level}: {message}".format(**event.data))
+        for tick, events in sorted(log_events(trace).items())
+        for event in events
+    ]
+    if len(lines) > _MAX_LOG_LINES:
+        left_out[LOG_EVENT] = len(lines) - _MAX_LOG_LINES
+    # The last lines are the nearest to a failure.
+    return sorted(rows + lines[-_MAX_LOG_LINES:], key=lambda row: row.time), left_out
 
 
 def _text(value: Any) -> str:

@@ -52,6 +52,8 @@ class Experiment:
     disturbances: Disturbances = field(default_factory=lambda: Disturbances((), {}))
     is_test: bool = False
     """A test ends each run as soon as its verdict is certain, unless a metric needs the rest."""
+    input_files: tuple[Path, ...] = ()
+    """The files that it names."""
     fingerprint: str = ""
     """A hash of everything that can change a row's result, but for the code of the policy or the stack."""
     warnings: tuple[str, ...] = ()
@@ -124,7 +126,7 @@ def load_experiment(
         scenario = load_scenario(file.beside(settings.scenario)) if settings.scenario else None
     else:
         scenario = load_scenario(only_scenario)
-        kept = {"manifest", "manifest_profile", "parameter_set", "inputs_from", "policy", "stack"}
+        kept = {"manifest", "manifest_profile", "inputs_from", "policy", "stack"}
         settings = ExperimentSettings.parse(settings.model_dump(include=kept))
     with file.places.blaming():
         _refuse_conflicts(settings)
@@ -169,6 +171,7 @@ def load_experiment(
         stack,
         disturbances,
         is_test,
+        tuple(file.beside(name) for name in (settings.manifest, settings.scenario, settings.parameter_set) if name),
     )
     return replace(experiment, warnings=_check(experiment, plan), fingerprint=_fingerprint(experiment, settings, plan))
 

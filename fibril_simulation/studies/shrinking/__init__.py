@@ -1,0 +1,1 @@
+"""Shrinking a failing run to a least Scenario that fails in the same way."""
