@@ -15,6 +15,7 @@ from fibril_simulation.cli import (
     soccer,
     studies,
     teleop,
+    testing,
     trace,
     trace_views,
 )
@@ -33,6 +34,8 @@ app.command()(init.init)
 app.command()(check.check)
 app.command()(schema.schema)
 app.command("map")(map_world)
+app.command("test")(testing.run_tests)
+app.command()(testing.shrink)
 app.command()(studies.experiment)
 app.command()(calibrate.calibrate)
 app.command()(conform.conform)
