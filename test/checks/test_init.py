@@ -19,7 +19,7 @@ GAZEBO = """
   <sensor name="puck" type="gpu_lidar"><lidar><scan><horizontal><samples>20</samples></horizontal>
     <vertical><samples>4</samples><min_angle>-0.2</min_angle><max_angle>0.2</max_angle></vertical></scan></lidar></sensor>
   <sensor name="eye" type="depth"><camera><image><width>32</width><height>24</height></image></camera></sensor>
-  <sensor name="fix" type="gps"/>
+  <sensor name="fix" type="rfid"/>
 </gazebo>"""
 LIMIT = '<axis xyz="0 1 0"/><limit lower="-3" upper="3" effort="50" velocity="3"/>'
 ARM = robot(

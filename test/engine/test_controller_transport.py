@@ -52,5 +52,5 @@ def test_a_goal_waits_for_the_end_of_a_cut_and_is_never_lost(tmp_path):
 
 
 def test_a_controller_has_only_the_faults_of_a_transport(tmp_path):
-    with pytest.raises(InputError, match="'cut', 'slow' or 'loss'"):
+    with pytest.raises(InputError, match="choose from cut, loss, none, slow"):
         group_plan(tmp_path).parse(ExternalInput("controller:g/fault", "limp"))

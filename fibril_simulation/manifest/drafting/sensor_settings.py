@@ -11,7 +11,7 @@ import numpy as np
 from fibril_simulation.manifest.drafting.cameras import CAMERA_KINDS, camera_settings
 from fibril_simulation.manifest.drafting.draft import Keys, rounded
 from fibril_simulation.manifest.drafting.ray_sensors import ray_settings
-from fibril_simulation.manifest.drafting.sensor_noise import noise_by_axis
+from fibril_simulation.manifest.drafting.sensor_noise import noise_at, noise_by_axis
 from fibril_simulation.manifest.drafting.tags import Tags
 from fibril_simulation.model.urdf.values import quaternion_of, rpy_of
 
@@ -81,12 +81,28 @@ def _magnetometer(tags: Tags) -> Keys:
     return {"type": "magnetometer", **noise_by_axis(tags, "magnetometer")}
 
 
+def _gnss(tags: Tags) -> Keys:
+    """From a `navsat` or `gps` sensor, or from hector's GPS plugin, whose noise has a number for each field."""
+    errors = {}
+    for name, direction in (("latitude", "horizontal"), ("longitude", "horizontal"), ("altitude", "vertical")):
+        errors[name] = noise_at(tags, *(f"{kind}/position_sensing/{direction}/noise" for kind in ("navsat", "gps")))
+        errors[name].pop("resolution", None)
+    tags.reject(".//precision")
+    for name, stddev in zip(errors, tags.numbers("plugin/gaussianNoise"), strict=False):
+        if stddev > 0:
+            errors[name] = {"noise": {"stddev": stddev}}
+    origin = {name: tags.number(f"plugin/reference{name.title()}") or 0 for name in errors}
+    return {"type": "gnss", "origin": origin, "fields": _fields(**errors)}
+
+
 READERS: dict[str, Callable[[Tags], Keys]] = {
     **dict.fromkeys(RAY_KINDS, ray_settings),
     **dict.fromkeys(CAMERA_KINDS, camera_settings),
     "imu": _imu,
     "force_torque": _force_torque,
     "magnetometer": _magnetometer,
+    "navsat": _gnss,
+    "gps": _gnss,
     "contact": lambda tags: {"type": "bumper"},
     "pose": lambda tags: {"type": "pose", **_plugin_noise(tags)},
 }

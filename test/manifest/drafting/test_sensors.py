@@ -114,3 +114,20 @@ def test_a_sensor_with_impossible_settings_is_left_out_with_a_note(tmp_path):
     )
     assert "devices" not in draft.document
     assert "range_min must be less" in draft.warnings and "no Device is like a 'thermal'" in draft.path.read_text()
+
+
+def test_navsat_and_gps_tags_become_gnss_devices(tmp_path):
+    noise = '<noise type="gaussian"><stddev>{}</stddev></noise>'
+    sensing = f"<position_sensing><horizontal>{noise.format(0.5)}</horizontal><vertical>{noise.format(2)}</vertical></position_sensing>"
+    plugin = """<gazebo><plugin name="hector" filename="libhector_gazebo_ros_gps.so"><bodyName>box</bodyName>
+      <topicName>old_fix</topicName><referenceLatitude>49.9</referenceLatitude><referenceLongitude>8.9</referenceLongitude>
+      <gaussianNoise>0.1 0.2 0</gaussianNoise></plugin></gazebo>"""
+    new = sensor(
+        "box", "navsat", f"<update_rate>5</update_rate><topic>gps/fix</topic><navsat>{sensing}</navsat>", "new"
+    )
+    draft = drafted(tmp_path, on_box(new, sensor("box", "gps", f"<gps>{sensing}</gps>", "classic"), plugin))
+    devices = draft.plan().layout.devices
+    variances = {id: list(devices[id].properties["variances"].values()) for id in ("new", "classic", "old_fix")}
+    assert variances == {"new": [0.25, 0.25, 4], "classic": [0.25, 0.25, 4], "old_fix": pytest.approx([0.01, 0.04, 0])}
+    assert (devices["new"].rate, draft.document["ros"]["topics"]["new"]) == (5, {"topic": "gps/fix"})
+    assert readings(draft.plan(), "old_fix")[-1] == pytest.approx([49.9, 8.9, 1], abs=1e-4)
