@@ -24,6 +24,9 @@ _MAX_DELAY_SECONDS = 0.3
 # A length is sought between its nominal value divided and multiplied by this.
 _LENGTH_FACTOR = 1.3
 _LIMIT_FACTOR = 10
+# A bag that is longer than this has enough stretches to hold out some all along it.
+_LONG_SECONDS = 20
+_HOLD_OUT_EVERY = 5
 
 _STEPS = "record sudden changes of the command, such as starts and stops, with the encoders"
 _SPEEDS = "record steady motion at several speeds and in both directions, with the encoders"
@@ -61,6 +64,8 @@ def task_from_bag(
     if not (task.parameters and has_signals and log.commands.times):
         return task, errors
     recording = Reader(plan, None, (), warn).screened(log.recording(signals, (), window), path)
+    if recording.duration > _LONG_SECONDS:
+        return replace(task, recordings=[recording], fitted_shares=[1], hold_out_every=_HOLD_OUT_EVERY), errors
     return replace(task, recordings=[recording], fitted_shares=[1 - DEFAULT_HOLDOUT]), errors
 
 

@@ -22,7 +22,13 @@ from fibril_simulation.studies.calibration.recording import Recording
 from fibril_simulation.studies.calibration.selection import choose_parameters
 from fibril_simulation.studies.calibration.solver import Solution, solve
 from fibril_simulation.studies.calibration.stretches import SHORT_SECONDS, Stretches, cut
-from fibril_simulation.studies.calibration.uncertainty import NO_EFFECT, Estimate, estimate, kept_as_in_manifest
+from fibril_simulation.studies.calibration.uncertainty import (
+    AT_A_BOUND,
+    NO_EFFECT,
+    Estimate,
+    estimate,
+    kept_as_in_manifest,
+)
 from fibril_simulation.studies.calibration.weighting import noise_weighting, rough_weighting, systematic_signals
 from fibril_simulation.studies.workers import local_workers
 
@@ -50,6 +56,8 @@ class Task:
     stretch: float | None = None
     choose: bool = False
     """Whether to fit only those parameters that the recordings determine. Earlier ones are preferred."""
+    hold_out_every: int = 0
+    """If not 0, one of this many stretches only judges the fit."""
     files: Sequence[Path] = ()
     """What it was read from."""
 
@@ -170,6 +178,9 @@ def _rows(task: Task, problem: Problem) -> tuple[Mask, Mask]:
         for recording, own, share in zip(recordings, stretches, task.fitted_shares, strict=True)
     )
     fitted = usable & (problem.times < ends)
+    if task.hold_out_every:
+        # The end of a real bag is often spent standing, and would judge nothing.
+        fitted &= problem.stretch % task.hold_out_every != task.hold_out_every // 2
     if not fitted.any():
         raise InputError("no measurement is left to fit to; record for longer, or hold out less")
     return fitted, usable & ~fitted
@@ -246,12 +257,22 @@ def _to_give_up(
     undetermined = [index for index, each in estimates.items() if not each.identifiable]
     alone = [index for index in undetermined if not estimates[index].confounded_with]
     if task.choose:
+        # One that runs into its wide bounds stands in for something that the model lacks.
+        useless = [index for index, each in estimates.items() if each.note in (NO_EFFECT, AT_A_BOUND)]
         # Without the last of several that act together, the others may be determined.
-        return [index for index in alone if estimates[index].note == NO_EFFECT] or undetermined[-1:]
+        return (
+            useless
+            or [index for index in undetermined if _allows_manifest(task.parameters[index], estimates[index])][-1:]
+        )
     weighting = noise_weighting(problem, solution.errors, rows)
     limit = weighting.cost(solution.errors) + _SIGNIFICANT
     errors = problem.errors_at([solution.point.with_value(index, math.nan) for index in alone], rows)
     return [index for index, each in zip(alone, errors, strict=True) if weighting.cost(each) <= limit]
+
+
+def _allows_manifest(parameter: Parameter, found: Estimate) -> bool:
+    low, high = found.interval
+    return all(value is None or low <= value <= high for value in parameter.nominal.values())
 
 
 def _at_least_bounded(found: Estimate) -> Estimate:

@@ -78,11 +78,21 @@ def resolution_of(columns: Sequence[Array]) -> float | None:
     if len(gaps) < _MIN_LEVELS or is_steady:
         return None
     finest = _FLOAT32_STEP * max(float(np.abs(each).max()) for each in columns)
-    smallest = float(np.percentile(gaps, 2, method="lower"))
-    for step in smallest / np.arange(1, 4):
-        near = gaps[gaps < 40 * smallest]
-        counts = np.round(near / step)
-        fits = (np.abs(near / step - counts) < 0.02 + finest / step) & (counts > 0)
-        if step > 5 * finest and len(near) >= _MIN_LEVELS and fits.mean() >= _ON_THE_GRID:
-            return float(near[fits].sum() / counts[fits].sum())
+    # The smallest gaps are a few steps at most. Several are tried, since one may come from a wrong sample.
+    smallest = np.unique(gaps[gaps > 5 * finest])[:3]
+    for step in sorted((gap / parts for gap in smallest.tolist() for parts in (1, 2, 3)), reverse=True):
+        if step > 5 * finest and (found := _grid_step(gaps, step, finest)):
+            return found
     return 0 if len(gaps) >= _LEVELS_FOR_NO_STEP else None
+
+
+def _grid_step(gaps: Array, step: float, rounding: float) -> float | None:
+    """The exact step, if the gaps are whole multiples of about `step`. Short gaps refine it for the longer ones."""
+    for most_steps in (4.5, 30.5, 200.5):
+        near = gaps[gaps < most_steps * step]
+        counts = np.round(near / step)
+        fits = (np.abs(near - counts * step) < 0.03 * step + rounding) & (counts > 0)
+        if not fits.any() or fits.mean() < _ON_THE_GRID:
+            return None
+        step = float(near[fits].sum() / counts[fits].sum())
+    return step if len(near) >= _MIN_LEVELS else None

@@ -107,10 +107,10 @@ def plot_fit(fit: Fit, path: Path) -> None:
             right.plot(times, fit.before[rows], ".", color="C1", markersize=2, alpha=0.5)
             right.plot(times, fit.after[rows], ".", color="C0", markersize=2)
             right.set_title("error", loc="left", fontsize="medium")
-            judged = times[fit.held_out[rows]]
-            if len(judged):
-                for axis in (left, right):
-                    axis.axvspan(judged[0], judged[-1], color="C2", alpha=0.12, label="not fitted")
+            for axis in (left, right):
+                whole_height = axis.get_xaxis_transform()
+                shade = {"color": "C2", "alpha": 0.12, "linewidth": 0, "label": "not fitted"}
+                axis.fill_between(times, 0, 1, where=fit.held_out[rows], transform=whole_height, **shade)
         for axis in axes[-1]:
             axis.set_xlabel("time (s)")
         handles, labels = axes[-1, 0].get_legend_handles_labels()

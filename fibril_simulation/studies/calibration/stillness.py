@@ -18,7 +18,7 @@ _SLICE_SECONDS = 0.5
 _MIN_SAMPLES = 4
 # In radians or metres, and in rad/s. What moves less than this is still, even for a sensor with no noise.
 _NO_TRAVEL = 1e-4
-_NO_TURNING = 1e-4
+_NO_TURNING = 0.01
 _MAX_GYRO_BIAS = 0.1
 
 

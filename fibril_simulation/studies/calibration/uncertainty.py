@@ -17,6 +17,7 @@ from fibril_simulation.studies.calibration.weighting import noise_weighting, sys
 
 DEVIATIONS_FOR_95 = 1.96
 NO_EFFECT = "has no effect on these measurements"
+AT_A_BOUND = "is at a bound, and may lie beyond it"
 HARDLY_CONSTRAINED = "is hardly constrained by these measurements"
 
 # Limits on the ratio of a parameter's spread to what that would be if it were fitted alone. Past the first, only fine
@@ -26,6 +27,8 @@ _ENTANGLED = 30
 _ENTANGLED_IN_AN_EXACT_MODEL = 2000
 _PARTNER_CORRELATION = 0.8
 _MIN_STRETCHES = 5
+_PARTS = 5
+_MIN_SHARE_OF_A_PART = 0.01
 # With no measurements at all, a parameter is known to ten widths of its bounds.
 _PRIOR = 0.1**2
 
@@ -75,16 +78,20 @@ def estimate(problem: Problem, solution: Solution, free: Mask, rows: Mask) -> di
             interval = bounds if entangled[column] else interval
             found[index] = Estimate(value, interval, False, note, partners, parameter.keys)
         else:
-            note = "is at a bound, and may lie beyond it" if _is_at_bound(parameter, value) else ""
+            note = AT_A_BOUND if _is_at_bound(parameter, value) else ""
             found[index] = Estimate(value, interval, True, note, (), parameter.keys)
     return found
 
 
 def kept_as_in_manifest(parameter: Parameter, found: Estimate) -> Estimate:
     """The estimate of an undetermined parameter, once it is back at the Manifest's value."""
+    if found.note == AT_A_BOUND:
+        found = replace(found, note="takes no believable value", interval=(parameter.low, parameter.high))
     values = set(parameter.nominal.values())
     value = values.pop() if len(values) == 1 else None
-    return replace(found, value=value, note=f"{found.note}, and keeps the Manifest's value", fitted=False)
+    return replace(
+        found, value=value, identifiable=False, note=f"{found.note}, and keeps the Manifest's value", fitted=False
+    )
 
 
 def _is_at_bound(parameter: Parameter, value: float) -> bool:
@@ -135,20 +142,31 @@ def _half_intervals(weighted: _Weighted, parameters: Sequence[Parameter], is_sys
 
 
 def _half_widths(slopes: Array, weighted: _Weighted, is_systematic: bool) -> Array:
-    """The largest of: what the noise allows, how the stretches scatter, and how the signals disagree."""
+    """The largest of: what the noise allows, how the stretches scatter, and how signals and parts disagree."""
     halves: Array = DEVIATIONS_FOR_95 * np.sqrt(_covariance(slopes).diagonal())
-    count = len(np.unique(weighted.stretch))
+    _, stretch = np.unique(weighted.stretch, return_inverse=True)
+    count = stretch.max() + 1
     if count >= _MIN_STRETCHES:
-        shifts, _ = _leaving_out(slopes, weighted.errors, weighted.stretch)
-        # This is the jackknife. Student's t is for where the noise says too little, so only the stretches count.
-        deviations = (
-            import_extra("scipy.special", "studies").stdtrit(count - 1, 0.975) if is_systematic else DEVIATIONS_FOR_95
-        )
-        halves = np.maximum(halves, deviations * np.sqrt((count - 1) * shifts.var(axis=0)))
+        shifts, _ = _leaving_out(slopes, weighted.errors, stretch)
+        jackknife = np.sqrt((count - 1) * shifts.var(axis=0))
+        halves = np.maximum(halves, DEVIATIONS_FOR_95 * jackknife)
     if is_systematic:
         shifts, spreads = _leaving_out(slopes, weighted.errors, weighted.field)
         halves = np.maximum(halves, (np.abs(shifts) - DEVIATIONS_FOR_95 * spreads).max(axis=0))
+        halves = np.maximum(halves, _disagreement(slopes, weighted.errors, stretch * _PARTS // count))
     return halves
+
+
+def _disagreement(slopes: Array, errors: Array, parts: NDArray[np.intp]) -> Array:
+    """For each parameter, how far one part of the rows would move it, less what that part's noise explains."""
+    farthest = np.zeros(slopes.shape[1])
+    for part in np.unique(parts):
+        own = slopes[parts == part]
+        information = (own**2).sum(axis=0) + _PRIOR
+        shifts = np.abs(errors[parts == part] @ own) / information - DEVIATIONS_FOR_95 / np.sqrt(information)
+        has_a_say = information >= _MIN_SHARE_OF_A_PART * (slopes**2).sum(axis=0)
+        farthest = np.maximum(farthest, np.where(has_a_say, shifts, 0))
+    return farthest
 
 
 def _leaving_out(slopes: Array, errors: Array, groups: NDArray[np.intp]) -> tuple[Array, Array]:

@@ -14,7 +14,9 @@ _ROBUST_SCALE = 3.0
 # No series is trusted to better than this share of the motion's size, even if it was simulated with no noise.
 _NOISE_FLOOR = 1e-4
 _ROUGH_NOISE = 0.1
-_SYSTEMATIC_LIKENESS = 0.5
+_SYSTEMATIC_WORTH = 1 / 3
+_BATCH = 10
+_MIN_BATCHES = 20
 _SYSTEMATIC_SIZE = 1e-3
 
 
@@ -48,15 +50,15 @@ def rough_weighting(problem: Problem, rows: Mask) -> Weighting:
 
 def noise_weighting(problem: Problem, errors: Array, rows: Mask) -> Weighting:
     """By the errors that remain. Errors that are like their neighbours are worth fewer independent ones."""
-    noise, likeness = _noise_and_likeness(problem, errors, rows)
+    noise, worth = _noise_and_worth(problem, errors, rows)
     series = problem.series[rows]
-    return Weighting(noise[series], ((1 - likeness) / (1 + likeness))[series])
+    return Weighting(noise[series], worth[series])
 
 
 def systematic_signals(problem: Problem, errors: Array, rows: Mask) -> list[str]:
     """The signals whose errors do not look like noise."""
-    noise, likeness = _noise_and_likeness(problem, errors, rows)
-    wrong = (likeness > _SYSTEMATIC_LIKENESS) & (noise > _SYSTEMATIC_SIZE * _motion(problem))
+    noise, worth = _noise_and_worth(problem, errors, rows)
+    wrong = (worth < _SYSTEMATIC_WORTH) & (noise > _SYSTEMATIC_SIZE * _motion(problem))
     return list(dict.fromkeys(problem.names[index][1] for index in np.flatnonzero(wrong)))
 
 
@@ -71,15 +73,31 @@ def _motion(problem: Problem) -> Array:
     return raised
 
 
-def _noise_and_likeness(problem: Problem, errors: Array, rows: Mask) -> tuple[Array, Array]:
-    """Each series' standard deviation, and the correlation of each error with the next. Wild samples move neither."""
-    noise, likeness = _NOISE_FLOOR * _motion(problem), np.zeros(len(problem.names))
+def _noise_and_worth(problem: Problem, errors: Array, rows: Mask) -> tuple[Array, Array]:
+    """Each series' standard deviation, and what one of its samples is worth. Wild samples move neither."""
+    noise, worth = _NOISE_FLOOR * _motion(problem), np.ones(len(problem.names))
     series = problem.series[rows]
     for index in np.unique(series):
         own = errors[series == index]
         # The higher percentile keeps a robot that mostly stands still from making all its motion look wild.
         limit = max(6 * np.percentile(np.abs(own), 75), 2 * np.percentile(np.abs(own), 95))
         noise[index] = max(np.sqrt(np.mean(own[np.abs(own) <= limit] ** 2)), noise[index])
-        own = own.clip(-limit, limit)
-        likeness[index] = np.clip(own[1:] @ own[:-1] / (own @ own or 1), 0, 0.995)
-    return noise, likeness
+        worth[index] = _worth(own.clip(-limit, limit))
+    return noise, worth
+
+
+def _worth(errors: Array) -> float:
+    """The share of an independent sample that each of these errors is: 1 for white noise, and less if they are alike."""
+    power = float(errors @ errors)
+    if not power:
+        return 1
+    likeness = float(np.clip(errors[1:] @ errors[:-1] / power, 0, 0.995))
+    worth = (1 - likeness) / (1 + likeness)
+    # A slow error under much noise hardly shows from one sample to the next, but it does in the sums of batches.
+    count = len(errors) // _BATCH
+    if count >= _MIN_BATCHES:
+        sums = errors[: count * _BATCH].reshape(count, _BATCH).sum(axis=1)
+        growth = float(sums @ sums) / power
+        if growth > 2:
+            return min(worth, 1 / growth)
+    return worth
