@@ -1,3 +1,9 @@
+import math
+
+import numpy as np
+import pytest
+from cart import RADIUS, cart_manifest, drive
+from real_bags import RobotClock, joint_state, scan, write_bag
 from runs import cli, write_manifest
 
 REAL = {
@@ -60,3 +66,48 @@ def test_a_stamped_command_topic_is_found_in_an_sqlite_bag(tmp_path):
     )
     refused = cli("conform", "example:chain", "--bag", tmp_path / "bag")
     assert refused.status == 2 and "no topic matches" in refused.err
+
+
+def test_a_real_robots_clock_units_and_scans_are_reported(tmp_path):
+    random, (commands, messages) = np.random.default_rng(0), drive(8, speed_unit=RADIUS)
+    for turn in range(80):
+        ranges = random.uniform(1, 2, 100 if turn < 60 else 98 + turn % 5)
+        ranges[:10], ranges[10:12] = np.nan, 0
+        messages.append((turn / 10, "/scan", scan(ranges)))
+    bag = write_bag(tmp_path / "bag", commands, messages, RobotClock(skew=0.77, drift=-1e-3, jitter=0.002))
+    manifest = cart_manifest(
+        tmp_path, scan={"type": "lidar", "site": "centre", "beams": 100, "angle_min": -1, "angle_max": 1}
+    )
+    result = cli("conform", manifest, "--bag", bag, "--json").json
+    found = {each["what"]: each for each in result["mismatches"]}
+    assert found["velocity against position of l"]["bag"] == pytest.approx(RADIUS, rel=0.03)
+    assert "in m/s, not rad/s" in found["velocity against position of r"]["advice"]
+    assert found["varying beams"]["bag"] == [98, 102] and "beams" not in found
+    assert (found["share of NaN in ranges"]["bag"], found["share of 0 in ranges"]["bag"]) == (0.1, 0.02)
+    (clock,) = result["clocks"]
+    assert (clock["skew"], clock["drift"]) == (pytest.approx(0.77, abs=0.001), pytest.approx(-1e-3, rel=0.05))
+    said = cli(
+        "conform", manifest, "--bag", bag, "--parameters", write_manifest(tmp_path, name="fix.yaml", **result["fix"])
+    ).out
+    assert "run 0.770 s ahead of the recorder's clock (skew), and lose" in said and "NaN" not in said
+
+
+@pytest.mark.parametrize(
+    ("position_unit", "speed_unit", "cause"),
+    [
+        (1, 1, None),
+        (1, -1, "wrong sign"),
+        (1, 9.549, "rpm"),
+        (57.3, 1, "positions seem to be in degrees"),
+        (1, 0, "are zero"),
+    ],
+)
+def test_velocities_are_checked_against_positions_that_may_wrap(tmp_path, position_unit, speed_unit, cause):
+    times = np.arange(0, 4, 0.04)
+    angles = position_unit * ((3 * times**2) % math.tau if position_unit == 1 else 3 * times**2)
+    messages = [
+        (t, "/joint_states", joint_state("l", [q], [speed_unit * 6 * t])) for t, q in zip(times, angles, strict=True)
+    ]
+    result = cli("conform", cart_manifest(tmp_path), "--bag", write_bag(tmp_path / "bag", [], messages), "--json")
+    advice = [each["advice"] for each in result.json["mismatches"] if each["what"].startswith("velocity against")]
+    assert [cause in each for each in advice] == ([True] if cause else []) and result.json["clocks"] == []

@@ -2,9 +2,11 @@
 
 import mujoco
 import numpy as np
+from real_bags import joint_state, number, write_bag
 from runs import write_manifest
 
 TIMESTEP = 0.002
+BAG_DEVICES = {"joint_states": {"type": "encoder", "joints": ["j"], "rate": 100}}
 TRUTH = {
     "body:bob.mass": 0.8,
     "joint:j.damping": 0.06,
@@ -47,3 +49,11 @@ def measure(seed, seconds=4, noise=0.002, start=(0.6, -1.5)):
 
 def table(rows, origin=0):
     return "time,m/command,joint:j.position\n" + "".join(f"{origin + t:.3f},{u},{q:.6f}\n" for t, u, q in rows)
+
+
+def write_bench_bag(path, rows, clock=None):
+    """The same rows as a bag. Its Manifest needs `devices=BAG_DEVICES`."""
+    changes = np.flatnonzero(np.diff(rows[:, 1], prepend=np.inf))
+    commands = [(time, "/m/command", number(torque)) for time, torque, _ in rows[changes]]
+    angles = [(time, "/joint_states", joint_state(["j"], [angle])) for time, _, angle in rows]
+    return write_bag(path, commands, angles, clock)

@@ -215,8 +215,10 @@ def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution,
             point, free[index] = point.with_value(index, math.nan), False
         solution = solve(problem, point, free, rows)
         estimates = estimate(problem, solution, free, rows)
-    if not task.choose:
-        estimates = {index: _at_least_bounded(each) for index, each in estimates.items()}
+    for index, each in estimates.items():
+        name = task.parameters[index].name
+        assumed = [task.parameters[other].name for other, held in settled.items() if name in held.confounded_with]
+        estimates[index] = _with_assumptions(_at_least_bounded(each), assumed)
     return solution, settled | estimates
 
 
@@ -282,6 +284,14 @@ def _at_least_bounded(found: Estimate) -> Estimate:
     return replace(found, note="has no effect near this value, but the Manifest's value fits worse")
 
 
+def _with_assumptions(found: Estimate, assumed: Sequence[str]) -> Estimate:
+    """`assumed` are the parameters that act like this one, and that were left at the Manifest's values."""
+    if not assumed:
+        return found
+    verb = "is" if len(assumed) == 1 else "are"
+    return found.with_note(f"assumes that {', '.join(assumed)} {verb} as in the Manifest")
+
+
 def _with_clock_doubt(task: Task, index: int, found: Estimate) -> Estimate:
     """Widen the interval of a transport delay by the latency that a bag's clocks may hide."""
     parameter = task.parameters[index]
@@ -292,4 +302,4 @@ def _with_clock_doubt(task: Task, index: int, found: Estimate) -> Estimate:
         return found
     interval = (max(found.interval[0] - late, parameter.low), min(found.interval[1] + early, parameter.high))
     doubt = "its interval allows for the sensors' latency, which the bag cannot tell from clock skew"
-    return replace(found, interval=interval, note="; ".join(filter(None, (found.note, doubt))))
+    return replace(found, interval=interval).with_note(doubt)

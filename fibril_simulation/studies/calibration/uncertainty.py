@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import Array
-from fibril_simulation.errors import import_extra
 from fibril_simulation.studies.calibration.parameters import Parameter
 from fibril_simulation.studies.calibration.problem import Mask, Problem, Slopes
 from fibril_simulation.studies.calibration.solver import Solution, reduce
@@ -46,6 +45,10 @@ class Estimate:
     keys: tuple[str, ...] = ()
     fitted: bool = True
     """False if it keeps the Manifest's value."""
+
+    def with_note(self, note: str) -> Estimate:
+        """With one more note."""
+        return replace(self, note=f"{self.note}; {note}" if self.note else note)
 
 
 def estimate(problem: Problem, solution: Solution, free: Mask, rows: Mask) -> dict[int, Estimate]:

@@ -87,7 +87,7 @@ def _noise_and_worth(problem: Problem, errors: Array, rows: Mask) -> tuple[Array
 
 
 def _worth(errors: Array) -> float:
-    """The share of an independent sample that each of these errors is: 1 for white noise, and less if they are alike."""
+    """The share of an independent sample that each error is: 1 for white noise, and less if they are alike."""
     power = float(errors @ errors)
     if not power:
         return 1

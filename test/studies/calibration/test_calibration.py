@@ -2,15 +2,15 @@ import math
 
 import numpy as np
 import pytest
-from bench_rig import FIT, TRUTH, bench_manifest, measure, table
+from bench_rig import BAG_DEVICES, FIT, TRUTH, bench_manifest, measure, table, write_bench_bag
 from live import live
+from real_bags import RobotClock
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
-from runs import cli, example, write_manifest
+from runs import cli, write_manifest
 from std_msgs.msg import Float64
 
-from fibril_simulation import InputError, compile_plan, load_manifest
-from fibril_simulation.studies.calibration.tables import read_table
+from fibril_simulation.manifest.parameters import read_parameters
 
 ENCODER = {
     "joint_states": {
@@ -53,6 +53,7 @@ def test_it_recovers_the_truth_from_plain_mujoco_and_flags_what_has_no_effect(tm
         pytest.approx(4.18879),
         [1, 5],
     ) and "no effect" in idle["note"]
+    assert read_parameters(tmp_path / "fitted.yaml").values["body:bystander.mass"] == pytest.approx(4.18879)
     held_out = result.json["errors"][1]["held_out"]
     assert held_out["before"] > 0.05 and held_out["after"] == pytest.approx(0.002, rel=0.25)
     assert result.json["systematic"] == [] and (tmp_path / "fitted.png").stat().st_size
@@ -75,7 +76,7 @@ def test_parameters_that_only_act_together_are_said_to(tmp_path):
     }
     file = write_manifest(tmp_path, name="c.yaml", manifest="simulation.yaml", recordings=["a.csv"], fit=fit)
     sets = "--set=actuators.m.driver={type: servo, mode: effort}", "--set=actuators.m.transport.delay=0.014"
-    status, said, _ = cli("calibrate", file, "--output", tmp_path / "p.yaml", *sets)
+    status, said, _ = cli("calibrate", file, "--output", tmp_path / "p.yaml", "--jobs=2", *sets)
     (line,) = (each for each in said.splitlines() if each.startswith("body:bob.mass"))
     assert status == 0 and "NOT DETERMINED: cannot be told apart from actuators.m.driver.kf" in line
 
@@ -149,6 +150,17 @@ def test_the_same_fit_works_from_a_bag_of_the_live_nodes_topics(tmp_path):
         ({"joint:j.dampin": FIT["joint:j.damping"]}, "a.csv", "did you mean 'damping'"),
         ({"joint:j.damping": {"bounds": [1, 1]}}, "a.csv", "the bounds are empty"),
         ({"joint:j.damping": {"initial": 3, "bounds": [0, 1]}}, "a.csv", "within the bounds"),
+        (
+            FIT | {"both": {"keys": ["joint:j.damping"], "bounds": [0, 1]}},
+            "a.csv",
+            "joint:j.damping sets joint:j.damping too",
+        ),
+        (
+            {"both": {"keys": ["joint:j.damping", "joint:k.damping"], "bounds": [0, 1]}},
+            "a.csv",
+            "calibration.yaml:8: joint:k.damping: no joint",
+        ),
+        (FIT, {"path": "a.csv", "from": 2, "to": 1}, "must be later than"),
         (FIT, "b.csv", "did you mean 'a.csv'"),
         (FIT, ".", "cannot read this as a bag"),
     ],
@@ -159,61 +171,45 @@ def test_a_mistake_is_refused_before_any_run(tmp_path, fit, recording, message):
     assert result.status == 2 and message in result.err and not list(tmp_path.glob("*fitted*"))
 
 
-CLEAN = "time,m/command,joint:j.position\n" + "".join(f"0.{i}5,{i % 2},-0.00{i + 1}\n" for i in range(8))
-SAVED = {
-    "windows": ("\ufeff" + CLEAN.replace("\n", "\r\n")).encode(),
-    "old mac": CLEAN.replace("\n", "\r").encode(),
-    "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
-    "european": CLEAN.replace(",", ";").replace("0.", "0,").encode(),
-    "title and gaps": ("振り子の実験, 2026\n\n" + CLEAN.replace("\n", ",\n,,,\n")).encode("cp932"),
-    "upper case and quotes": "".join(
-        f'"{line}"\n' for line in CLEAN.upper().replace(",", '", "').splitlines()
-    ).encode(),
-    "exponents": CLEAN.replace("-0.001", "-1e-3").encode(),
-    "milliseconds": (
-        "time (ms),m/command,joint:j.position\n" + "".join(f"{i}50,{i % 2},-0.00{i + 1}\n" for i in range(8))
-    ).encode(),
-    "newest first": "\n".join([CLEAN.splitlines()[0], *CLEAN.splitlines()[:0:-1]]).encode(),
-}
-
-
-def read(folder, content):
-    (folder := folder / "計測 1").mkdir(exist_ok=True)
-    (folder / "t.csv").write_bytes(content)
-    recording = read_table(folder / "t.csv", compile_plan(load_manifest(bench_manifest(folder))), pytest.fail)
-    (series,) = recording.series.values()
-    return (
-        [(round(time, 6), each) for time, each in recording.inputs],
-        series.times.round(6).tolist(),
-        series.values.tolist(),
-    )
-
-
-@pytest.mark.parametrize("way", SAVED)
-def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
-    assert read(tmp_path, SAVED[way]) == read(tmp_path, CLEAN.encode())
-
-
 @pytest.mark.parametrize(
-    ("content", "message"),
+    "clock",
     [
-        (CLEAN.replace("j.position", "j.positon"), "t.csv:1: joint:j.positon: .*did you mean 'joint:j.position'"),
-        (CLEAN.replace("-0.003", "oops"), "t.csv:4: joint:j.position: 'oops' is not a number"),
-        (CLEAN.replace(",", ";").replace("-0.003", "1,234"), "one kind of decimal mark"),
-        (CLEAN.replace("0.", "0,"), "more cells than the header"),
-        (CLEAN.replace("time", "t"), "found no header"),
-        (CLEAN.replace("0.75", "1e12"), r"time \(ms\)"),
+        RobotClock(0.77, latency=0.001, jitter=0.01),
+        RobotClock(-0.02),
+        RobotClock(-0.4, drift=0.005),
+        RobotClock(latency=0.008),
     ],
 )
-def test_an_ambiguous_table_names_its_cause(tmp_path, content, message):
-    with pytest.raises(InputError, match=message):
-        read(tmp_path, content.encode())
+def test_a_clock_is_not_taken_for_delay_and_a_latency_that_may_be_skew_widens_the_interval(tmp_path, clock):
+    write_bench_bag(tmp_path / "bag", measure(4, seconds=2.5), clock)
+    key = "actuators.m.transport.delay"
+    held = write_manifest(tmp_path, name="held.yaml", **(TRUTH | {key: 0}))
+    found = calibrate(tmp_path, ["bag"], {key: FIT[key]}, BAG_DEVICES, parameter_set=held).json["parameters"][key]
+    assert found["value"] == pytest.approx(TRUTH[key] + clock.latency, abs=0.0011)
+    assert found["interval"][0] <= TRUTH[key] <= found["interval"][1]
 
 
-def test_a_bases_command_is_read_from_a_column_for_each_part_and_holds(tmp_path):
-    (tmp_path / "t.csv").write_text(
-        "time,base/command.vx,base/command.wz,body:base_link.position[x]\n0,0.3,,0\n1,,1,0\n2,,,0\n3,,,0\n4,,,0\n"
+def test_a_limit_is_sought_where_it_acts_and_what_never_acts_stays_out_of_the_output(tmp_path):
+    rows = measure(5, seconds=2)
+    strong = np.abs(rows[:, 1]) == np.abs(rows[:, 1]).max()
+    limit = np.abs(rows[:, 1]).max()
+    rows[strong, 1] *= 1.5
+    (tmp_path / "a.csv").write_text(table(rows))
+    held = write_manifest(
+        tmp_path, name="held.yaml", **TRUTH, **{"actuators.m.driver": {"type": "servo", "mode": "effort"}}
     )
-    inputs = list(read_table(tmp_path / "t.csv", example("rover"), pytest.fail).inputs)
-    assert (inputs[0][1].value, inputs[-1][1].value) == ({"vx": 0.3}, {"vx": 0.3, "wz": 1})
-    assert np.diff([time for time, _ in inputs]).max() < 0.03
+    fit = {key: {"bounds": [0.1, 5]} for key in ("actuators.m.driver.max_effort", "body:bystander.friction")}
+    found = calibrate(tmp_path, ["a.csv"], fit, parameter_set=held, holdout=0).json["parameters"]
+    assert found["actuators.m.driver.max_effort"]["value"] == pytest.approx(limit, rel=0.01)
+    assert (found["body:bystander.friction"]["value"], found["body:bystander.friction"]["fitted"]) == (1, False)
+    assert "bystander" not in (tmp_path / "fitted.yaml").read_text()
+
+
+def test_a_knock_that_the_model_lacks_spoils_only_its_own_stretch(tmp_path):
+    first, second = measure(6, seconds=3), measure(7, seconds=3, start=(-1, 2))
+    second[:, 0] += 3
+    (tmp_path / "a.csv").write_text(table(np.vstack((first, second))))
+    held = write_manifest(tmp_path, name="held.yaml", **{key: TRUTH[key] for key in list(TRUTH)[2:]})
+    result = calibrate(tmp_path, ["a.csv"], dict(list(FIT.items())[:2]), parameter_set=held, stretch=1, holdout=1 / 6)
+    assert_recovers(result.json["parameters"], dict(list(TRUTH.items())[:2]))
+    assert result.json["errors"][0]["held_out"]["after"] == pytest.approx(0.002, rel=0.25)
