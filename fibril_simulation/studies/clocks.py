@@ -6,10 +6,11 @@ quickest messages trace the offset, and the slope of that line is the drift.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.errors import import_extra
@@ -25,6 +26,9 @@ _MIN_MESSAGES_IN_A_WINDOW = 20
 _MIN_JUMP_SECONDS = 0.01
 # A queue that stalls for less than this is not taken for a jump of the clock.
 _STALL_SECONDS = 2.0
+
+Windows = Sequence[NDArray[np.int_]]
+"""The rows of each run of successive messages."""
 
 
 @dataclass(frozen=True)
@@ -76,28 +80,37 @@ def fit_lag_line(arrivals: Array, stamps: Array) -> LagLine | None:
     arrivals, lags = arrivals[stamped], (arrivals - stamps)[stamped]
     count = int(np.clip(len(lags) // _MIN_MESSAGES_IN_A_WINDOW, 1, _MAX_WINDOWS))
     windows = np.array_split(np.arange(len(lags)), count)
-    slope = 0.0
+    # Slopes between near windows are not misled by a jump. Those between far ones are more exact.
+    slope = _drift(arrivals, lags, windows, 0, max(count // 6, 1))
+    floors = _floors(lags - slope * arrivals, windows)
+    scatter = float(np.median([np.median((lags - slope * arrivals)[each]) for each in windows] - floors))
+    if np.ptp(floors) > max(_MIN_JUMP_SECONDS, 2 * scatter):
+        return LagLine(float(floors[0]), slope, float(np.ptp(floors)), scatter)
+    slope = _drift(arrivals, lags, windows, slope, max(count // 2, 1))
+    return LagLine(float(np.percentile(_floors(lags - slope * arrivals, windows), 25)), slope, 0, scatter)
+
+
+def _quickest(lags: Array, windows: Windows) -> list[int]:
+    """The row with the second least lag in each window. The very least may have a wrong stamp."""
+    return [int(each[lags[each].argsort()[1]]) for each in windows]
+
+
+def _floors(lags: Array, windows: Windows) -> Array:
+    return lags[_quickest(lags, windows)]
+
+
+def _drift(arrivals: Array, lags: Array, windows: Windows, slope: float, apart: int) -> float:
+    """The median slope of the lag between the quickest messages of windows that are so many `apart`."""
+    if len(windows) < 3:
+        return 0
     # Under drift a window's least lag is at its edge, so the second pass looks again with the drift taken out.
     for _ in range(2):
-        level = lags - slope * arrivals
-        quickest = np.array([window[level[window].argmin()] for window in windows])
-        slope = _median_slope(arrivals[quickest], lags[quickest])
-    level = lags - slope * arrivals
-    floors = np.array([level[window].min() for window in windows])
-    scatter = float(np.median([np.median(level[window]) - level[window].min() for window in windows]))
-    jump = float(np.ptp(floors))
-    if jump > max(_MIN_JUMP_SECONDS, 2 * scatter):
-        return LagLine(float(floors[0]), slope, jump, scatter)
-    return LagLine(float(np.percentile(floors, 25)), slope, 0, scatter)
-
-
-def _median_slope(times: Array, lags: Array) -> float:
-    """The median slope between points a third of the recording apart, which one jump or one stall does not move."""
-    apart = max(len(times) // 3, 1)
-    spans = times[apart:] - times[:-apart]
-    if len(times) < 3 or not (spans > 0).all():
-        return 0
-    return float(np.median((lags[apart:] - lags[:-apart]) / spans))
+        rows = np.array(_quickest(lags - slope * arrivals, windows))
+        spans = arrivals[rows[apart:]] - arrivals[rows[:-apart]]
+        if not (spans > 0).all():
+            return 0
+        slope = float(np.median((lags[rows[apart:]] - lags[rows[:-apart]]) / spans))
+    return slope
 
 
 def find_clocks(

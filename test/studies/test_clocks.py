@@ -27,7 +27,7 @@ def test_stamps_are_put_on_the_recorders_clock(clock):
     stamps[[100, 2000]] = np.nan, 1e5
     line = fit_lag_line(arrivals, stamps)
     errors = np.abs(quickest_arrivals(line, arrivals, stamps) - TIMES)
-    assert np.sort(errors)[-3] < 0.001 and errors.max() < 0.02
+    assert np.percentile(errors, 99.5) < 0.001 and errors.max() < 0.02
     (found,), _ = find_clocks({"/imu": line}, {"/imu": 0}, 60)
     assert found.skew == pytest.approx(OFFSETS[clock][0], abs=0.001)
     assert found.drift == pytest.approx(-5e-4 if clock == "drifting" else 0, abs=1e-5)

@@ -37,6 +37,7 @@ def cart_manifest(folder, **devices):
             **devices,
         },
         controllers={"base": {"type": "diff_drive", **base}},
+        ros={"topics": {"mocap": {"type": "PoseStamped"}}} if "mocap" in devices else None,
     )
 
 

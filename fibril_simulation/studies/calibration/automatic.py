@@ -57,9 +57,7 @@ def task_from_bag(
     )
     task = Task(plan, held, list(_candidates(plan))[:MAX_PARAMETERS], [], [], choose=True, files=[path])
     # Odometry repeats the encoders, but it shows the lengths that the robot's own controller reckons with.
-    signals = usual_signals(plan.layout) + [
-        f"output:{name}.twist[{axis}]" for name in odometry for axis in ("vx", "wz")
-    ]
+    signals = usual_signals(plan) + [f"output:{name}.twist[{axis}]" for name in odometry for axis in ("vx", "wz")]
     has_signals = any(each in signals for each in log.selectors())
     if not (task.parameters and has_signals and log.commands.times):
         return task, errors

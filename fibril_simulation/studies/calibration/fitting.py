@@ -17,9 +17,15 @@ from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.studies.calibration.obstacles import find_obstacles
 from fibril_simulation.studies.calibration.parameters import Parameter
 from fibril_simulation.studies.calibration.prediction import Predictor, Trial
-from fibril_simulation.studies.calibration.problem import Mask, Point, Problem, RunTrials
+from fibril_simulation.studies.calibration.problem import Mask, Problem, RunTrials
 from fibril_simulation.studies.calibration.recording import Recording
-from fibril_simulation.studies.calibration.selection import choose_parameters
+from fibril_simulation.studies.calibration.searching import (
+    SIGNIFICANT,
+    better_beyond_intervals,
+    search,
+    search_within_bounds,
+)
+from fibril_simulation.studies.calibration.selection import choose_parameters, unseen_wheel_sizes
 from fibril_simulation.studies.calibration.solver import Solution, solve
 from fibril_simulation.studies.calibration.stretches import SHORT_SECONDS, Stretches, cut
 from fibril_simulation.studies.calibration.uncertainty import (
@@ -29,17 +35,10 @@ from fibril_simulation.studies.calibration.uncertainty import (
     estimate,
     kept_as_in_manifest,
 )
-from fibril_simulation.studies.calibration.weighting import noise_weighting, rough_weighting, systematic_signals
+from fibril_simulation.studies.calibration.weighting import noise_weighting, systematic_signals
 from fibril_simulation.studies.workers import local_workers
 
 DEFAULT_HOLDOUT = 0.2
-
-# The shares of each stretch that are fitted in turn, to get out of a false minimum.
-_HORIZONS = (0.05, 0.15, 0.4, 1)
-# The mean rough cost of a row, above which a fit may be in a false minimum.
-_POOR_FIT = 0.1
-# A change of χ² that chance gives less than once in twenty times.
-_SIGNIFICANT = 4.0
 
 
 @dataclass(frozen=True)
@@ -197,16 +196,17 @@ def _fitted_end(stretches: Stretches, seconds: float) -> float:
 def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution, dict[int, Estimate]]:
     """Fit, put what the rows do not determine back to the Manifest's value, and fit the rest again."""
     point, free = problem.initial_point(), np.full(len(task.parameters), True)
-    settled: dict[int, Estimate] = {}
-    if task.choose:
-        settled = choose_parameters(problem, point, rows)
-        for index in settled:
-            point, free[index] = point.with_value(index, math.nan), False
-    solution = _search(problem, point, free, rows)
+    settled = choose_parameters(problem, point, rows) if task.choose else unseen_wheel_sizes(problem, rows)
+    for index in settled:
+        point, free[index] = point.with_value(index, math.nan), False
+    solution = search(problem, point, free, rows)
     estimates = estimate(problem, solution, free, rows)
-    flat = [index for index, each in estimates.items() if each.note == NO_EFFECT]
-    if not task.choose and (better := _better_elsewhere(problem, solution, flat, rows)):
-        solution = _search(problem, better, free, rows)
+    if not task.choose:
+        for index in [index for index, each in estimates.items() if each.note == NO_EFFECT]:
+            solution = search_within_bounds(problem, solution, index, free, rows)
+        estimates = estimate(problem, solution, free, rows)
+    if not problem.is_drive and (better := better_beyond_intervals(problem, solution, estimates, rows)):
+        solution = solve(problem, better, free, rows)
         estimates = estimate(problem, solution, free, rows)
     while given_up := _to_give_up(task, problem, solution, estimates, rows):
         point = solution.point
@@ -220,36 +220,6 @@ def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution,
         assumed = [task.parameters[other].name for other, held in settled.items() if name in held.confounded_with]
         estimates[index] = _with_assumptions(_at_least_bounded(each), assumed)
     return solution, settled | estimates
-
-
-def _search(problem: Problem, initial: Point, free: Mask, rows: Mask) -> Solution:
-    near = solve(problem, initial, free, rows, rough=True)
-    weighting = rough_weighting(problem, rows)
-    is_poor = weighting.cost(near.errors) > _POOR_FIT * rows.sum() and systematic_signals(problem, near.errors, rows)
-    if is_poor and not problem.is_drive:
-        # A swing that is a whole turn out of step is a false minimum. The first moments of a stretch have none.
-        point = initial
-        for horizon in _HORIZONS:
-            early = rows & (problem.progress <= horizon)
-            if early.any():
-                other = solve(problem, point, free, early, rough=True)
-                point = other.point
-        near = min(near, other, key=lambda each: weighting.cost(each.errors))
-    return solve(problem, near.point, free, rows)
-
-
-def _better_elsewhere(problem: Problem, solution: Solution, flat: Sequence[int], rows: Mask) -> Point | None:
-    """A limit that is never reached has no effect where it is, but may have one elsewhere within its bounds."""
-    points = []
-    for index in flat:
-        parameter = problem.parameters[index]
-        values = (parameter.allowed(parameter.low + share * parameter.width) for share in (0.02, 0.15, 0.5, 0.98))
-        points += [solution.point.with_value(index, value) for value in values]
-    weighting = noise_weighting(problem, solution.errors, rows)
-    costs = [weighting.cost(each) for each in problem.errors_at(points, rows)]
-    if costs and min(costs) < weighting.cost(solution.errors) - _SIGNIFICANT:
-        return points[costs.index(min(costs))]
-    return None
 
 
 def _to_give_up(
@@ -267,7 +237,7 @@ def _to_give_up(
             or [index for index in undetermined if _allows_manifest(task.parameters[index], estimates[index])][-1:]
         )
     weighting = noise_weighting(problem, solution.errors, rows)
-    limit = weighting.cost(solution.errors) + _SIGNIFICANT
+    limit = weighting.cost(solution.errors) + SIGNIFICANT
     errors = problem.errors_at([solution.point.with_value(index, math.nan) for index in alone], rows)
     return [index for index, each in zip(alone, errors, strict=True) if weighting.cost(each) <= limit]
 

@@ -13,6 +13,7 @@ from fibril_simulation.engine.plan import Plan
 from fibril_simulation.manifest.parameters import is_model_property
 from fibril_simulation.model.properties import get_property
 from fibril_simulation.model.starting_pose import STARTING_PROPERTIES
+from fibril_simulation.model.wheels import WHEEL_PROPERTIES
 
 MAX_PARAMETERS = 50
 
@@ -37,6 +38,11 @@ class Parameter:
     @property
     def width(self) -> float:
         return self.high - self.low
+
+    @property
+    def is_wheel_size(self) -> bool:
+        """Whether it is a wheel's physical radius or track width."""
+        return all(is_model_property(key) and key.rpartition(".")[2] in WHEEL_PROPERTIES for key in self.keys)
 
     def allowed(self, value: float) -> float:
         """The nearest value that a run can take. The lower bound itself may be illegal, as a mass of 0 is."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.studies.calibration.parameters import Parameter
 from fibril_simulation.studies.calibration.prediction import Predictor, Trial
+from fibril_simulation.studies.calibration.stretches import sees_ground
 
 Mask = NDArray[np.bool_]
 RunTrials = Callable[[Iterable[Trial]], Iterator[tuple[Trial, Array | None]]]
@@ -20,6 +22,7 @@ RunTrials = Callable[[Iterable[Trial]], Iterator[tuple[Trial, Array | None]]]
 _STEP = 1e-3
 _DRIVE_STEP = 1e-2
 _DELAY_STEP = 0.02
+_START_STEP = 1e-4
 START_SCALES = (1.0, 10.0)
 """A change of a starting position, and of a starting velocity, that would be large."""
 
@@ -76,6 +79,8 @@ class Problem:
         rows = [np.concatenate(each) for each in zip(*columns, strict=True)]
         self.times, self.measured, self.series, self.stretch, self.elapsed, self.progress = rows
         self.recording = np.array([index for index, _ in self.names])[self.series]
+        self.sees_ground = np.array([sees_ground(selector) for _, selector in self.names])[self.series]
+        """Which rows show how the base moves over the ground."""
         self._runs: dict[Trial, Array | None] = {}
 
     def initial_point(self) -> Point:
@@ -100,40 +105,57 @@ class Problem:
         return results
 
     def slopes(self, point: Point, free: Mask, rows: Mask, *, central: bool = False) -> Slopes:
-        """By finite differences. The columns of parameters that are not `free` are zero."""
-        differences = {}
+        """By finite differences. The columns of parameters that are not `free` are zero.
+
+        `central` takes twice the runs. It is more exact, and a jump on one side, as of a contact, does not mislead it.
+        """
+        # For each column, two or three points along it, and their places in the column's own unit.
+        lines: dict[int, tuple[list[Point], Array]] = {}
         for index in np.flatnonzero(free).tolist():
-            low, high = self._neighbours(self.parameters[index], float(point.values[index]), central)
-            if high > low:
-                span = (high - low) / self.parameters[index].width
-                differences[index] = (point.with_value(index, low), point.with_value(index, high), span)
+            values = self._neighbours(self.parameters[index], float(point.values[index]), central)
+            places = np.array(values) / self.parameters[index].width
+            lines[index] = ([point.with_value(index, each) for each in values], places)
         # Stretches hardly affect each other, so one run moves the same number in all of them.
         count = len(self.parameters)
         start_columns = max(point.starts[index].shape[1] for index in np.unique(self.recording[rows]))
+        places = np.array((-_START_STEP, 0, _START_STEP) if central else (0, _START_STEP))
         for column in range(start_columns):
-            step = _STEP / 10
-            below = _with_starts_moved(point, column, -step) if central else point
-            differences[count + column] = (below, _with_starts_moved(point, column, step), step * (2 if central else 1))
-        errors = self.errors_at([each for low, high, _ in differences.values() for each in (low, high)], rows)
+            lines[count + column] = ([_with_starts_moved(point, column, step) for step in places.tolist()], places)
+        errors = iter(self.errors_at([each for points, _ in lines.values() for each in points], rows))
         slopes = np.zeros((rows.sum(), count + start_columns))
-        for (column, (_, _, span)), below_errors, above_errors in zip(
-            differences.items(), errors[::2], errors[1::2], strict=True
-        ):
-            if below_errors is not None and above_errors is not None:
-                slopes[:, column] = (above_errors - below_errors) / span
+        for column, (_, places) in lines.items():
+            along = [(place, next(errors)) for place in places.tolist()]
+            known = [(place, each) for place, each in along if each is not None]
+            sides = [(second - first) / (end - start) for (start, first), (end, second) in itertools.pairwise(known)]
+            if sides:
+                slopes[:, column] = _mean_unless_jump(sides[0], sides[-1])
         return Slopes(slopes[:, :count], slopes[:, count:])
 
-    def _neighbours(self, parameter: Parameter, value: float, central: bool) -> tuple[float, float]:
+    def evidence(self, slopes: Slopes, rows: Mask) -> Slopes:
+        """Those slopes that may count as knowledge of a parameter.
+
+        A wheel's size also changes the load on its motor, and so its encoder. But any error in the model's mass or
+        friction does the same, so only the motion over the ground counts for it.
+        """
+        sizes = np.array([each.is_wheel_size for each in self.parameters], bool)
+        return replace(slopes, parameters=slopes.parameters * ~np.outer(~self.sees_ground[rows], sizes))
+
+    def _neighbours(self, parameter: Parameter, value: float, central: bool) -> list[float]:
+        """The values to take differences between, in rising order. Beside a bound, all lie on one side."""
         if parameter.tick:
             step = max(parameter.tick, _DELAY_STEP * parameter.width, self.predictor.driver_period)
         elif self.is_drive:
             step = _DRIVE_STEP * max(abs(value), parameter.width / 20)
         else:
             step = _STEP * max(abs(value), parameter.width / 100)
-        below, above = parameter.allowed(value - step), parameter.allowed(value + step)
-        if central:
-            return below, above
-        return (value, above) if above - value >= step / 2 else (below, value)
+        wanted = 2 if central else 1
+        values = [value]
+        for steps in (1, -1, 2, -2):
+            other = parameter.allowed(value + steps * step)
+            is_apart = min(abs(other - each) for each in values) >= min(step, parameter.width) / 2
+            if is_apart and len(values) <= wanted:
+                values.append(other)
+        return sorted(values)
 
     def _trial(self, point: Point, recording: int, end: float) -> Trial:
         settings = [
@@ -159,3 +181,10 @@ def _with_starts_moved(point: Point, column: int, step: float) -> Point:
     for each in starts:
         each[:, column : column + 1] += step * START_SCALES[column % 2]
     return replace(point, starts=starts)
+
+
+def _mean_unless_jump(first: Array, second: Array) -> Array:
+    """The mean of the slopes on two sides, but at most twice the smaller one, and 0 where their signs differ."""
+    limit = 2 * np.minimum(np.abs(first), np.abs(second)) * (first * second > 0)
+    mean: Array = np.clip((first + second) / 2, -limit, limit)
+    return mean

@@ -16,10 +16,23 @@ _MIN_EFFECT = 1e-3
 _PARTNER_SHARE = 0.25
 
 
+def unseen_wheel_sizes(problem: Problem, rows: Mask) -> dict[int, Estimate]:
+    """The wheel sizes, by index, if no row shows the motion over the ground. They are then left as they are."""
+    if problem.sees_ground[rows].any():
+        return {}
+    note = f"{NO_EFFECT}, which have no gyro and no true pose"
+    return {
+        index: kept_as_in_manifest(each, Estimate(None, (each.low, each.high), False, note, (), each.keys))
+        for index, each in enumerate(problem.parameters)
+        if each.is_wheel_size
+    }
+
+
 def choose_parameters(problem: Problem, point: Point, rows: Mask) -> dict[int, Estimate]:
     """Go through the parameters in order. Returns those to leave as they are, by index, each with the reason."""
     errors = errors_at_start(problem, point, rows)
-    slopes = problem.slopes(point, np.full(len(problem.parameters), True), rows)
+    slopes = problem.slopes(point, np.full(len(problem.parameters), True), rows, central=problem.is_drive)
+    slopes = problem.evidence(slopes, rows)
     factors = rough_weighting(problem, rows).factors(np.zeros(len(errors)))
     columns = np.vstack([each.slopes for each in reduce(problem, slopes, errors, factors, rows).values()])
     effects = np.linalg.norm(columns, axis=0)

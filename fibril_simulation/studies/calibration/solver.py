@@ -58,7 +58,7 @@ def solve(problem: Problem, point: Point, free: Mask, rows: Mask, *, rough: bool
     errors = errors_at_start(problem, point, rows)
     damping = 0.0
     for _ in range(_MAX_STEPS):
-        slopes = problem.slopes(point, free, rows)
+        slopes = problem.slopes(point, free, rows, central=problem.is_drive and not rough)
         weighting = rough_weighting(problem, rows) if rough else noise_weighting(problem, errors, rows)
         cost = weighting.cost(errors)
         enough = max(_ROUGH_GAIN * cost, 1) if rough else 1

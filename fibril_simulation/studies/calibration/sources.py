@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,7 +21,7 @@ from fibril_simulation.run.replay import recorded_inputs
 from fibril_simulation.signals import find_signal
 from fibril_simulation.studies.calibration.bag_log import read_bag_log
 from fibril_simulation.studies.calibration.recording import LoggedCommands, Recording, Series, Window, make_recording
-from fibril_simulation.studies.calibration.stretches import joint_signal
+from fibril_simulation.studies.calibration.stretches import joint_signal, rolling_wheels
 from fibril_simulation.studies.calibration.tables import read_table
 from fibril_simulation.studies.joint_speeds import find_disagreement, unwrapped
 from fibril_simulation.trace.mcap_input import DamagedTraceError
@@ -29,6 +30,8 @@ from fibril_simulation.trace.reader import Trace
 # A series is thinned to this rate, but not to fewer than this many samples. Each sample costs a run a Frame.
 _THINNED_RATE = 50
 _THINNED_SAMPLES = 4000
+# An axis is level if its unit vector rises by less than this.
+_LEVEL = 0.5
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,13 @@ class Reader:
         if trace := _as_trace(path):
             with trace:
                 return self._from_trace(trace, window)
-        selectors = _with_partners(self.plan.layout, self.signals or usual_signals(self.plan.layout))
+        selectors = _with_partners(self.plan.layout, self.signals or usual_signals(self.plan))
         sources = {signal.source.id for each in selectors if (signal := find_signal(self.plan.layout, each)).source}
         return read_bag_log(path, self.plan, sources, self.warn).recording(selectors, self.by_arrival, window)
 
     def _from_trace(self, trace: Trace, window: Window) -> Recording:
         plan, signals = self.plan, []
-        for selector in self.signals or usual_signals(trace.layout):
+        for selector in self.signals or usual_signals(plan, trace.layout):
             with suppress(InputError):
                 find_signal(plan.layout, selector)
                 signals.append(find_signal(trace.layout, selector))
@@ -120,13 +123,34 @@ def elements(layout: Layout, selector: str) -> Iterator[str]:
         yield selector
 
 
-def usual_signals(layout: Layout) -> list[str]:
-    """What is fitted to by default: the fields that the Devices declare or, with none, the joints' positions."""
+def usual_signals(plan: Plan, recorded: Layout | None = None) -> list[str]:
+    """What is fitted to by default: the fields that the Devices declare or, with none, the joints' positions.
+
+    `recorded` is the Layout of a trace, whose Devices may be others than the Plan's.
+    """
+    layout = recorded or plan.layout
     selectors = [f"device:{id}.{field}" for id in layout.devices for field in traits_of(layout, id).calibration_fields]
     if not selectors:
         joints = [each for each in layout.columns if each.selector.startswith("joint:") and each.size == 1]
         selectors = [each.selector for each in joints if each.selector.endswith(".position")]
-    return [each for selector in selectors for each in elements(layout, selector)]
+    rocking = _rocking_signals(plan)
+    return [each for selector in selectors for each in elements(layout, selector) if each not in rocking]
+
+
+def _rocking_signals(plan: Plan) -> list[str]:
+    """The level axes of the gyros on a wheeled base. They show bumps of the floor and casters, which no model has."""
+    model, data = plan.model, copy.copy(plan.scene.data)
+    mujoco.mj_kinematics(model, data)
+    bases = {model.body_weldid[model.body_rootid[each.body]] for each in rolling_wheels(plan).values()}
+    selectors = []
+    for source in plan.layout.devices.values():
+        if "angular_velocity" in source.spans and "site" in source.properties:
+            site = model.site(source.properties["site"])
+            if model.body_weldid[site.bodyid[0]] in bases:
+                heights = data.site_xmat[site.id, 6:]
+                axes = [axis for axis, height in zip("xyz", heights, strict=True) if abs(height) < _LEVEL]
+                selectors += [f"device:{source.id}.angular_velocity[{axis}]" for axis in axes]
+    return selectors
 
 
 def _with_partners(layout: Layout, selectors: Sequence[str]) -> list[str]:

@@ -84,6 +84,12 @@ def joint_signal(selector: str) -> tuple[str, str] | None:
     return None
 
 
+def sees_ground(selector: str) -> bool:
+    """Whether a signal can show how a base moves over the ground. Encoders and odometry only show its wheels."""
+    is_effort = ".effort[" in selector
+    return selector.startswith(("device:", "body:", "sensor:")) and not joint_signal(selector) and not is_effort
+
+
 def rolling_wheels(plan: Plan) -> dict[str, Wheel]:
     """The wheels of free robots, by their joint's name. A wheel that is commanded by its angle does not count."""
     model, wheels = plan.model, {}

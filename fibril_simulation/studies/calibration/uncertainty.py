@@ -108,7 +108,7 @@ class _Weighted:
 
     def __init__(self, problem: Problem, slopes: Slopes, errors: Array, free: Mask, rows: Mask) -> None:
         factors = noise_weighting(problem, errors, rows).factors(errors)
-        reduced = list(reduce(problem, slopes, errors, factors, rows).values())
+        reduced = list(reduce(problem, problem.evidence(slopes, rows), errors, factors, rows).values())
         order = np.concatenate([each.rows for each in reduced])
         self.slopes = np.vstack([each.slopes[:, free] for each in reduced])
         self.errors = np.concatenate([each.errors for each in reduced])
@@ -155,7 +155,9 @@ def _half_widths(slopes: Array, weighted: _Weighted, is_systematic: bool) -> Arr
         halves = np.maximum(halves, DEVIATIONS_FOR_95 * jackknife)
     if is_systematic:
         shifts, spreads = _leaving_out(slopes, weighted.errors, weighted.field)
-        halves = np.maximum(halves, (np.abs(shifts) - DEVIATIONS_FOR_95 * spreads).max(axis=0))
+        # Without a signal on which a parameter rests, the others have nothing to say of it.
+        have_a_say = _MIN_SHARE_OF_A_PART * spreads**2 <= _covariance(slopes).diagonal()
+        halves = np.maximum(halves, np.where(have_a_say, np.abs(shifts) - DEVIATIONS_FOR_95 * spreads, 0).max(axis=0))
         halves = np.maximum(halves, _disagreement(slopes, weighted.errors, stretch * _PARTS // count))
     return halves
 
