@@ -2,6 +2,7 @@
 duration: 5.0
 inputs:
   - {at: 0.0, until: 4.2, input: base/command, value: {vx: 1.0}}
+  - {at: 4.2, until: 5.0, input: base/command, value: {vx: 0.0}}
   - {at: 2.0, input: "body:crate_0/spawn", value: {position: [5.2, 0, 0.5]}}
 expect:
   - {at: 5.0, signal: "body:base_link.position[x]", near: 4.2, tolerance: 0.2}

@@ -20,6 +20,7 @@ from fibril_simulation.model.kinematics import joint_of
 from fibril_simulation.model.physics import set_physics
 from fibril_simulation.model.properties import set_properties
 from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.sleeping import skip_fixed_geoms
 from fibril_simulation.model.starting_pose import is_starting_pose, set_starting_pose
 from fibril_simulation.portable_math import Array
 
@@ -52,6 +53,8 @@ def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> Compil
         # With automatic resets, MuJoCo would silently start again when the physics diverges.
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
         _disable_replaced_actuators(model, component_specs)
+        if scene.has_converted_world:
+            skip_fixed_geoms(model)
         data = scene.initial_data(model)
         objects = park_spawnables(manifest, model, data)
         set_starting_pose(model, data, starting_pose, _bodies_with_height(model, placements))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fibril_simulation.errors import DivergedError, RunError
 from fibril_simulation.frame import CONTACT
+from fibril_simulation.model.sleeping import can_sleep
 
 _WARNING = mujoco.mjtWarning
 _BAD_POSITION, _BAD_VELOCITY, _BAD_ACCELERATION = (
@@ -60,8 +61,7 @@ class Plant:
         if self._effort_sensors.size:
             self.settle = partial(self._settle_with_efforts, self.settle)
 
-        can_sleep = model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-        self.can_batch_steps = not is_rk4 and not can_sleep
+        self.can_batch_steps = not is_rk4 and not can_sleep(model)
         """Whether `integrate_many` gives the same result as single steps."""
         self._saved_state = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
         self._copier_for = lru_cache(_CONTACT_COUNTS_KEPT)(partial(_contact_copier, model, data))

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Raise this whenever the conversion's result changes.
-_VERSION = 3
+_VERSION = 4
+_LARGEST_HASHED = 100_000  # bytes
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def cached_pieces(mesh: bytes, purpose: str, folder: Path) -> list[Piece]:
     try:
         with zipfile.ZipFile(_entry(mesh, purpose)) as archive:
             index = json.loads(archive.read("index"))
-            if index["companions"] != _hashes(folder, index["companions"]):
+            if index["companions"] != _fingerprints(folder, index["companions"]):
                 return []
             return [
                 Piece(archive.read(str(number)), suffix, colour and tuple(colour), archive.read(f"{number}.png"), lost)
@@ -50,7 +51,7 @@ def store_pieces(mesh: bytes, purpose: str, folder: Path, companions: Iterable[s
         entry.parent.mkdir(parents=True, exist_ok=True)
         try:
             described = [[piece.suffix, piece.colour, piece.lost_texture] for piece in pieces]
-            index = {"companions": _hashes(folder, companions), "pieces": described}
+            index = {"companions": _fingerprints(folder, companions), "pieces": described}
             with zipfile.ZipFile(draft, "w") as archive:
                 archive.writestr("index", json.dumps(index))
                 for number, piece in enumerate(pieces):
@@ -67,6 +68,15 @@ def _entry(mesh: bytes, purpose: str) -> Path:
     return Path(cache, "fibril_simulation", "meshes", f"{key}.zip")
 
 
-def _hashes(folder: Path, names: Iterable[str]) -> dict[str, str | None]:
-    paths = {name: folder / name for name in names}
-    return {n: hashlib.sha256(p.read_bytes()).hexdigest() if os.path.isfile(p) else None for n, p in paths.items()}
+def _fingerprints(folder: Path, names: Iterable[str]) -> dict[str, str | None]:
+    return {name: _fingerprint(folder / name) for name in names}
+
+
+def _fingerprint(path: Path) -> str | None:
+    """What tells that a file has changed: its hash, or for a large one, which is slow to read, its size and times."""
+    if not os.path.isfile(path):
+        return None
+    status = path.stat()
+    if status.st_size > _LARGEST_HASHED:
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return hashlib.sha256(path.read_bytes()).hexdigest()

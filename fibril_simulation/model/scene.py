@@ -11,6 +11,7 @@ from fibril_simulation.model import ground
 from fibril_simulation.model.compiler import Compiler, load_binary
 from fibril_simulation.model.composition import compose
 from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.model.mjcf import CONVERTED_FROM
 from fibril_simulation.model.objects import ObjectPlacement, attach_object, finish_objects
 from fibril_simulation.model.placed_model import PlacedModel, check_base, keyframe_index
 from fibril_simulation.model.placement import Placement, is_binary, open_document
@@ -52,6 +53,11 @@ class Scene:
             _ensure_floor(self.spec)
         for placement in placements:
             _exclude_contacts(self.spec, placement)
+
+    @property
+    def has_converted_world(self) -> bool:
+        """Whether the world was made from SDF, a map or a mesh."""
+        return self.spec is not None and self.spec.text(CONVERTED_FROM) is not None
 
     @property
     def warnings(self) -> tuple[str, ...]:

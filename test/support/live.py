@@ -104,7 +104,7 @@ class Live:
     def action(self, name, type):
         return Action(self, name, type)
 
-    def standard(self, name, **fields):
+    def standard(self, name, /, **fields):
         return self.call(name, f"simulation_interfaces/srv/{name.title().replace('_', '')}", **fields)
 
     def diagnosis(self, title, condition):

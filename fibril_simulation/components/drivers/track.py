@@ -15,6 +15,7 @@ from fibril_simulation.components.api.driver import Bound, Driver, DriverKernel,
 from fibril_simulation.components.api.editor import ModelEditor
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.manifest.settings import Positive, Vector
+from fibril_simulation.model.sleeping import can_sleep
 from fibril_simulation.portable_math import matrix_times_vector
 
 # The drive fades at contacts on the link's side: where the sine between the normal and the axis is below this.
@@ -77,7 +78,7 @@ def _check(endpoint: Endpoint[Track]) -> None:
     for flag in ("contact", "constraint"):
         if option.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")):
             raise endpoint.refuse(f"a track drives by contact; set `physics: {{flag: {{{flag}: enable}}}}`", "driver")
-    if option.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP):
+    if can_sleep(model):
         raise endpoint.refuse("a track cannot wake sleeping bodies; set `physics: {flag: {sleep: disable}}`", "driver")
     endpoint.context.let_skid(endpoint.body, "driver")
     if (model.geom_condim[solid] < 3).all() or not model.geom_friction[solid, 0].any():

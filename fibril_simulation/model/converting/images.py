@@ -14,6 +14,7 @@ from fibril_simulation.model.mesh_cache import Piece, cached_pieces, store_piece
 MAX_PIXELS = 80_000_000
 TEXTURE_SIDE = 512
 """Textures are reduced to this many pixels a side, because every trace holds them."""
+_SMALL_AREA = 8.0  # m²
 
 
 def open_image(content: bytes, file: str | Path, *, reduced_to: int | None = None) -> Any:
@@ -36,20 +37,25 @@ def open_image(content: bytes, file: str | Path, *, reduced_to: int | None = Non
     return image
 
 
-def read_texture(path: Path, *, square: bool = False) -> bytes:
+def texture_side(area: float) -> int:
+    """The pixels a side for the texture of a surface of so many square metres."""
+    return TEXTURE_SIDE if area > _SMALL_AREA else TEXTURE_SIDE // 2
+
+
+def read_texture(path: Path, side: int = TEXTURE_SIDE, *, square: bool = False) -> bytes:
     """An image file as a texture. MuJoCo needs a square one to wrap it around a primitive."""
-    content, purpose = read_file(path), f"texture {TEXTURE_SIDE} {square}"
+    content, purpose = read_file(path), f"texture {side} {square}"
     if cached := cached_pieces(content, purpose, path.parent):
         return cached[0].content
-    texture = encode_texture(open_image(content, path, reduced_to=TEXTURE_SIDE), square=square)
+    texture = encode_texture(open_image(content, path, reduced_to=side), side, square=square)
     store_pieces(content, purpose, path.parent, (), [Piece(texture, ".png", None)])
     return texture
 
 
-def encode_texture(image: Any, *, square: bool = False) -> bytes:
-    """A Pillow image as a PNG of at most TEXTURE_SIDE pixels a side and 256 colours."""
+def encode_texture(image: Any, side: int, *, square: bool = False) -> bytes:
+    """A Pillow image as a PNG of at most `side` pixels a side and 256 colours."""
     pillow = import_extra("PIL.Image", "worlds")
-    size = min(image.width, TEXTURE_SIDE), min(image.height, TEXTURE_SIDE)
+    size = min(image.width, side), min(image.height, side)
     if square:
         size = max(size), max(size)
     small = image.convert("RGB").resize(size, pillow.Resampling.BOX, reducing_gap=1)

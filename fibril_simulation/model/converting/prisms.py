@@ -20,17 +20,48 @@ Indices = NDArray[np.intp]
 
 # Depths as multiples of the tolerance, which is 1 cm for a room. Falling objects pass through a floor of 2 cm.
 _DEPTH, _FLOOR_DEPTH, _MIN_DEPTH = 2.0, 5.0, 0.2
+_REDUNDANT = 0.9
 _MAX_MERGES_TRIED = 36
 
 
 def prisms(vertices: Array, faces: Indices, tolerance: float) -> Iterator[Array]:
     """The corners of each prism of one connected part. No prism stands out of it by much more than `tolerance`."""
     part = _ConcavePart(vertices, faces, tolerance)
+    made = _MadePrisms(len(faces), tolerance * _REDUNDANT)
     for facet in part.facets():
+        if made.cover(part.triangles[facet]):
+            continue
         for patch in _Facet(part, facet).convex_patches(facet):
+            if len(patch) < len(facet) and made.cover(part.triangles[patch]):
+                continue
             corners = part.prism(patch, part.normals[facet[0]])
             if corners is not None:
+                made.add(corners)
                 yield corners
+
+
+class _MadePrisms:
+    """The prisms so far. Bevels and other fine details lie next to a larger prism, and need none of their own."""
+
+    def __init__(self, capacity: int, margin: float) -> None:
+        self._margin = margin
+        self._planes: list[Array] = []
+        self._low, self._high = np.empty((2, 3, capacity))
+
+    def add(self, corners: Array) -> None:
+        index = len(self._planes)
+        self._low[:, index], self._high[:, index] = corners.min(axis=0), corners.max(axis=0)
+        self._planes.append(ConvexHull(corners).equations)
+
+    def cover(self, triangles: Array) -> bool:
+        """Whether the triangles form a narrow strip, and one prism comes within the margin of all of it."""
+        count, points = len(self._planes), triangles.reshape(-1, 3)
+        if length(area_vectors(triangles)).sum() > 2 * self._margin * length(np.ptp(points, axis=0)):
+            return False
+        low, high = points.min(axis=0)[:, None] + self._margin, points.max(axis=0)[:, None] - self._margin
+        is_around = ((self._low[:, :count] <= low) & (self._high[:, :count] >= high)).all(axis=0)
+        candidates = (self._planes[index] for index in np.flatnonzero(is_around))
+        return any((dot(points[:, None], planes[:, :3]) + planes[:, 3]).max() < self._margin for planes in candidates)
 
 
 class _ConcavePart:

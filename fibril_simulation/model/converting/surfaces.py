@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fibril_simulation.errors import InputError, import_extra
-from fibril_simulation.model.converting.images import encode_texture, read_texture
-from fibril_simulation.model.converting.vectors import cross, dot
+from fibril_simulation.model.converting.images import encode_texture, read_texture, texture_side
+from fibril_simulation.model.converting.vectors import cross, dot, length
 from fibril_simulation.model.files import in_any_case
 from fibril_simulation.model.meshes import Colour, Companions, trimesh_parts
 from fibril_simulation.model.xml_tree import well_formed
@@ -37,6 +37,10 @@ class Surface:
     uv: Array | None = None
     texture: bytes = b""
     lost_texture: str = ""
+
+    @property
+    def area(self) -> float:
+        return float(length(area_vectors(self.triangles)).sum())
 
 
 def read_surfaces(path: Path, content: bytes, companions: Companions, *, textured: bool) -> list[Surface]:
@@ -93,7 +97,7 @@ def _trimesh_surfaces(content: bytes, kind: str, companions: Companions, texture
             surface = replace(surface, uv=np.asarray(uv, float)[mesh.faces][:, :, :2])
             image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
             if image is not None and colour is not None:
-                surface = replace(surface, colour=None, texture=encode_texture(image))
+                surface = replace(surface, colour=None, texture=encode_texture(image, texture_side(surface.area)))
         if textured and not surface.texture and companions.missing:
             surface = replace(surface, lost_texture=companions.missing[0])
         surfaces.append(_transformed(surface, matrix))
@@ -107,7 +111,7 @@ class _ColladaReader:
     def __init__(self, companions: Companions, textured: bool) -> None:
         self._collada = import_extra("collada", "worlds")
         self._companions, self._textured = companions, textured
-        self._textures: dict[str, bytes] = {}
+        self._textures: dict[tuple[str, int], bytes] = {}
 
     def read(self, content: bytes) -> Iterator[Surface]:
         document = self._collada.Collada(io.BytesIO(well_formed(content)), ignore=[self._collada.common.DaeError])
@@ -126,33 +130,34 @@ class _ColladaReader:
             for primitive in node.geometry.primitives:
                 triangles = primitive.triangleset() if hasattr(primitive, "triangleset") else primitive
                 if isinstance(triangles, self._collada.triangleset.TriangleSet) and len(triangles):
-                    yield _transformed(self._surface(triangles, effects.get(primitive.material), names), matrix)
+                    surface = _transformed(self._surface(triangles, names), matrix)
+                    yield self._painted(surface, effects.get(primitive.material)) if self._textured else surface
         elif isinstance(node, scene.Node):
             for transform in node.transforms:
                 matrix = (matrix[:, :, None] * transform.matrix[None, :, :]).sum(axis=1)
             for child in node.children:
                 yield from self._walk(child, matrix, (*names, node.xmlnode.get("name") or node.id))
 
-    def _surface(self, triangles: Any, effect: Any, names: tuple[str, ...]) -> Surface:
+    def _surface(self, triangles: Any, names: tuple[str, ...]) -> Surface:
         surface = Surface(triangles.vertex[triangles.vertex_index].astype(float), tuple(filter(None, names)))
-        if not self._textured:
-            return surface
-        if len(triangles.texcoordset):
+        if self._textured and len(triangles.texcoordset):
             uv = triangles.texcoordset[0][triangles.texcoord_indexset[0]]
             surface = replace(surface, uv=uv.astype(float)[:, :, :2])
+        return surface
+
+    def _painted(self, surface: Surface, effect: Any) -> Surface:
         diffuse = None if effect is None else effect.diffuse
         if isinstance(diffuse, tuple):
             return replace(surface, colour=(*(round(float(each), 3) for each in diffuse[:3]), 1.0))
         if diffuse is None or surface.uv is None:
             return surface
-        name = diffuse.sampler.surface.image.path
-        if name not in self._textures:
-            self._textures[name] = self._texture(name)
-        if not self._textures[name]:
-            return replace(surface, lost_texture=name)
-        return replace(surface, texture=self._textures[name])
+        name, side = diffuse.sampler.surface.image.path, texture_side(surface.area)
+        if (name, side) not in self._textures:
+            self._textures[name, side] = self._texture(name, side)
+        texture = self._textures[name, side]
+        return replace(surface, texture=texture, lost_texture="" if texture else name)
 
-    def _texture(self, name: str) -> bytes:
+    def _texture(self, name: str, side: int) -> bytes:
         """Look where the file says, then beside the mesh and in its model's `materials/textures`, as Gazebo does."""
         written = unquote(name.strip()).replace("\\", "/").removeprefix("file://")
         bare, folder = os.path.basename(written), self._companions.folder
@@ -161,7 +166,7 @@ class _ColladaReader:
             self._companions.asked.append(os.path.relpath(path or folder / each, folder))
             if path is not None:
                 try:
-                    return read_texture(path)
+                    return read_texture(path, side)
                 except InputError:
                     return b""
         return b""

@@ -40,8 +40,10 @@ class Resources:
     def find(self, uri: str, file: str) -> Path | None:
         """The file or folder that a URI means, when it is written in `file`."""
         if (uri, file) not in self._found:
-            paths = (in_any_case(each) for each in self._candidates(uri.replace("\\", "/"), Path(file)))
-            self._found[uri, file] = next(filter(None, paths), None)
+            written = uri.replace("\\", "/")
+            exact = filter(os.path.exists, self._candidates(written, Path(file)))
+            in_other_case = filter(None, map(in_any_case, self._candidates(written, Path(file))))
+            self._found[uri, file] = next(exact, None) or next(in_other_case, None)
         return self._found[uri, file]
 
     def require(self, node: Node, path: str, what: str) -> Path:
