@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,6 +41,17 @@ ScenarioOption = Annotated[
 ]
 JobsOption = Annotated[
     int | None, typer.Option(metavar="N", min=1, max=1024, help="Processes; by default, one a core.")
+]
+
+
+class TraceDetail(StrEnum):
+    FULL = "full"
+    LEAN = "lean"
+
+
+TraceDetailOption = Annotated[
+    TraceDetail | None,
+    typer.Option(case_sensitive=False, help="A lean trace is far smaller, and is simulated again when it is read."),
 ]
 PortOption = Annotated[
     int, typer.Option(metavar="N", min=0, max=65535, help="The page's port, on loopback; 0 takes any free one.")

@@ -20,9 +20,9 @@ from fibril_simulation.run.stopping import deferred_stop
 
 if TYPE_CHECKING:
     from fibril_simulation.engine.plan import Plan
-    from fibril_simulation.run.headless import Observer
     from fibril_simulation.run.policy.calling import Policy
     from fibril_simulation.run.setup import RunSetup
+    from fibril_simulation.run.stepping import Observer
 
 _STANDARD_ERROR = 2
 
@@ -32,10 +32,17 @@ def run(
     steps: Annotated[int | None, typer.Option(metavar="N", min=0, help="How many ticks to run.")] = None,
     duration: Annotated[float | None, typer.Option(metavar="S", help="How many simulated seconds to run.")] = None,
     trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the run here.")] = None,
+    trace_detail: options.TraceDetailOption = None,
     scenario: options.ScenarioOption = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="The episode seed, over the Manifest's.")] = None,
     inputs_from: Annotated[
         Path | None, typer.Option(metavar="TRACE", help="Take the inputs, and every default, from this recorded run.")
+    ] = None,
+    resume_from: Annotated[
+        Path | None, typer.Option(metavar="TRACE", help="Run this recorded run's inputs up to --at, and carry on.")
+    ] = None,
+    at: Annotated[
+        float | None, typer.Option(metavar="S", help="The simulated time to resume at; by default the trace's end.")
     ] = None,
     policy: Annotated[
         str | None, typer.Option(metavar="MODULE:FACTORY", help="A Python function that controls the robot.")
@@ -55,16 +62,22 @@ def run(
 ) -> None:
     """Run a Manifest with no ROS, as fast as it goes. Exits 1 if the run or an expectation fails."""
     from fibril_simulation.manifest.scenario import load_scenario
+    from fibril_simulation.run.resuming import resume_at
     from fibril_simulation.run.running import steps_in
     from fibril_simulation.run.setup import set_up_run
 
-    if manifest is None and inputs_from is None:
-        raise InputError("name a Manifest (try example:rover), or a trace with --inputs-from")
+    source = inputs_from or resume_from
+    if manifest is None and source is None:
+        raise InputError("name a Manifest (try example:rover), or a trace with --inputs-from or --resume-from")
+    if inputs_from and resume_from:
+        raise InputError("--inputs-from and --resume-from cannot be combined; choose one")
+    if at is not None and resume_from is None:
+        raise InputError("--at needs --resume-from; name the trace to resume")
     if steps is not None and duration is not None:
         raise InputError("--steps and --duration cannot be combined; choose one")
     script = load_scenario(scenario) if scenario else None
     with ExitStack() as stack:
-        recorded = stack.enter_context(read_trace(inputs_from)) if inputs_from else None
+        recorded = stack.enter_context(read_trace(source)) if source else None
         if recorded is not None and seed is None:
             seed = recorded.provenance.episode_seed
         loaded = options.manifest_from(manifest, profile, parameters, assignments, scenario=script, recorded=recorded)
@@ -72,10 +85,12 @@ def run(
         setup = set_up_run(
             plan,
             scenario=script,
-            recorded=recorded,
+            recorded=recorded if inputs_from else None,
+            resume=resume_at(recorded, plan, at) if recorded and resume_from else None,
             steps=steps if duration is None else steps_in(duration, plan),
             trace=trace,
-            input_files=(manifest, scenario, parameters, inputs_from),
+            input_files=(manifest, scenario, parameters, source),
+            trace_detail=trace_detail.value if trace_detail else None,
             policy=_policy_from(policy, policy_period, policy_timeout, plan),
         )
         for warning in setup.warnings:
@@ -117,9 +132,10 @@ def _run_and_report(setup: RunSetup, observers: list[Observer], as_json: bool) -
     from fibril_simulation.run.event_log import showing_engine_log
     from fibril_simulation.run.headless import run_headless
 
+    first_shown = setup.resume.tick if setup.resume else 0
     started = time.perf_counter()
     with deferred_stop() as stop, progress_bar("Running", setup.steps) as progress, showing_engine_log(warn):
-        result = run_headless(setup, observers, stop=stop, progress=progress, warn=warn)
+        result = run_headless(setup, observers, observe_from=first_shown, stop=stop, progress=progress, warn=warn)
     elapsed = time.perf_counter() - started
 
     seconds = setup.plan.layout.time_of(setup.steps or 0)
@@ -129,6 +145,7 @@ def _run_and_report(setup: RunSetup, observers: list[Observer], as_json: bool) -
             "duration": seconds,
             "seed": setup.plan.provenance.episode_seed,
             "trace": setup.trace,
+            "resumed_at": setup.plan.layout.time_of(setup.resume.tick) if setup.resume else None,
             "failure": str(result.error) if result.error else None,
             "expectations": result.outcomes,
         }

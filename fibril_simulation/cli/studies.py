@@ -34,6 +34,7 @@ def experiment(
     profile: options.ProfileOption = None,
     parameters: options.ParametersOption = None,
     assignments: options.SetOption = None,
+    trace_detail: options.TraceDetailOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Run a grid or random samples of parameters and seeds. A run that fails is a row, and leaves the exit status 0."""
@@ -42,7 +43,7 @@ def experiment(
     from fibril_simulation.studies.experiments.running import run_missing
     from fibril_simulation.studies.workers import cores
 
-    study = load_experiment(file, overrides_from(profile, parameters, assignments))
+    study = load_experiment(file, overrides_from(profile, parameters, assignments, trace_detail))
     require_row(study, row)
     if row is None:
         # The summary needs it, and a study can take hours to get there.
@@ -111,8 +112,16 @@ def require_row(study: Experiment, row: int | None) -> None:
         raise InputError(f"the rows go from 0 to {study.grid.size - 1}", file="--row")
 
 
-def overrides_from(profile: str | None, parameters: Path | None, assignments: list[str] | None) -> Overrides:
+def overrides_from(
+    profile: str | None,
+    parameters: Path | None,
+    assignments: list[str] | None,
+    trace_detail: options.TraceDetail | None = None,
+) -> Overrides:
     from fibril_simulation.manifest.parameters import read_parameters
     from fibril_simulation.studies.subject import Overrides
 
-    return Overrides(profile, read_parameters(parameters, assignments or ()))
+    given = list(assignments or ())
+    if trace_detail is not None:
+        given.append(f"trace.detail={trace_detail}")
+    return Overrides(profile, read_parameters(parameters, given))

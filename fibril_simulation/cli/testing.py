@@ -41,6 +41,7 @@ def run_tests(
     profile: options.ProfileOption = None,
     parameters: options.ParametersOption = None,
     assignments: options.SetOption = None,
+    trace_detail: options.TraceDetailOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Test a policy or a ROS stack over seeds and parameters. Exits 1 unless every run passes."""
@@ -49,7 +50,7 @@ def run_tests(
     from fibril_simulation.studies.workers import cores
     from fibril_simulation.testing.junit import write_junit
 
-    overrides = overrides_from(profile, parameters, assignments)
+    overrides = overrides_from(profile, parameters, assignments, trace_detail)
     tests = [load_experiment(file, overrides, is_test=True, only_scenario=scenario) for file in files]
     for each in tests:
         require_row(each, row)

@@ -21,6 +21,7 @@ from fibril_simulation.components.api.episode_state import (
 )
 from fibril_simulation.components.api.impedance import Impedance, ImpedanceKernel, ImpedancePort, parse_impedance
 from fibril_simulation.engine.component_specs import ActuatorSpec, failing_as
+from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.faults import NO_FAULT, ActuatorFault, Faults
 from fibril_simulation.engine.impedance_commands import ImpedanceCommands
 from fibril_simulation.engine.targets import resolve_endpoints
@@ -28,6 +29,7 @@ from fibril_simulation.engine.timing import NEVER, Route, Task, due_ticks
 from fibril_simulation.engine.watchdog import Watchdogs, WatchdogTimer
 from fibril_simulation.engine.weakness import Weakness, can_be_weak
 from fibril_simulation.errors import InputError
+from fibril_simulation.trace.incidents import COMMAND_LATE, COMMAND_LOST
 
 
 class DriverGroup(Task):
@@ -87,7 +89,9 @@ class Actuation(Task):
 
     name = "the transport"
 
-    def __init__(self, actuators: Sequence[ActuatorSpec], state: EpisodeState, watchdogs: Watchdogs) -> None:
+    def __init__(
+        self, actuators: Sequence[ActuatorSpec], state: EpisodeState, watchdogs: Watchdogs, events: EngineEvents
+    ) -> None:
         self._state = state
         self.due = NEVER
         self.ids = tuple(actuator.id for actuator in actuators)
@@ -117,6 +121,8 @@ class Actuation(Task):
         self._routes: list[Route] = []
         self._watchdogs: dict[int, WatchdogTimer] = {}
         self._cut: set[int] = set()
+        self._emit_lost = [events.declare(COMMAND_LOST, f"actuator:{name}") for name in self.ids]
+        self._emit_late = [events.declare(COMMAND_LATE, f"actuator:{name}") for name in self.ids]
         self._in_flight: list[tuple[int, int, int, float | tuple[float, ...]]] = []
         """A heap of the arrival tick, the order of sending, the endpoint's index and the command."""
         self._send_order = itertools.count()
@@ -156,6 +162,7 @@ class Actuation(Task):
         while in_flight and in_flight[0][0] <= tick:
             _, _, index, command = heapq.heappop(in_flight)
             if index in self._cut:
+                self._emit_lost[index](id=self.ids[index], value=command, reason="cut")
                 continue
             group, slot = self._slots[index]
             if isinstance(command, tuple):
@@ -195,11 +202,16 @@ class Actuation(Task):
         self._send(index, numbers)
 
     def _send(self, index: int, command: float | tuple[float, ...]) -> None:
-        arrival = self._routes[index].arrival(self._state.tick_in_progress)
-        if arrival is not None and index not in self._cut:
-            heapq.heappush(self._in_flight, (arrival, next(self._send_order), index, command))
-            if arrival < self.due:
-                self.due = arrival
+        route, tick = self._routes[index], self._state.tick_in_progress
+        arrival = route.arrival(tick)
+        if arrival is None or index in self._cut:
+            self._emit_lost[index](id=self.ids[index], value=command, reason="cut" if index in self._cut else "loss")
+            return
+        if route.is_slowed:
+            self._emit_late[index](id=self.ids[index], value=command, delay=route.seconds(arrival - tick))
+        heapq.heappush(self._in_flight, (arrival, next(self._send_order), index, command))
+        if arrival < self.due:
+            self.due = arrival
 
     def _time_out(self, index: int) -> None:
         group, slot = self._slots[index]

@@ -10,9 +10,11 @@ from typing import Any
 
 from fibril_simulation.components.api.context import Context
 from fibril_simulation.components.api.episode_state import EpisodeState, InputPort
+from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.faults import NO_FAULT, ControllerFault, Faults
 from fibril_simulation.engine.timing import NEVER, Route, Task
 from fibril_simulation.manifest.sections import Transport
+from fibril_simulation.trace.incidents import COMMAND_LATE, COMMAND_LOST
 
 _RELIABLE_INPUTS = ("goal", "cancel")
 """An action's requests are sent again until they arrive, as a ROS service's are. So they can be late, but not lost."""
@@ -21,11 +23,22 @@ _RELIABLE_INPUTS = ("goal", "cancel")
 class ControllerTransport(Task):
     """Hands each input to its controller when it arrives. It must run before the controller's watchdog."""
 
-    def __init__(self, transport: Transport, context: Context, state: EpisodeState, input_ids: Sequence[str]) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        context: Context,
+        state: EpisodeState,
+        input_ids: Sequence[str],
+        events: EngineEvents,
+    ) -> None:
         self.name = f"the controller {context.id}"
         self.due = NEVER
         self._state = state
         self._route = Route(transport, context)
+        # The controller's parsed value cannot be recorded. The input that carried it is.
+        origin = f"controller:{context.id}"
+        self._emit_lost = partial(events.declare(COMMAND_LOST, origin), id=context.id, value=None)
+        self._emit_late = partial(events.declare(COMMAND_LATE, origin), id=context.id, value=None)
         self._is_cut = False
         self._in_flight: deque[tuple[int, bool, Callable[[], None]]] = deque()
         """The arrival tick, whether the input is reliable, and the function that commits it."""
@@ -49,13 +62,18 @@ class ControllerTransport(Task):
                 commit()
             elif is_reliable:
                 self._held_back.append(commit)
+            else:
+                self._emit_lost(reason="cut")
         self.due = in_flight[0][0] if in_flight else NEVER
 
     def _send(self, commit: Callable[[Any], None], is_reliable: bool, value: Any) -> None:
         tick = self._state.tick_in_progress
         arrival = self._route.arrival(tick, can_lose=not is_reliable)
         if arrival is None or (self._is_cut and not is_reliable):
+            self._emit_lost(reason="cut" if self._is_cut else "loss")
             return
+        if self._route.is_slowed:
+            self._emit_late(delay=self._route.seconds(arrival - tick))
         if arrival == tick and not (self._in_flight or self._is_cut):
             commit(value)
         else:

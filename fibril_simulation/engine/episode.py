@@ -17,6 +17,7 @@ from fibril_simulation.engine.delivery_limits import max_ages
 from fibril_simulation.engine.disturbances import add_disturbance_inputs
 from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.inputs import CheckedInput
+from fibril_simulation.engine.limit_watch import LimitWatch
 from fibril_simulation.engine.modelling import CompiledScene
 from fibril_simulation.engine.periodic_tasks import ControllerTask, DomainTask
 from fibril_simulation.engine.plant import NO_CONTACTS, Plant
@@ -64,7 +65,7 @@ class Episode:
 
         # Drivers may read Devices, and controllers claim endpoints, so the order of building matters.
         self._devices = self._build_devices(specs)
-        self.actuation = Actuation(specs.actuators, state, self.driver_watchdogs)
+        self.actuation = Actuation(specs.actuators, state, self.driver_watchdogs, self.engine_events)
         controllers = self._build_controllers(specs)
         self._domains = self._build_domains(specs)
         self._check_event_data(specs)
@@ -74,6 +75,10 @@ class Episode:
 
         self._before_physics = (*walkers, *self._tasks_before_physics(controllers))
         self._after_physics: tuple[Task, ...] = (*batched(self._devices, self.records), *self._domains)
+        self._limit_watch = LimitWatch(state, self.actuation, self.engine_events)
+        self._after_physics_watched = self._after_physics
+        if self._limit_watch.is_needed:
+            self._after_physics_watched = (self._limit_watch, *self._after_physics)
         self._contact_readers = [task for task in self._after_physics if task.needs_contacts]
         # Looking for ticks in which nothing is due only pays if there are some.
         always_busy = state.skidding or state.rollers or any(group.every_tick for group in self.actuation.groups)
@@ -127,7 +132,7 @@ class Episode:
             state.contacts = self._plant.contacts()
             self.actuation.measure()
             self._values = self._gatherer.values(state.contacts)
-            for task in self._after_physics:
+            for task in self._after_physics_watched:
                 task.run(state.tick)
         except Exception as error:
             raise self._failure(error, task.name if task else None) from error
@@ -146,6 +151,10 @@ class Episode:
         batching = self._can_batch_steps and steps > 1
         tick = state.tick
         last = tick + steps
+        if makes_frame or self.records.history is not None:
+            after = self._after_physics_watched
+            if self._limit_watch.last_tick != tick and self._limit_watch.is_needed:
+                self._limit_watch.catch_up(tick)
         task: Task | None = None  # The task that is running, to name in an error. None is MuJoCo.
         self._domain_events = ()
         try:
@@ -211,7 +220,7 @@ class Episode:
         tasks = []
         for spec in specs.devices:
             with spec.building():
-                tasks.append(DeviceTask(spec, self.state, self.records))
+                tasks.append(DeviceTask(spec, self.state, self.records, self.engine_events))
         return tasks
 
     def _build_controllers(self, specs: ComponentSpecs) -> list[ControllerTask]:
@@ -260,6 +269,8 @@ class Episode:
             domain.keep_unseen_events()
         self._domain_events = tuple(self.state.events)
         self.state.events.clear()
+        if self._domain_events and self.records.history is not None and not self.records.makes_frame:
+            self.records.history.add(self.state.tick, (), self._domain_events)
 
     def _failure(self, error: Exception, culprit: str | None) -> RunError:
         """The error that ends the run. `culprit` names what raised it, and None is the physics."""

@@ -15,16 +15,28 @@ from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.frame import GRIPPER_RESULT, TRAJECTORY_RESULT, TRAJECTORY_STARTED, Event
 from fibril_simulation.layout import EngineEventType
 from fibril_simulation.record import freeze
+from fibril_simulation.trace import incidents
 
 LOG = logging.getLogger("fibril_simulation.events")
 LOG.addHandler(logging.NullHandler())
 
-WATCHDOG = "watchdog"
 IGNORED_INPUT = "ignored_input"
 
 _MESSAGES: dict[str, tuple[tuple[str, ...], str | None]] = {
     IGNORED_INPUT: (("id",), "{id} is ignored, because {origin} is absent; spawn it first"),
-    WATCHDOG: (("id", "timeout"), "the watchdog of {origin} timed out, after {timeout:g} s without a command"),
+    incidents.WATCHDOG: (
+        ("id", "timeout"),
+        "the watchdog of {origin} timed out, after {timeout:g} s without a command",
+    ),
+    incidents.END_OF[incidents.WATCHDOG]: (("id",), None),
+    incidents.COMMAND_LOST: (("id", "value", "reason"), None),
+    incidents.COMMAND_LATE: (("id", "value", "delay"), None),
+    incidents.SAMPLE_LOST: (("id", "reason"), None),
+    incidents.SAMPLE_LATE: (("id", "delay"), None),
+    incidents.SATURATION: (("id", "limit"), None),
+    incidents.END_OF[incidents.SATURATION]: (("id", "until"), None),
+    incidents.JOINT_LIMIT: (("id", "limit"), None),
+    incidents.END_OF[incidents.JOINT_LIMIT]: (("id", "until"), None),
     TRAJECTORY_STARTED: (("id", "goal", "joints", "origins"), None),
     TRAJECTORY_RESULT: (("id", "goal", "status", "error_code", "message"), None),
     GRIPPER_RESULT: (("id", "goal", "status", "message", "position", "effort", "stalled", "reached_goal"), None),
@@ -51,6 +63,8 @@ class EngineEvents:
         def emit(**data: Any) -> None:
             if self._records.makes_frame:
                 self._records.engine_events.append(Event(event_type, origin, freeze(data)))
+            elif self._records.history is not None:
+                self._records.history.add(self._state.tick_in_progress, (), (Event(event_type, origin, freeze(data)),))
             if line is not None:
                 time = round(self._state.tick_in_progress * float(self._state.model.opt.timestep), 12)
                 log.write(time, line.format(origin=origin, **data))

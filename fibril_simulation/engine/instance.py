@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import RandomStreams
 from fibril_simulation.engine.episode import Episode
+from fibril_simulation.engine.history import History
 from fibril_simulation.engine.inputs import CheckedInput
 from fibril_simulation.engine.plan import Plan, close_services
 from fibril_simulation.errors import InputError, RunError
@@ -26,6 +27,8 @@ class SimulationInstance:
         self._streams = RandomStreams(plan.provenance.episode_seed)
         self._services: dict[str, Any] = {}
         self._failure: RunError | None = None
+        self.history: History | None = None
+        """If it is set, `advance` leaves in it what a lean trace stores of its ticks."""
         try:
             self._episode = self._new_episode(0)
             self._episode.begin()
@@ -79,7 +82,17 @@ class SimulationInstance:
         """Run `steps` ticks, with `inputs` in the first. The run is the same as with `step`, but no Frame is made."""
         if steps < 1:
             raise InputError(f"cannot advance by {steps} steps; give 1 or more")
-        self._run(steps, [self.plan.check(external) for external in inputs], makes_frame=False, detail=False)
+        checked = [self.plan.check(external) for external in inputs]
+        first = self._episode.state.tick + 1
+        if checked and self.history is not None:
+            self.history.add(first, tuple(map(ExternalInput._make, checked)))
+        try:
+            self._run(steps, checked, makes_frame=False, detail=False)
+        except RunError as error:
+            if error.tick is None:
+                error.tick = max(first, self.tick)
+                error.inputs = tuple(map(ExternalInput._make, checked)) if error.tick == first else ()
+            raise
 
     def close(self) -> None:
         """Release what components hold, such as a renderer."""
@@ -101,6 +114,7 @@ class SimulationInstance:
             episode = self._episode
             episode.records.makes_frame = makes_frame
             episode.records.detail = detail
+            episode.records.history = self.history
             if inputs:
                 episode.commit(inputs)
             if resets:

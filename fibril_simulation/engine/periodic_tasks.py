@@ -52,7 +52,7 @@ class ControllerTask(_PeriodicTask):
         earlier_inputs = len(state.inputs)
         self._kernel = spec.settings.build(context)
         own_inputs = list(state.inputs)[earlier_inputs:]
-        self.transport = ControllerTransport(spec.settings.transport, context, state, own_inputs)
+        self.transport = ControllerTransport(spec.settings.transport, context, state, own_inputs, events)
 
     def run(self, tick: int) -> None:
         self._reschedule(tick)

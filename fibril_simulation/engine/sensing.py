@@ -14,6 +14,7 @@ from fibril_simulation.components.api.episode_state import EpisodeState, InputPo
 from fibril_simulation.components.api.sensor_errors import Noise, SensorErrors
 from fibril_simulation.engine.acquisition import Acquisition, errors_by_field
 from fibril_simulation.engine.component_specs import ComponentSpec
+from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.faults import NO_FAULT, DeviceFault, Faults
 from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import NEVER, Route, Task, due_ticks
@@ -21,6 +22,7 @@ from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import Sample
 from fibril_simulation.layout import Source, ticks_of
 from fibril_simulation.record import freeze
+from fibril_simulation.trace.incidents import SAMPLE_LATE, SAMPLE_LOST
 
 MAX_BYTES_IN_FLIGHT = 512 * 2**20
 MAX_FAULT_DELAY_TICKS = 60_000
@@ -30,7 +32,9 @@ MAX_FAULT_DELAY_TICKS = 60_000
 class DeviceTask(Task):
     """Runs one Device. Each value is read (raw), given its errors (acquired), and then delivered."""
 
-    def __init__(self, spec: ComponentSpec[Device], state: EpisodeState, records: TickRecords) -> None:
+    def __init__(
+        self, spec: ComponentSpec[Device], state: EpisodeState, records: TickRecords, events: EngineEvents
+    ) -> None:
         settings, context = spec.settings, spec.context(PlantContext, state)
         self.name = f"the Device {spec.id}"
         self.kernel = kernel = settings.build(context)
@@ -51,6 +55,12 @@ class DeviceTask(Task):
         self.batch_key = _batch_key(kernel, self.source, errors) if self.is_direct else None
         """Equal for Devices that can be read as one array, and None for a Device that must be read alone."""
         self._id = spec.id
+        self._state = state
+        self._emit_lost = events.declare(SAMPLE_LOST, f"device:{spec.id}")
+        self._emit_late = events.declare(SAMPLE_LATE, f"device:{spec.id}")
+        # A sample is late if it comes when the next one should, or later than its delay and jitter allow.
+        margin = min(context.ticks(1 / context.rate), context.ticks(settings.jitter) + 1)
+        self._late_age = context.ticks(settings.delay) + max(margin, 1)
         self._records = records
         self._read = kernel.read
         self._begin_read = kernel.begin if isinstance(kernel, DeferredKernel) else None
@@ -74,14 +84,18 @@ class DeviceTask(Task):
                 self.deliver(tick, value)
                 self.due = self._next_read
                 return
-            if arrival is not None:
+            if arrival is None:
+                self.report_loss()
+            else:
                 in_flight.append((arrival, tick, value))
         self.due = min(self.release(tick), self._next_read)
 
     def send(self, tick: int, acquired: NDArray[Any]) -> None:
         """Put a value that a batch has acquired into the transport."""
         arrival = self._route.arrival(tick)
-        if arrival is not None:
+        if arrival is None:
+            self.report_loss()
+        else:
             self._in_flight.append((arrival, tick, acquired))
 
     def release(self, tick: int) -> int:
@@ -90,10 +104,15 @@ class DeviceTask(Task):
         while in_flight and in_flight[0][0] <= tick:
             _, acquired_tick, value = in_flight.popleft()
             self.deliver(acquired_tick, value)
+            if tick - acquired_tick >= self._late_age:
+                self._emit_late(id=self._id, delay=self._route.seconds(tick - acquired_tick))
         if in_flight:
             return in_flight[0][0]
         self.is_direct = self._route.is_perfect
         return NEVER
+
+    def report_loss(self) -> None:
+        self._emit_lost(id=self._id, reason="dropout" if self.acquisition.silent else "loss")
 
     def acquire(self, tick: int, raw: NDArray[Any]) -> NDArray[Any]:
         """Apply the Device's errors and fault to a raw value. A full Frame records both values."""
@@ -110,6 +129,8 @@ class DeviceTask(Task):
         self._mailbox.acquired_tick = acquired_tick
         if self._records.makes_frame:
             self._records.samples.append(Sample(self._id, "delivered", acquired_tick, data))
+        elif self._records.history is not None:
+            self._records.history.delivered.append((self._state.tick, data))
 
     def _parse_faults(self, value: Any) -> Faults[DeviceFault]:
         parsed = Faults.parse(DeviceFault, value)
@@ -163,6 +184,7 @@ class DeviceBatch(Task):
             else:
                 acquired = acquired_rows[index]
             if acquisition.silent:
+                device.report_loss()
                 continue
             if device.is_direct:
                 device.deliver(tick, acquired)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from fibril_simulation.engine.history import History
 from fibril_simulation.frame import DomainExecution, Event, Sample
 
 
@@ -14,6 +15,8 @@ class TickRecords:
     makes_frame: bool = True
     detail: bool = True
     """Whether the Frame is a full one."""
+    history: History | None = None
+    """Where a tick that makes no Frame leaves its events and delivered values, if anything wants them."""
     samples: list[Sample] = field(default_factory=list)
     domains: list[DomainExecution] = field(default_factory=list)
     engine_events: list[Event] = field(default_factory=list)

@@ -49,6 +49,8 @@ class Route:
         self._last_arrival = 0
         self._fault_delay = 0
         self._fault_loss = 0.0
+        self.is_slowed = False
+        """Whether a fault adds to the delay."""
 
     @property
     def is_perfect(self) -> bool:
@@ -60,6 +62,10 @@ class Route:
         slow, loss = faults.find("slow"), faults.find("loss")
         self._fault_delay = self._context.ticks(slow.delay or 0) if slow else 0
         self._fault_loss = (loss.chance or 0.0) if loss else 0.0
+        self.is_slowed = self._fault_delay > 0
+
+    def seconds(self, ticks: int) -> float:
+        return round(ticks * self._context.timestep, 12)
 
     def arrival(self, tick: int, can_lose: bool = True) -> int | None:
         """The tick in which a value sent in `tick` arrives, or None if it is lost."""

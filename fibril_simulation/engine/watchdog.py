@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from fibril_simulation.components.api.context import Context
-from fibril_simulation.engine.events import WATCHDOG, EngineEvents
+from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.timing import NEVER, Task
+from fibril_simulation.trace.incidents import END_OF, WATCHDOG
 
 
 class Watchdogs(Task):
@@ -22,9 +23,12 @@ class Watchdogs(Task):
         """The IDs of the components whose watchdog has acted since their last command."""
         self._kind = kind
         self._events = events
+        self._emit_end: dict[str, Callable[..., None]] = {}
 
     def add(self, context: Context, timeout: float, on_timeout: Callable[[], None]) -> WatchdogTimer:
-        emit = self._events.declare(WATCHDOG, f"{self._kind}:{context.id}")
+        origin = f"{self._kind}:{context.id}"
+        emit = self._events.declare(WATCHDOG, origin)
+        self._emit_end[context.id] = self._events.declare(END_OF[WATCHDOG], origin)
 
         def act() -> None:
             self.timed_out.add(context.id)
@@ -34,6 +38,11 @@ class Watchdogs(Task):
         timer = WatchdogTimer(self, context, timeout, act)
         self.timers.append(timer)
         return timer
+
+    def release(self, component_id: str) -> None:
+        """A command has come to a component whose watchdog had acted."""
+        self.timed_out.remove(component_id)
+        self._emit_end[component_id](id=component_id)
 
     def run(self, tick: int) -> None:
         for timer in self.timers:
@@ -61,5 +70,5 @@ class WatchdogTimer:
         self.expiry = context.tick + ticks
         if self.expiry < stage.due:
             stage.due = self.expiry
-        if stage.timed_out:
-            stage.timed_out.discard(context.id)
+        if context.id in stage.timed_out:
+            stage.release(context.id)

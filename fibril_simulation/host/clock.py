@@ -51,5 +51,11 @@ class WallClock:
         self._last_stamp = max(self._monotonic_zero_ns + int(deadline * 1e9), self._last_stamp + 1)
         self._stamps[tick % len(self._stamps)] = self._last_stamp
 
+    def extend_back(self, tick: int, timestep: float) -> None:
+        """Stamp the ticks before `tick`, the first that was recorded, as if they had run in real time."""
+        stamp = self.stamp(tick)
+        for back in range(1, min(tick + 1, len(self._stamps))):
+            self._stamps[(tick - back) % len(self._stamps)] = stamp - round(back * timestep * 1e9)
+
     def stamp(self, tick: int) -> int:
         return self._stamps[tick % len(self._stamps)]

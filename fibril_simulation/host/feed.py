@@ -1,4 +1,4 @@
-"""The two ways in which Frames get from the Host's worker to another thread: a bounded queue, or the newest only."""
+"""How Frames get from the Host's worker to another thread: a bounded queue, or the newest only."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from fibril_simulation.engine.timing import NEVER
 from fibril_simulation.frame import Frame
+from fibril_simulation.trace.spans import StoredTicks
 
-_POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05
 
 
 class Feed:
@@ -18,6 +20,9 @@ class Feed:
 
     Iterating gives each Frame until the run ends or the Feed is closed.
     """
+
+    detail_from = NEVER
+    """It also wants a full Frame in each tick from this one on."""
 
     def __init__(
         self, capacity: int, *, lossless: bool, batch: int, detail_every: int, idle_every: Sequence[int]
@@ -48,7 +53,7 @@ class Feed:
         """Closed, with no Frame left to take."""
         return self.closed and not self._frames
 
-    def take(self, timeout: float = _POLL_SECONDS) -> Iterator[Frame]:
+    def take(self, timeout: float = POLL_SECONDS) -> Iterator[Frame]:
         """The Frames that are waiting, after waiting up to `timeout` seconds for a batch. There may be none."""
         frames = self._frames
         if not self.closed and len(frames) < self._batch:
@@ -87,7 +92,7 @@ class Feed:
     def _wait_for_room(self) -> None:
         self.stalls += 1
         while len(self._frames) == self._capacity and not self.closed:
-            self._has_room.wait(_POLL_SECONDS)
+            self._has_room.wait(POLL_SECONDS)
             self._has_room.clear()
 
     def _wake_reader(self) -> None:
@@ -96,11 +101,29 @@ class Feed:
                 self._wake_up.release()
 
 
+class LeanFeed(Feed):
+    """A lossless Feed of what a lean trace needs: the Frames that it stores, and the light ones that are not idle."""
+
+    def __init__(self, capacity: int, timestep: float) -> None:
+        super().__init__(capacity, lossless=True, batch=max(1, capacity // 2), detail_every=0, idle_every=())
+        self._stored_ticks = StoredTicks(timestep)
+        self.detail_from = 0
+
+    def put(self, frame: Frame, even_if_idle: bool = False) -> None:
+        is_stored = frame.tick >= self.detail_from and self._stored_ticks.takes(frame)
+        super().put(frame, even_if_idle or is_stored or bool(frame.inputs))
+        if is_stored:
+            self.detail_from = self._stored_ticks.due
+            self._wake_reader()
+
+
 class NewestFeed:
     """The newest state of a run, for a display. It has no queue, so it never holds the run up.
 
     Any thread may read its attributes. Each is replaced whole and never changed in place.
     """
+
+    detail_from = NEVER
 
     def __init__(self, detail_every: int = 1) -> None:
         self.detail_every = detail_every

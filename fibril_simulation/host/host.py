@@ -17,7 +17,7 @@ from fibril_simulation.engine.timing import NEVER
 from fibril_simulation.errors import FibrilError, InputError, RunError
 from fibril_simulation.frame import RESET, ExternalInput, Frame
 from fibril_simulation.host.clock import SimulatedClock, WallClock
-from fibril_simulation.host.feed import Feed, NewestFeed
+from fibril_simulation.host.feed import Feed, LeanFeed, NewestFeed
 from fibril_simulation.host.inbox import Inbox
 from fibril_simulation.host.pacing import Pacer, tune_thread
 from fibril_simulation.host.schedule import Schedule, Timed
@@ -92,6 +92,7 @@ class SimulationHost:
         self._feeds: tuple[Feed | NewestFeed, ...] = ()
         self._requests: deque[_Request] = deque()
         self._tick = 0
+        self._taken_over: tuple[SimulationInstance, Frame] | None = None
         self._timed_out: tuple[str, ...] = ()
         self._paused = paused
         self._waiting_for_peer = bool(self._inbox.period)
@@ -124,11 +125,28 @@ class SimulationHost:
         self._add_feed(feed)
         return feed
 
+    def subscribe_lean(self) -> Feed:
+        """A lossless queue of the Frames that a `LeanTraceWriter` needs."""
+        feed = LeanFeed(max(2, ticks_of(QUEUE_SECONDS, self.plan.timestep)), self.plan.timestep)
+        self._add_feed(feed)
+        return feed
+
     def subscribe_newest(self, *, detail_every: int = 1) -> NewestFeed:
         """A feed that holds only the newest full Frame. One is made at least every `detail_every` ticks."""
         feed = NewestFeed(detail_every)
         self._add_feed(feed)
         return feed
+
+    def take_over(self, instance: SimulationInstance, frame: Frame, rewinds: Iterable[Timed] = ()) -> None:
+        """Before `start`: carry on with an Instance whose last Frame was `frame`, which must be a full one.
+
+        The Host sends that Frame first, and closes the Instance at the end. `rewinds` had set `/clock` back.
+        """
+        self._taken_over = instance, frame
+        self._tick = frame.tick
+        if isinstance(self._clock, SimulatedClock):
+            for tick, external in rewinds:
+                self._clock.follow(tick, [external])
 
     def start(self) -> None:
         """Return once the Instance is built, or raise why it could not be."""
@@ -251,8 +269,9 @@ class SimulationHost:
     def _work(self) -> None:
         try:
             tune_thread()
-            with SimulationInstance(self.plan) as instance:
-                self._run(instance)
+            instance, frame = self._taken_over or (SimulationInstance(self.plan), None)
+            with instance:
+                self._run(instance, frame or instance.first_frame)
         except FibrilError as error:
             self.error = error
         except BaseException as error:
@@ -266,16 +285,16 @@ class SimulationHost:
                     self._requests.popleft().done.set_exception(self._ended_error())
             self._ready.set()
 
-    def _run(self, instance: SimulationInstance) -> None:
-        frame = instance.first_frame
+    def _run(self, instance: SimulationInstance, frame: Frame) -> None:
+        """A run ends on a full Frame, by which a lean trace can check its last ticks."""
         if not self._waiting_for_peer:
             self._send_first(frame)
         self._ready.set()
-        while frame.tick < self._last_tick and not self._stopping:
+        while frame.tick < self._last_tick and not (self._stopping and len(frame.values)):
             request = None
             if self._requests or self._paused or self._waiting_for_peer:
                 request = self._next_request(frame)
-            if self._stopping:
+            if self._stopping and len(frame.values):
                 return
             if not self._first_frame_sent:
                 self._send_first(frame)
@@ -322,15 +341,17 @@ class SimulationHost:
             inputs = self._schedule.take(tick) + inputs
         if request is not None:
             inputs += request.inputs
-        detail = request is not None
+        is_asked_for = request is not None or self._stopping or tick >= self._last_tick
+        detail = is_asked_for
         for feed in self._feeds:
-            if feed.detail_every and tick % feed.detail_every == 0 and not feed.closed:
+            is_due = tick >= feed.detail_from or (feed.detail_every and tick % feed.detail_every == 0)
+            if is_due and not feed.closed:
                 detail = True
         frame = instance.step(inputs + lockstep_commands, detail=detail)
         self._timed_out = instance.timed_out
         if inbox.period and tick % inbox.period == 0:
             inbox.open_turn()
-        self._send(frame, even_if_idle=request is not None)
+        self._send(frame, even_if_idle=is_asked_for)
         return frame
 
     def _is_needed(self) -> bool:
@@ -340,6 +361,10 @@ class SimulationHost:
     def _send_first(self, frame: Frame) -> None:
         self._first_frame_sent = True
         self._pacer.restart()
+        if frame.tick and isinstance(self._clock, WallClock):
+            # The samples that are on their way were acquired before this tick.
+            self._clock.record(frame.tick, self._pacer.deadline)
+            self._clock.extend_back(frame.tick, self.plan.timestep)
         self._send(frame, even_if_idle=True)
 
     def _send(self, frame: Frame, *, even_if_idle: bool) -> None:

@@ -88,6 +88,8 @@ class TracePolicy(Settings):
     """Record every run. By default, runs are recorded if there is a `path`."""
     path: str | None = None
     """By default, a dated file in the working folder."""
+    detail: Literal["full", "lean"] = "full"
+    """A lean trace stores five Frames a second, and those between are simulated again when they are needed."""
 
 
 class Lockstep(Settings):

@@ -30,7 +30,7 @@ def as_note(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 class Expectations:
-    """The checks of one run. Give it every Frame, full and in order, then ask for the `outcomes`.
+    """The checks of one run. Give it the full Frames from `next_needed_tick` on, then ask for the `outcomes`.
 
     `steps` is the planned length of the run, if it has one. `own_inputs` is false if the run does not use the
     Scenario's inputs, as in a replay. A check that could never fail raises InputError.
@@ -48,6 +48,11 @@ class Expectations:
             with scenario.places.blaming(f"expect.{index}"):
                 self._checks.append(check_of(entry, subjects))
         self._deliveries = list(subjects.deliveries.values())
+        # These depend on the ticks before a check's window.
+        engine_events = (
+            [each for each in scenario.settings.expect if each.event in layout.engine_events] if scenario else []
+        )
+        self._follows_whole_run = bool(self._deliveries or engine_events)
         # A Frame is shown only to the checks whose window is open, so many short ones cost little.
         self._waiting = deque(sorted(self._checks, key=lambda check: check.first))
         self._open: list[Check] = []
@@ -80,6 +85,17 @@ class Expectations:
         if self._open or self._waiting or not self._checks:
             return None
         return True
+
+    @property
+    def next_needed_tick(self) -> int:
+        """The Frames before this tick need not be made."""
+        if self._open or (self._waiting and self._follows_whole_run):
+            return self._last_tick + 1
+        return self._waiting[0].first if self._waiting else NEVER
+
+    def skip_to(self, tick: int) -> None:
+        """The run has come to this tick, with no Frame that was needed."""
+        self._last_tick = tick
 
     def observe(self, frame: Frame) -> None:
         self._last_tick = tick = frame.tick

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
-from contextlib import closing
 
 from fibril_simulation.errors import RunError
-from fibril_simulation.frame import Frame
 from fibril_simulation.run.result import RunResult, finish_trace
-from fibril_simulation.run.running import frames, scheduled_instance
+from fibril_simulation.run.running import scheduled_instance
 from fibril_simulation.run.setup import RunSetup
+from fibril_simulation.run.stepping import Observer, Stepper
 from fibril_simulation.run.stopping import StopRequest
 from fibril_simulation.trace.writer import TraceWriteError, TraceWriter
-
-Observer = Callable[[Frame], object]
-
-_TICKS_BETWEEN_REPORTS = 200
 
 
 def run_headless(
@@ -29,24 +25,33 @@ def run_headless(
 ) -> RunResult:
     """Run to the end, or until the run fails or `stop` is set. A RunError is returned in the result, not raised.
 
-    The `observers` get every Frame from the tick `observe_from` on, and may get earlier ones. Frames that nothing
-    needs are not made.
+    The `observers` get every Frame from the tick `observe_from` on. Frames that nothing needs are not made.
     """
-    observers = list(observers)
-    if setup.expectations:
-        observers.append(setup.expectations.observe)
-    if setup.expectations or setup.trace:
-        observe_from = 0
     stop = stop or StopRequest()
-    if setup.trace is None:
-        failure = _try_run(setup, observers, observe_from, stop, progress)
-        return RunResult(setup.outcomes(), failure)
 
-    writer = TraceWriter(setup.trace, setup.plan.trace_header())
+    def try_run(writer: TraceWriter | None) -> RunError | None:
+        """Returns why the run ended early."""
+        plan, steps = setup.plan, setup.steps
+        assert steps is not None
+        inputs = itertools.chain(setup.resume.inputs, setup.inputs) if setup.resume else setup.inputs
+        try:
+            with scheduled_instance(plan, inputs, setup.policy, stop) as (instance, schedule):
+                stepper = Stepper(
+                    setup, instance, schedule, writer, observers=observers, observe_from=observe_from, warn=warn
+                )
+                stepper.run_to(steps, stop, progress)
+        except RunError as error:
+            return error
+        if instance.tick < steps and stop.is_set():
+            return RunError(f"{stop.reason} at tick {instance.tick} ({plan.layout.time_of(instance.tick)} s)")
+        return None
+
+    writer = setup.open_trace(warn)
+    if writer is None:
+        failure = try_run(None)
+        return RunResult(setup.outcomes(), failure)
     try:
-        for warning in writer.warnings:
-            warn(warning)
-        failure = _try_run(setup, [writer.write, *observers], observe_from, stop, progress)
+        failure = try_run(writer)
         outcomes = setup.outcomes()
         trace_error = failure if isinstance(failure, TraceWriteError) else None
         try:
@@ -57,39 +62,3 @@ def run_headless(
         # The trace is still open only after an unexpected exception.
         writer.close(complete=False)
     return RunResult(outcomes, failure, trace_error, writer.frames)
-
-
-def _try_run(
-    setup: RunSetup,
-    observers: Sequence[Observer],
-    first_tick: int,
-    stop: StopRequest,
-    progress: Callable[[int], object],
-) -> RunError | None:
-    """Returns why the run ended early."""
-    plan, steps = setup.plan, setup.steps
-    assert steps is not None
-
-    def report(tick: int) -> None:
-        if stop.is_set():
-            raise RunError(f"{stop.reason} at tick {tick} ({plan.layout.time_of(tick)} s)")
-        progress(tick)
-
-    try:
-        if observers:
-            with closing(frames(plan, setup.inputs, steps, first_tick, setup.policy, stop)) as made:
-                for frame in made:
-                    for observe in observers:
-                        observe(frame)
-                    if setup.ends_at_verdict and setup.expectations.verdict is not None:
-                        break
-                    if stop.reason or frame.tick % _TICKS_BETWEEN_REPORTS == 0:
-                        report(frame.tick)
-        else:
-            with scheduled_instance(plan, setup.inputs, setup.policy, stop) as (instance, schedule):
-                while instance.tick < steps:
-                    schedule.advance(instance, min(steps, instance.tick + _TICKS_BETWEEN_REPORTS))
-                    report(instance.tick)
-    except RunError as error:
-        return error
-    return None

@@ -5,14 +5,15 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from fibril_simulation.errors import RunError
+from fibril_simulation.host.feed import POLL_SECONDS
 from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.run.expectations import Outcome
 from fibril_simulation.run.result import finish_trace
-from fibril_simulation.trace.writer import TraceWriter
+from fibril_simulation.trace.lean_writer import LeanTraceWriter
+from fibril_simulation.trace.writer import FLUSH_SECONDS, TraceWriter
 
 _FRAMES_PER_WAKE_UP = 20
 _MAX_NS_BETWEEN_MARKS = 250_000_000
@@ -25,16 +26,19 @@ class _Mark(NamedTuple):
 
 
 class Recorder:
-    """Writes every Frame of a Host to a trace. Make it before the Host starts, and `finish` it after the Host stops.
+    """Gives a Host's Frames to a trace's writer. Make it before the Host starts, and `finish` it after the Host stops.
 
     A write error ends the trace, not the run: it is kept in `error` and given to `on_error`.
     """
 
     def __init__(
-        self, host: SimulationHost, path: str | Path, *, on_error: Callable[[RunError], object] = lambda _error: None
+        self, host: SimulationHost, writer: TraceWriter, *, on_error: Callable[[RunError], object] = lambda _error: None
     ) -> None:
-        self.writer = TraceWriter(path, host.plan.trace_header())
-        self.feed = host.subscribe(lossless=True, batch=_FRAMES_PER_WAKE_UP)
+        self.writer = writer
+        if isinstance(writer, LeanTraceWriter):
+            self.feed = host.subscribe_lean()
+        else:
+            self.feed = host.subscribe(lossless=True, batch=_FRAMES_PER_WAKE_UP)
         self.error: RunError | None = None
         self._host = host
         self._on_error = on_error
@@ -62,12 +66,16 @@ class Recorder:
 
     def _work(self) -> None:
         writer = self.writer
+        wait_seconds = FLUSH_SECONDS if isinstance(writer, LeanTraceWriter) else POLL_SECONDS
         try:
             while not self.feed.exhausted:
                 frames_before = writer.frames
-                for frame in self.feed.take():
+                for frame in self.feed.take(wait_seconds):
+                    # A lean trace is not given every Frame, and still has every stamp.
+                    first = self._previous.tick + 1 if self._previous.tick >= 0 else frame.tick
+                    for tick in range(first, frame.tick + 1):
+                        self._follow_stamps(tick, self._host.stamp(tick))
                     writer.write(frame)
-                    self._follow_stamps(frame.tick, self._host.stamp(frame.tick))
                 self._write_notes()
                 if writer.frames == frames_before:
                     writer.flush()  # The run is paused, so no later Frame will push these out.
@@ -87,7 +95,7 @@ class Recorder:
         if abs(ns_per_tick - self._ns_per_tick) > _PACE_CHANGE_NS:
             self._write_mark(self._previous)
             self._write_mark(current)
-        elif tick == 0 or stamp_ns - self._last_written.stamp_ns > _MAX_NS_BETWEEN_MARKS:
+        elif self._last_written.tick < 0 or stamp_ns - self._last_written.stamp_ns > _MAX_NS_BETWEEN_MARKS:
             self._write_mark(current)
         self._previous = current
         self._ns_per_tick = ns_per_tick

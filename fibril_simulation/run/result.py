@@ -31,6 +31,8 @@ class RunResult:
 
 def finish_trace(writer: TraceWriter, outcomes: Sequence[Outcome], failure: BaseException | None) -> None:
     """Record the outcomes and the failure, and close the trace."""
+    writer.finish_frames()
+    writer.flush()
     if outcomes:
         writer.note(NOTE, as_note(outcomes))
     if failure is not None:

@@ -138,7 +138,3 @@ def _checked_layout(document: Mapping[str, Any]) -> Layout:
         if name != source.id or not numeric or source.size * source.dtype.itemsize > MAX_RECORD_BYTES:
             raise ValueError(f"{source.id} has impossible fields")
     return layout
-
-
-def header_warnings(header: TraceHeader) -> list[str]:
-    return []

@@ -61,6 +61,7 @@ class PacedViewer(_Viewer):
     def __init__(self, plan: Plan, port: int) -> None:
         super().__init__(plan, port, NewestFeed())
         self._pacer = Pacer(plan.timestep, 1)
+        self._has_shown = False
 
     def wait_for_browser(self, seconds: float = 10) -> None:
         """Call this first. A short run would otherwise be over before its page had loaded."""
@@ -70,6 +71,7 @@ class PacedViewer(_Viewer):
 
     def show(self, frame: Frame) -> None:
         self._newest.put(frame)
-        if frame.tick == 0:
+        if not self._has_shown:
+            self._has_shown = True
             self._pacer.restart()
         self._pacer.wait(lambda: False)

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from runs import assert_replays, example
 
-from fibril_simulation import ExternalInput, InputError, RunError, SimulationHost, Trace
+from fibril_simulation import ExternalInput, InputError, RunError, SimulationHost, Trace, TraceWriter
 from fibril_simulation.run.recorder import Recorder
 
 
@@ -41,7 +41,7 @@ def test_a_lossless_reader_holds_the_run_a_fifth_of_a_second_ahead():
 
 def test_a_thousand_resets_from_several_threads_replay(tmp_path):
     host = SimulationHost(example("chain"), real_time_factor=0)
-    recorder = Recorder(host, tmp_path / "run.mcap")
+    recorder = Recorder(host, TraceWriter(tmp_path / "run.mcap", host.plan.trace_header()))
     with host, ThreadPoolExecutor(4) as threads:
         ticks = list(threads.map(lambda _: host.reset().tick, range(1000)))
     recorder.finish()

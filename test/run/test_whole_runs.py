@@ -6,7 +6,15 @@ import os
 import pytest
 from runs import cli, plan_of, write_manifest
 
-from fibril_simulation import ExternalInput, RunError, SimulationHost, SimulationInstance, Trace, TraceWriter, replay
+from fibril_simulation import (
+    ExternalInput,
+    RunError,
+    SimulationHost,
+    SimulationInstance,
+    Trace,
+    TraceWriter,
+    replay,
+)
 from fibril_simulation.checks import stiffness
 from fibril_simulation.run.recorder import Recorder
 from fibril_simulation.trace import header
@@ -44,7 +52,7 @@ def test_the_input_that_makes_the_physics_diverge_is_recorded_and_does_it_again(
 def test_a_host_and_a_program_of_ones_own_record_that_input_too(tmp_path):
     plan = plan_of(tmp_path, SLIDER, actuators=MOTOR)
     host = SimulationHost(plan, inputs=[(1, FATAL)], real_time_factor=0)
-    recorder = Recorder(host, "live.mcap")
+    recorder = Recorder(host, TraceWriter("live.mcap", host.plan.trace_header()))
     with host:
         assert host.wait(60)
     recorder.finish()

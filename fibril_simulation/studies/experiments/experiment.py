@@ -122,6 +122,8 @@ def load_experiment(
     With `only_scenario` there is one row, which runs that Scenario as it is: nothing is swept, drawn or measured.
     """
     settings, file = read_study(path, "test" if is_test else "experiment", ExperimentSettings, overrides)
+    if settings.trace_detail is not None:
+        file = replace(file, parameters=ParameterSet.of({"trace.detail": settings.trace_detail}) | file.parameters)
     if only_scenario is None:
         scenario = load_scenario(file.beside(settings.scenario)) if settings.scenario else None
     else:
@@ -220,7 +222,7 @@ def _check(experiment: Experiment, base: Plan) -> tuple[str, ...]:
 
 def _fingerprint(experiment: Experiment, settings: ExperimentSettings, plan: Plan) -> str:
     # Leave out whatever a later release adds or renames, or it could not resume a study that this one began.
-    file_keys = {"manifest", "scenario", "inputs_from", "parameter_set", "manifest_profile"}
+    file_keys = {"manifest", "scenario", "inputs_from", "parameter_set", "manifest_profile", "trace_detail"}
     scenario, recorded, provenance = experiment.scenario, experiment.recorded, plan.provenance
     whole = {
         "plan": [provenance.model_hash, provenance.manifest_hash, provenance.parameter_set_hash],

@@ -19,6 +19,7 @@ from fibril_simulation.studies.experiments.disturbances import RandomSettings
 from fibril_simulation.studies.experiments.metrics import Metric
 from fibril_simulation.studies.stack.process import StackSettings
 from fibril_simulation.studies.subject import StudySettings
+from fibril_simulation.trace.schema import Detail
 
 MAX_RUNS = 100_000
 Count = Annotated[int, Field(ge=1, le=MAX_RUNS)]
@@ -70,6 +71,8 @@ class ExperimentSettings(StudySettings):
     scenario: str | None = None
     inputs_from: str | None = None
     """A trace, whose inputs take the place of the Scenario's, and whose Manifest and seed are the defaults."""
+    trace_detail: Detail | None = None
+    """Of the traces that are kept; by default the Manifest's `trace.detail`."""
     duration: NonNegative | None = None
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1)] | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)

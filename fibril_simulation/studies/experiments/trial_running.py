@@ -16,6 +16,7 @@ from typing import Literal
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import DivergedError, FibrilError, InputError, RunError
 from fibril_simulation.frame import ExternalInput, Frame
+from fibril_simulation.run.expanding import Trace
 from fibril_simulation.run.headless import run_headless
 from fibril_simulation.run.policy.calling import Policy, PolicyError
 from fibril_simulation.run.result import RunResult
@@ -25,8 +26,6 @@ from fibril_simulation.studies.experiments.trial import RowResult, Trial
 from fibril_simulation.studies.stack.process import KEPT_LOG_BYTES, end_of
 from fibril_simulation.studies.stack.running import StackRun, run_with_stack
 from fibril_simulation.studies.workers import Job, WorkerDiedError
-from fibril_simulation.trace.header import header_warnings
-from fibril_simulation.trace.reader import Trace
 
 _ANSWERS = "answers.pickle"
 _LAST_WORDS = "last-words.txt"
@@ -86,8 +85,7 @@ def run_task(experiment: Experiment, task: Task) -> RowResult:
             which = f"row {task.trial}" if isinstance(task.trial, int) else "a run"
             remedy = "make room in the temporary folder or set TMPDIR, and give the same command again"
             raise RunError(f"the trace of {which} could not be written ({error}); {remedy}") from error
-        reason = "; ".join(part for part in (result.reason, *header_warnings(plan.trace_header())) if part)
-        result = replace(result, trace=trace, reason=reason, log=runner.log())
+        result = replace(result, trace=trace, log=runner.log())
     return replace(result, seconds=time.monotonic() - started)
 
 
