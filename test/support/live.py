@@ -96,7 +96,7 @@ class Live:
             self.until(self._clients[name].service_is_ready)
         return self._clients[name]
 
-    def call(self, name, type="std_srvs/srv/Trigger", **fields):
+    def call(self, name, /, type="std_srvs/srv/Trigger", **fields):
         future = self.client(name, type).call_async(interface(type).Request(**fields))
         self.until(future.done)
         return future.result()

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import LinearNDInterpolator
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, QhullError
@@ -141,6 +140,8 @@ def _terrain(vertices: Array, faces: Indices) -> Terrain | None:
         heights = np.empty((len(ys), len(xs)))
         heights[rows, columns] = points[:, 2]
         return Terrain(heights, low[:2], high[:2])
+    from scipy.interpolate import LinearNDInterpolator  # slow to import, and seldom needed
+
     spacing = math.sqrt(np.median(areas[is_top, 2])) / 2
     counts = [min(math.ceil((high - low)[axis] / spacing) + 1, _TERRAIN_SIDE) for axis in (0, 1)]
     grid = np.meshgrid(*(np.linspace(low[axis] + 1e-6, high[axis] - 1e-6, counts[axis]) for axis in (0, 1)))
