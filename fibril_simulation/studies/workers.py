@@ -10,6 +10,7 @@ import pickle
 import signal
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -17,7 +18,8 @@ from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 from fibril_simulation.errors import FibrilError, InputError, RunError, import_extra
 
@@ -94,15 +96,29 @@ class Isolated:
     result, as when a trace exhausts the memory.
     """
 
-    def __init__(self, job: Job, timeout: float | None = None, supervisor: Supervisor = operator.call) -> None:
+    _in_this_process: ClassVar[WeakSet[Isolated]] = WeakSet()
+
+    def __init__(
+        self, job: Job, timeout: float | None = None, supervisor: Supervisor = operator.call, name: str = ""
+    ) -> None:
+        self.name = name or uuid.uuid4().hex
+        """Its pickled copies have the same one."""
+        self._in_this_process.add(self)
         self._job, self._timeout, self._supervisor = job, timeout, supervisor
         self._lock = threading.Lock()
         self._closed = False
         self._workers: list[_Worker] = []
         self._idle: list[_Worker] = []
 
-    def __reduce__(self) -> tuple[type[Isolated], tuple[Job, float | None, Supervisor]]:
-        return Isolated, (self._job, self._timeout, self._supervisor)
+    def __reduce__(self) -> tuple[type[Isolated], tuple[Any, ...]]:
+        return Isolated, (self._job, self._timeout, self._supervisor, self.name)
+
+    @classmethod
+    def close_copies(cls, name: str) -> None:
+        """Close those in this process that have this name."""
+        for each in list(cls._in_this_process):
+            if each.name == name:
+                each.close()
 
     def __call__(self, task: Any) -> Any:
         with self._lock:
@@ -255,4 +271,10 @@ def dask_workers(job: Job, address: str) -> Iterator[Workers]:
             ours.theirs.add_done_callback(pass_on)  # type: ignore[attr-defined]
             return ours
 
-        yield Workers(submit, lambda: max(2 * sum(client.nthreads().values()), 1))
+        try:
+            yield Workers(submit, lambda: max(2 * sum(client.nthreads().values()), 1))
+        finally:
+            if isinstance(job, Isolated):
+                # Dask cannot cancel a task that has begun.
+                with suppress(Exception):
+                    client.run(Isolated.close_copies, job.name, on_error="ignore")

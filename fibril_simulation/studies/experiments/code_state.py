@@ -1,7 +1,7 @@
 """Telling whether the user's code has changed since a study began, so that no stale result is reused.
 
 Nobody can know which files a command will read. So this errs towards "changed": it looks at every file beside the
-study, and at the programs and settings in each place from which Python or ROS loads code.
+study, and at every file in each place from which Python or ROS loads code.
 """
 
 from __future__ import annotations
@@ -18,14 +18,16 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from fibril_simulation.provenance import digest
 from fibril_simulation.run.policy.calling import Policy
 from fibril_simulation.studies.stack.process import Stack
 
 MAX_FILES = 200_000
 _MAX_HASHED_FILES = 5000
 _MAX_HASHED_BYTES = 2**20
-_OUTPUT_SUFFIXES = (".log", ".mcap", ".pyc", ".partial", "junit.xml")
-_OUTPUT_FOLDERS = ("__pycache__", "log", "include", "node_modules")
+_SKIPPED_SUFFIXES = (".log", ".mcap", ".pyc", ".h", ".hpp", "junit.xml")
+_SKIPPED_FOLDERS = ("__pycache__", "log", "node_modules")
+_RESULTS = ("journal.jsonl", "resume.json", "results.csv", "summary.json", "summary.png", "traces", "logs", "reports")
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".launch", ".xml", ".yaml", ".yml")
 _SEARCH_PATHS = ("PYTHONPATH", "AMENT_PREFIX_PATH", "COLCON_PREFIX_PATH")
 _TOO_MANY = f"one of over {MAX_FILES:,} files"
@@ -43,14 +45,14 @@ def code_state(study_folder: Path, policy: Policy | None, stack: Stack | None) -
         roots += _policy_roots(policy)
     if stack is not None:
         roots += _command_roots(stack)
-    # Installing or upgrading a package changes the folder that holds it.
     state = {folder: _signature(Path(folder), hashed=False) for folder in _site_folders()}
     visited: set[str] = set()
     for root in roots:
         for path in _files_in(root.absolute(), visited):
             if len(state) >= MAX_FILES:
                 return {_TOO_MANY: "unknown"}
-            state[str(path)] = _signature(path, hashed=root == study_folder and len(state) < _MAX_HASHED_FILES)
+            if str(path) not in state:
+                state[str(path)] = _signature(path, hashed=root == study_folder and len(state) < _MAX_HASHED_FILES)
     return state
 
 
@@ -65,6 +67,9 @@ def changed_file(state: CodeState) -> str | None:
 def _signature(path: Path, *, hashed: bool) -> str:
     try:
         status = path.stat()
+        if path.is_dir():
+            installed = {each.name: each.stat().st_mtime_ns for each in sorted(path.glob("*-info"))}
+            return f"packages {digest(installed)}"
         if hashed and status.st_size <= _MAX_HASHED_BYTES:
             return f"sha256 {hashlib.sha256(path.read_bytes()).hexdigest()}"
     except OSError:
@@ -87,7 +92,7 @@ def _import_roots() -> list[Path]:
 
 def _policy_roots(policy: Policy) -> list[Path]:
     if policy.code.files:
-        return [policy.code.folder]
+        return [policy.code.folder, *(policy.code.folder / name for name in policy.code.files)]
     with suppress(ImportError, ValueError):
         if spec := find_spec(policy.code.module.partition(".")[0]):
             return [Path(each) for each in spec.submodule_search_locations or [spec.origin or ""] if each]
@@ -114,14 +119,15 @@ def _files_in(root: Path, visited: set[str]) -> Iterator[Path]:
         yield root
     for folder, folders, names in os.walk(root, followlinks=True):
         real_folder = os.path.realpath(folder)
-        if real_folder in visited or "journal.jsonl" in names or "pyvenv.cfg" in names:
+        if real_folder in visited or ("pyvenv.cfg" in names and folder != str(root)):
             folders.clear()
             continue
         visited.add(real_folder)
-        folders[:] = [each for each in folders if not each.startswith(".") and each not in _OUTPUT_FOLDERS]
+        skipped = (*_SKIPPED_FOLDERS, *_RESULTS) if "journal.jsonl" in names else _SKIPPED_FOLDERS
+        folders[:] = [each for each in folders if not each.startswith(".") and each not in skipped]
         for name in names:
             path = Path(folder, name)
-            if (name.startswith(".") and name != ".env") or name.endswith(_OUTPUT_SUFFIXES):
+            if (name.startswith(".") and name != ".env") or name.endswith(_SKIPPED_SUFFIXES) or name in skipped:
                 continue
             if os.path.isfile(path) and not _is_our_output(path):
                 yield path

@@ -220,7 +220,7 @@ def _with_usual_values(kind: Any) -> Record:
             is_range = len(value) == 2 and all(type(each) in (int, float) for each in value) and value[0] <= value[1]
             if not is_range:
                 raise InputError("a range is [low, high], with low at most high", key=key)
-    return Record({"type": name, **_USUAL_VALUES[name], **given})
+    return Record({"type": name, **_USUAL_VALUES[name], **given} | {"type": name})
 
 
 def _refusal(fault: Record, input_id: str, plan: Plan) -> str:

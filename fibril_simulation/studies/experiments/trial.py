@@ -36,3 +36,5 @@ class RowResult:
     """The end of what the stack printed."""
     seconds: float = 0.0
     """Wall time."""
+    has_started: bool = True
+    """False if the run could not be set up, or its stack never connected."""

@@ -57,6 +57,8 @@ def shrink_row(
         raise InputError(problem, file=experiment.path, key="inputs_from")
     runs = Runs(workers, progress)
     row, result = _failing_row(experiment, row, runs, repeats)
+    if not result.has_started:
+        raise RunError(f"row {row} never started, so there is nothing to shrink: {result.reason}")
     trial = experiment.trial(row)
     plan = experiment.plan(trial)
     symptom = Symptom.of(result, experiment.setup(plan, trial).expectations.names)

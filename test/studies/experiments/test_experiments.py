@@ -6,12 +6,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import distributed
 import pytest
 from bench_rig import bench_manifest
 from runs import assert_replays, cli, write_manifest
+from waiting import until
 
 from fibril_simulation.studies.experiments.experiment import load_experiment
 from fibril_simulation.studies.experiments.running import run_row
@@ -51,13 +51,6 @@ def rows(folder):
 def finished(folder):
     journal = folder / "journal.jsonl"
     return journal.read_text().count("\n") - 1 if journal.exists() else 0
-
-
-def until(condition):
-    give_up = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.02)
 
 
 def test_a_grid_gives_a_row_for_each_run_and_a_trace_for_each_failure(tmp_path):
