@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.processes import keep_ros_private
 
-USUAL = ("headless", "trace_codec", "live", "soccer", "start_up", "experiments", "scenarios", "trace_scale")
+USUAL = ("headless", "trace_codec", "live", "lockstep", "soccer", "start_up", "experiments", "scenarios", "trace_scale")
 LONG = ("coverage", "endurance")
 
 

@@ -21,6 +21,11 @@ RESET = "reset"
 REWIND_CLOCK = "clock:rewind"
 """The ID of an input that changes nothing in a run. It records the tick at which `/clock` went back to zero."""
 
+LOCKSTEP_REPORT = "lockstep:report"
+"""The ID of an input that only causes one of these two events."""
+LOCKSTEP_MISS = "lockstep_miss"
+LOCKSTEP_SURPLUS = "lockstep_surplus"
+
 # The types of the events by which controllers report on their goals.
 TRAJECTORY_STARTED = "trajectory_started"
 TRAJECTORY_RESULT = "trajectory_result"

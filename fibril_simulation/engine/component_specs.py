@@ -69,6 +69,7 @@ class ComponentSpecs:
     devices: tuple[ComponentSpec[Device], ...]
     controllers: tuple[ComponentSpec[Controller], ...]
     domains: tuple[ComponentSpec[Domain], ...]
+    has_lockstep: bool = False
 
     def __iter__(self) -> Iterator[ComponentSpec[Component]]:
         return iter((*self.actuators, *self.devices, *self.controllers, *self.domains))
@@ -93,6 +94,7 @@ def read_component_specs(manifest: Manifest) -> ComponentSpecs:
         _read_section(Device, robots, places),
         _read_section(Controller, robots, places),
         _read_section(Domain, robots, places),
+        has_lockstep=manifest.settings.lockstep is not None,
     )
     first_keys: dict[tuple[str, str], str] = {}
     for spec in specs:

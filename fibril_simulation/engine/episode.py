@@ -18,6 +18,7 @@ from fibril_simulation.engine.disturbances import add_disturbance_inputs
 from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.inputs import CheckedInput
 from fibril_simulation.engine.limit_watch import LimitWatch
+from fibril_simulation.engine.lockstep_reports import add_lockstep_reports
 from fibril_simulation.engine.modelling import CompiledScene
 from fibril_simulation.engine.periodic_tasks import ControllerTask, DomainTask
 from fibril_simulation.engine.plant import NO_CONTACTS, Plant
@@ -71,6 +72,7 @@ class Episode:
         self._check_event_data(specs)
         self.actuation.add_command_inputs()
         add_disturbance_inputs(state)
+        add_lockstep_reports(state, self.engine_events, specs.has_lockstep)
         walkers = add_objects(state, scene.objects, self.engine_events)
 
         self._before_physics = (*walkers, *self._tasks_before_physics(controllers))

@@ -12,7 +12,14 @@ from typing import Any
 
 from fibril_simulation.components.api.episode_state import EpisodeState
 from fibril_simulation.engine.tick_records import TickRecords
-from fibril_simulation.frame import GRIPPER_RESULT, TRAJECTORY_RESULT, TRAJECTORY_STARTED, Event
+from fibril_simulation.frame import (
+    GRIPPER_RESULT,
+    LOCKSTEP_MISS,
+    LOCKSTEP_SURPLUS,
+    TRAJECTORY_RESULT,
+    TRAJECTORY_STARTED,
+    Event,
+)
 from fibril_simulation.layout import EngineEventType
 from fibril_simulation.record import freeze
 from fibril_simulation.trace import incidents
@@ -37,6 +44,14 @@ _MESSAGES: dict[str, tuple[tuple[str, ...], str | None]] = {
     incidents.END_OF[incidents.SATURATION]: (("id", "until"), None),
     incidents.JOINT_LIMIT: (("id", "limit"), None),
     incidents.END_OF[incidents.JOINT_LIMIT]: (("id", "until"), None),
+    LOCKSTEP_MISS: (
+        ("input", "timeout"),
+        "lockstep missed its command on {input}: none for this period came within {timeout:g} s",
+    ),
+    LOCKSTEP_SURPLUS: (
+        ("input", "count"),
+        "lockstep dropped {count} surplus command(s) on {input}: late, or more than one for a period",
+    ),
     TRAJECTORY_STARTED: (("id", "goal", "joints", "origins"), None),
     TRAJECTORY_RESULT: (("id", "goal", "status", "error_code", "message"), None),
     GRIPPER_RESULT: (("id", "goal", "status", "message", "position", "effort", "stalled", "reached_goal"), None),

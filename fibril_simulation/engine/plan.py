@@ -149,7 +149,8 @@ def _compile(manifest: Manifest, names_renderer: bool) -> Plan:
     lockstep = manifest.settings.lockstep
     if lockstep:
         with manifest.places.blaming("lockstep.input"):
-            plan.port(lockstep.input)
+            for input_id in lockstep.inputs:
+                plan.port(input_id)
     return plan
 
 

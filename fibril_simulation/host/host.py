@@ -19,6 +19,7 @@ from fibril_simulation.frame import RESET, ExternalInput, Frame
 from fibril_simulation.host.clock import SimulatedClock, WallClock
 from fibril_simulation.host.feed import Feed, LeanFeed, NewestFeed
 from fibril_simulation.host.inbox import Inbox
+from fibril_simulation.host.lockstep import Turns
 from fibril_simulation.host.pacing import Pacer, tune_thread
 from fibril_simulation.host.schedule import Schedule, Timed
 from fibril_simulation.layout import ticks_of
@@ -45,6 +46,7 @@ class HostStatus:
     slipped_seconds: float
     superseded_inputs: int
     lockstep_timeouts: int
+    lockstep_surplus: int
     timed_out: tuple[str, ...]
 
 
@@ -86,7 +88,9 @@ class SimulationHost:
         self.error: FibrilError | None = None
         self._schedule = Schedule(inputs)
         self._last_tick = NEVER if steps is None else steps
-        self._inbox = Inbox(plan.manifest.settings.lockstep, plan.timestep)
+        self._inbox = Inbox()
+        lockstep = plan.manifest.settings.lockstep
+        self._turns = Turns(lockstep, plan.timestep, simulated_stamps) if lockstep else None
         self._pacer = Pacer(plan.timestep, real_time_factor)
         self._clock = SimulatedClock(plan.timestep) if simulated_stamps else WallClock(_ticks_to_remember(plan))
         self._feeds: tuple[Feed | NewestFeed, ...] = ()
@@ -95,7 +99,7 @@ class SimulationHost:
         self._taken_over: tuple[SimulationInstance, Frame] | None = None
         self._timed_out: tuple[str, ...] = ()
         self._paused = paused
-        self._waiting_for_peer = bool(self._inbox.period)
+        self._waiting_for_peer = lockstep is not None
         self._stopping = False
         self._first_frame_sent = False
         self._changed = threading.Condition()
@@ -160,7 +164,8 @@ class SimulationHost:
         with self._changed:
             self._stopping = True
             self._changed.notify()
-        self._inbox.close()
+        if self._turns:
+            self._turns.close()
         if self._worker.ident is not None:
             self._worker.join()
 
@@ -168,9 +173,17 @@ class SimulationHost:
         """Wait up to `timeout` seconds for the run to end, and return whether it has."""
         return self._ended.wait(timeout)
 
-    def submit(self, external: ExternalInput) -> None:
-        """Commit an input in the next tick, unless a newer one has replaced it by then. A bad one raises InputError."""
-        self._inbox.put(self.plan.check(external))
+    def submit(self, external: ExternalInput, *, stamp: int | None = None, sent: int | None = None) -> None:
+        """Commit an input in the next tick, unless a newer one has replaced it by then. A bad one raises InputError.
+
+        An input that lockstep awaits is committed in its period instead. That is found from the `stamp` of its
+        message, or else from when it was `sent`, in wall nanoseconds since the epoch.
+        """
+        checked = self.plan.check(external)
+        if self._turns and self._turns.awaits(checked.id):
+            self._turns.put(checked, stamp, sent)
+        else:
+            self._inbox.put(checked)
 
     def commit(self, *inputs: ExternalInput) -> Frame:
         """Commit inputs, and return the Frame that shows them. While paused this runs that one tick."""
@@ -237,7 +250,8 @@ class SimulationHost:
             slips=self._pacer.slips,
             slipped_seconds=self._pacer.slipped_seconds,
             superseded_inputs=self._inbox.superseded,
-            lockstep_timeouts=self._inbox.timeouts,
+            lockstep_timeouts=self._turns.missed_turns if self._turns else 0,
+            lockstep_surplus=self._turns.surplus if self._turns else 0,
             timed_out=self._timed_out,
         )
 
@@ -329,8 +343,8 @@ class SimulationHost:
         inbox, pacer = self._inbox, self._pacer
         tick = self._tick + 1
         lockstep_commands = []
-        if inbox.period and (tick - 1) % inbox.period == 0:
-            lockstep_commands = inbox.await_turn()
+        if self._turns and (tick - 1) % self._turns.period == 0:
+            lockstep_commands = self._turns.await_commands()
             pacer.skip_catch_up()
         if self._paused:
             pacer.restart()
@@ -349,8 +363,6 @@ class SimulationHost:
                 detail = True
         frame = instance.step(inputs + lockstep_commands, detail=detail)
         self._timed_out = instance.timed_out
-        if inbox.period and tick % inbox.period == 0:
-            inbox.open_turn()
         self._send(frame, even_if_idle=is_asked_for)
         return frame
 
@@ -373,6 +385,8 @@ class SimulationHost:
             self._clock.record(frame.tick, self._pacer.deadline)
         elif frame.inputs:
             self._clock.follow(frame.tick, frame.inputs)
+        if self._turns and frame.tick % self._turns.period == 0:
+            self._turns.open(self._clock.stamp(frame.tick))
         self._tick = frame.tick
         self._pacer.record(frame.tick)
         for feed in self._feeds:

@@ -95,12 +95,24 @@ class TracePolicy(Settings):
 class Lockstep(Settings):
     """Make simulated time wait for the commands of an outside controller."""
 
-    input: str
-    """The input to wait for, such as `base/command`."""
+    input: str | tuple[str, ...]
+    """The input to wait for, such as `base/command`, or a list of them."""
     period: Positive
     """Simulated seconds between commands."""
     timeout: Positive = 1.0
-    """Wall seconds to wait for each."""
+    """Wall seconds to wait for those of one period."""
+    match_stamps: bool = True
+    """Take the stamp in a command's header as the time of the period that it answers."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.input,) if isinstance(self.input, str) else self.input
+
+    @model_validator(mode="after")
+    def _names_each_input_once(self) -> Self:
+        if not self.inputs or len(set(self.inputs)) < len(self.inputs):
+            raise ValueError("input must name at least one input, and each only once")
+        return self
 
 
 class ManifestSettings(Robot):

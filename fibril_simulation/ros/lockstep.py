@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 
 from fibril_simulation.ros.listening import Listening
 from fibril_simulation.ros.publishing import Publishing
@@ -12,18 +13,20 @@ _SETTLING_SECONDS = 0.5
 
 
 class PeerWatch:
-    """The peer publishes the awaited input and subscribes to some topic of ours, and that has stopped changing."""
+    """The peer publishes every awaited input and subscribes to some topic of ours, and that has stopped changing."""
 
-    def __init__(self, awaited: str, publishing: Publishing, listening: Listening) -> None:
-        self._inputs = [
-            own for channel, own in listening.subscriptions.items() if channel.facts.get("input") == awaited
-        ]
+    def __init__(self, awaited: Sequence[str], publishing: Publishing, listening: Listening) -> None:
+        subscriptions = listening.subscriptions.items()
+        self._inputs = [[own for channel, own in subscriptions if channel.facts.get("input") == id] for id in awaited]
+        """The subscriptions of each awaited input."""
         self._outputs = list(publishing.publishers.values())
-        self._counts, self._since = (0, 0), 0.0
+        self._counts: list[int] = []
+        self._since = 0.0
 
     def is_there(self) -> bool:
-        writers = sum(each.get_publisher_count() for each in self._inputs)
+        writers = [sum(each.get_publisher_count() for each in own) for own in self._inputs]
         readers = sum(each.get_subscription_count() for each in self._outputs)
-        if (writers, readers) != self._counts:
-            self._counts, self._since = (writers, readers), time.monotonic()
-        return bool(writers and readers) and time.monotonic() - self._since >= _SETTLING_SECONDS
+        counts = [*writers, readers]
+        if counts != self._counts:
+            self._counts, self._since = counts, time.monotonic()
+        return all(counts) and time.monotonic() - self._since >= _SETTLING_SECONDS

@@ -113,7 +113,7 @@ def serve_run(
         calls.start()
         log.info(f"{parameters.manifest} is {_starting_state(run)}")
 
-        awaited_peer = PeerWatch(lockstep.input, publishing, listening) if lockstep else None
+        awaited_peer = PeerWatch(lockstep.inputs, publishing, listening) if lockstep else None
         next_report = 0.0
         while not host.wait(_POLL_SECONDS):
             if stack_watch:

@@ -114,7 +114,7 @@ class TopicMap:
 def _command_subscriptions(plan: Plan, entries: Entries) -> Iterator[Subscription]:
     lockstep = plan.manifest.settings.lockstep
     for port in plan.inputs.values():
-        is_awaited = lockstep is not None and port.id == lockstep.input
+        is_awaited = lockstep is not None and port.id in lockstep.inputs
         yield from subscriptions_of(port, entries, "reliable" if is_awaited else "best_effort")
 
 
