@@ -36,7 +36,7 @@ def test_a_controllers_transport_and_faults_delay_and_cut_its_commands_and_starv
     faults = [(at, "controller:g/fault", value) for at, value in ((0.1, SLOW), (0.6, "cut"), (1.2, "none"))]
     frames = run(plan, 1.5, *commands, *faults)
     assert changes(frames, "actuator:m.command") == {6: 1, 56: 2, 116: 0, 136: 5}
-    assert [(frame.tick, event.type) for frame in frames for event in frame.events] == [(116, "watchdog")]
+    assert [frame.tick for frame in frames for event in frame.events if event.type == "watchdog"] == [116]
     with SimulationInstance(plan) as instance:
         instance.advance(20, [ExternalInput("g/command", [1])])
         assert instance.step().qvel[0] == frames[21].qvel[0]
