@@ -1,14 +1,20 @@
-"""Starts the fibril_simulation node. Each argument but `namespace` is the node's parameter of the same name."""
+"""Starts the fibril_simulation node.
+
+A parameter is passed only if its argument is given, so that a parent's `SetParameter` holds otherwise. If the node
+fails, so does the launch.
+"""
 
 import json
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
+from launch.conditions import IfCondition
+from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-# Name, default and description. The default's type is the parameter's.
+# The node's parameters: name, default and description. The default's type is the parameter's.
 PARAMETERS = (
     ("manifest", "example:rover", "The Manifest's path, or example:NAME"),
     ("manifest_profile", "", "A profile of the Manifest to merge over it"),
@@ -22,34 +28,60 @@ PARAMETERS = (
     ("viewer", False, "Serve the browser viewer"),
     ("viewer_port", 8080, "The viewer's port on loopback; the next free one is taken if it is in use"),
 )
-
-
-class Quoted(LaunchConfiguration):
-    """An argument as a YAML string. Through a parameter file, ROS would read a profile named `1e3` as a number."""
-
-    def perform(self, context: LaunchContext) -> str:
-        return json.dumps(super().perform(context), ensure_ascii=False)
+# The launch file's own arguments.
+OPTIONS = (
+    ("namespace", "", "The namespace of the node and its topics, unless a parent has pushed it already"),
+    ("namespace_tf", "false", "Publish tf within the namespace, as /NAMESPACE/tf, where Nav2 listens"),
+    ("shutdown_when_done", "false", "End the whole launch when the node ends well, too"),
+)
 
 
 def generate_launch_description() -> LaunchDescription:
     arguments = [
-        DeclareLaunchArgument(name, default_value=str(default), description=description)
-        for name, default, description in (*PARAMETERS, ("namespace", "", "The namespace of the node and its topics"))
+        DeclareLaunchArgument(name, default_value="", description=f"{description} [{json.dumps(default)}]")
+        for name, default, description in PARAMETERS
     ]
+    arguments += [DeclareLaunchArgument(name, default_value=value, description=text) for name, value, text in OPTIONS]
+    # The group keeps these defaults from the parent, and from whatever it includes next.
+    return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=start_node)])])
+
+
+def start_node(context: LaunchContext) -> list[Node]:
     strings, others = [], {}
     for name, default, _ in PARAMETERS:
-        if isinstance(default, str):
-            strings += ["--param", [f"{name}:=", Quoted(name)]]
-        else:
+        given = LaunchConfiguration(name).perform(context)
+        if isinstance(default, str) and (given or default):
+            # Quoted on the command line, since in a parameter file ROS would read a profile named `1e3` as a number.
+            strings += ["--param", f"{name}:={json.dumps(given or default, ensure_ascii=False)}"]
+        elif given:
             others[name] = ParameterValue(LaunchConfiguration(name), value_type=type(default))
+    namespace_tf = IfCondition(LaunchConfiguration("namespace_tf")).evaluate(context)
+    shutdown_when_done = IfCondition(LaunchConfiguration("shutdown_when_done")).evaluate(context)
+
+    def on_exit(event: ProcessExited, context: LaunchContext) -> list[Shutdown]:
+        stopped_by_launch = context.is_shutdown and event.returncode < 0
+        if event.returncode != 0 and not stopped_by_launch:
+            # Only an exception makes `ros2 launch` exit with a status other than 0.
+            raise RuntimeError(f"fibril_simulation failed with status {event.returncode}; its reason is above")
+        return [Shutdown(reason="the simulation is over")] if shutdown_when_done and not context.is_shutdown else []
+
     node = Node(
         package="fibril_simulation",
         executable="fibril_simulation",
         name="fibril_simulation",
-        namespace=LaunchConfiguration("namespace"),
-        parameters=[others],
+        namespace=unpushed_namespace(context),
+        parameters=[others] if others else None,
         ros_arguments=strings,
+        remappings=[("/tf", "tf"), ("/tf_static", "tf_static")] if namespace_tf else None,
         output="screen",
         emulate_tty=True,
+        on_exit=on_exit,
     )
-    return LaunchDescription([*arguments, node])
+    return [node]
+
+
+def unpushed_namespace(context: LaunchContext) -> str:
+    """The argument `namespace`, unless it is pushed already. Nav2 has an argument of that name, and pushes it."""
+    namespace = LaunchConfiguration("namespace").perform(context)
+    pushed = context.launch_configurations.get("ros_namespace") or ""
+    return "" if f"/{namespace.strip('/')}/" in f"{pushed}/" else namespace

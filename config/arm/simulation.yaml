@@ -31,3 +31,12 @@ profiles:
     devices:
       joint_states: {rate: 1000}
       front_lrf: {rate: 40, beams: 1081}
+  ros2_control: # for its topic-based hardware; arm_joint takes a position, and belt_joint an effort
+    controllers: {joints: {type: joint_group}}
+    ros:
+      tf_tree: false
+      topics:
+        joints/command: {topic: robot_joint_commands}
+        joint_states: {topic: robot_joint_states, fields: [position, velocity]}
+  actions: # with no ros2_control: serves arm_controller/follow_joint_trajectory
+    controllers: {arm_controller: {type: joint_group, actuators: [arm]}}

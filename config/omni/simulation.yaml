@@ -10,7 +10,7 @@ actuators:
 
 devices:
   joint_states: {type: encoder, joints: [wheel_fl, wheel_fr, wheel_rl, wheel_rr], rate: 100, resolution: 0.0015}
-  imu: {type: imu, site: imu, rate: 100}
+  imu: {type: imu, site: imu, rate: 100, yaw_drift: 0.002, fields: {orientation: {noise: {stddev: 0.005}}}}
   scan: {type: lidar, site: lrf, rate: 10, range_min: 0.05, range_max: 12, noise: {stddev: 0.01}}
 
 controllers:

@@ -20,7 +20,9 @@ devices:
     site: imu
     rate: 200
     delay: 0.002
+    yaw_drift: 0.002
     fields:
+      orientation: {noise: {stddev: 0.005}}
       angular_velocity: {noise: {stddev: 0.002}}
       linear_acceleration: {noise: {stddev: 0.02}}
   front_lrf: {type: lidar, site: lrf, rate: 10, delay: 0.025, beams: 720, range_min: 0.05, range_max: 12,
@@ -47,6 +49,16 @@ ros:
 profiles:
   stamped: # cmd_vel as TwistStamped
     ros: {topics: {base/command: {stamped: true}}}
+  ros2_control: # for its topic-based hardware; the stack drives the wheels and gives odometry and tf
+    controllers: {base: null, joints: {type: joint_group}}
+    ros:
+      tf_tree: false
+      topics:
+        base/command: null
+        base/odom: null
+        base/joy: null
+        joints/command: {topic: robot_joint_commands}
+        joint_states: {topic: robot_joint_states, fields: [position, velocity]}
   sensors: # one of each other Device; the camera needs OpenGL
     devices:
       points: {type: lidar_3d, site: lidar_top, rate: 10, channels: 16, beams: 720, exclude_self: true,

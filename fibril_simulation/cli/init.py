@@ -34,7 +34,7 @@ def init(
 
     folders = {name: user_path(folder) for name, folder in _pairs(packages, "--package").items()}
     sources = ModelSources(model, world, folders, _pairs(xacro_args, "--xacro-arg"))
-    draft, verdict = write_first_manifest(sources, output, base, judge)
+    draft, verdict, hardware_block = write_first_manifest(sources, output, base, judge)
     for warning in (*verdict.hazards, *draft.notes, *verdict.problems):
         warn(warning)
     say(f"Wrote {output}")
@@ -44,6 +44,10 @@ def init(
         say(f"  trial: {len(verdict.problems)} problem(s) could not be mended; see the warnings")
     else:
         say("  trial: no problems")
+    if hardware_block:
+        say("For ros2_control, use --manifest-profile ros2_control, and put this into the URDF:")
+        for line in hardware_block.splitlines():
+            say(f"  {line}")
     say("Next:")
     say(f"  fibril_sim check {shlex.quote(str(output))}")
     say(f"  ros2 launch fibril_simulation simulation.launch.py manifest:={shlex.quote(str(output))}")

@@ -23,17 +23,18 @@ def main() -> None:
 
 
 def _demonstrate() -> int:
-    # The client sends cmd_vel, which must not reach a real robot. So all stays on this machine, in a namespace.
+    # The client sends cmd_vel, which must not reach a real robot. So everything stays on this machine, in a namespace.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ.setdefault("ROS_DOMAIN_ID", str(20 + os.getpid() % 80))
-    python, own = [sys.executable, "-m"], ["--ros-args", "-r", f"__ns:=/demo_{os.getpid()}"]
-    private = [each for topic in ("tf", "tf_static") for each in ("-r", f"/{topic}:={topic}")]
+    python = [sys.executable, "-m"]
+    in_namespace = ["--ros-args", "-r", f"__ns:=/demo_{os.getpid()}"]
+    private_tf = ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
     parameters = ["-p", "manifest:=example:rover", "-p", f"trace_path:={TRACE}"]
 
     print("Starting the node, and a client that drives the rover", flush=True)
-    with subprocess.Popen([*python, "fibril_simulation.ros.main", *own, *private, *parameters]) as node:
+    with subprocess.Popen([*python, "fibril_simulation.ros.main", *in_namespace, *private_tf, *parameters]) as node:
         try:
-            status = subprocess.call([*python, "fibril_simulation.ros.example_client", *own])
+            status = subprocess.call([*python, "fibril_simulation.ros.example_client", *in_namespace])
         finally:
             node.terminate()
     for arguments in (["trace", "info", TRACE], ["replay", "--trace", TRACE]):

@@ -19,7 +19,7 @@ _TOO_SLOW = 0.95
 
 
 class Diagnostics:
-    """A counter that has grown keeps its status at WARN for five seconds."""
+    """Publishes the four statuses. After a counter has grown, its status stays at WARN for five seconds."""
 
     def __init__(
         self, node: Any, host: SimulationHost, publishing: Publishing, listening: Listening, recorder: Recorder | None
@@ -38,7 +38,7 @@ class Diagnostics:
         self._publish(message)
 
     def _timing(self, status: HostStatus) -> Any:
-        dropped, wanted = self._publishing.feed.dropped, self._host.real_time_factor
+        dropped = self._publishing.feed.dropped
         late = np.percentile(status.lateness or [0], (50, 99, 100)) * 1e6
         values = {
             "state": status.state,
@@ -55,7 +55,8 @@ class Diagnostics:
             f"fell behind, and gave up {status.slipped_seconds:.2f} s in all": self._grew("slips", status.slips),
             f"{dropped} frames went unpublished": self._grew("dropped", dropped),
             "the lockstep peer missed its turn": self._grew("timeouts", status.lockstep_timeouts),
-            "slower than real_time_factor": paced and 0 < status.real_time_factor < _TOO_SLOW * wanted,
+            "slower than real_time_factor": paced
+            and 0 < status.real_time_factor < _TOO_SLOW * self._host.real_time_factor,
         }
         error = self._host.error or self._publishing.error
         return self._status("timing", values, problems, status.state, error)
@@ -71,20 +72,23 @@ class Diagnostics:
         return self._status("drivers", {"timed_out": names}, {f"no command has reached {names}": bool(names)})
 
     def _trace(self) -> Any:
-        if (recorder := self._recorder) is None:
+        recorder = self._recorder
+        if recorder is None:
             return self._status("trace", {"state": "off"}, {}, "off")
-        state, stalls = "failed" if recorder.error else "recording", recorder.feed.stalls
+        state = "failed" if recorder.error else "recording"
+        stalls = recorder.feed.stalls
         values = {"state": state, "path": recorder.writer.path, "frames": recorder.writer.frames, "stalls": stalls}
         held_up = self._grew("stalls", stalls) and self._host.real_time_factor > 0
-        return self._status(
-            "trace", values, {"writing the trace is holding the run up": held_up}, state, recorder.error
-        )
+        problems = {"writing the trace is holding the run up": held_up}
+        return self._status("trace", values, problems, state, recorder.error)
 
     def _grew(self, name: str, count: float) -> bool:
-        before, until = self._counts.get(name, (0, 0))
+        """Whether a counter has grown in the last few seconds."""
+        before, warn_until = self._counts.get(name, (0, 0))
         if count > before:
-            self._counts[name] = count, (until := time.monotonic() + _SECONDS_OF_WARNING)
-        return time.monotonic() < until
+            warn_until = time.monotonic() + _SECONDS_OF_WARNING
+            self._counts[name] = count, warn_until
+        return time.monotonic() < warn_until
 
     def _status(
         self,
@@ -94,9 +98,15 @@ class Diagnostics:
         otherwise: str = "OK",
         error: Exception | None = None,
     ) -> Any:
-        warning = "; ".join(text for text, holds in problems.items() if holds)
+        """`problems` says of each warning whether it applies. `otherwise` is the message if none does."""
+        warning = "; ".join(text for text, applies in problems.items() if applies)
+        level = DiagnosticStatus.OK
+        if error:
+            level = DiagnosticStatus.ERROR
+        elif warning:
+            level = DiagnosticStatus.WARN
         return DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if error else DiagnosticStatus.WARN if warning else DiagnosticStatus.OK,
+            level=level,
             name=f"{self._name}: {title}",
             message=str(error or warning or otherwise),
             hardware_id=self._name,

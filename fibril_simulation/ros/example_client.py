@@ -15,7 +15,7 @@ from sensor_msgs.msg import LaserScan
 from fibril_simulation.ros.context import ros_node
 
 _LEGS = ((1.5, 0.4, 0.0), (1.5, 0.0, 1.0), (1.0, 0.4, 0.0), (0.5, 0.0, 0.0))
-"""Seconds, m/s and rad/s."""
+"""The parts of the drive: for each, its seconds, its m/s and its rad/s."""
 _PATIENCE_SECONDS = 60
 
 
@@ -24,7 +24,8 @@ def main() -> None:
         latest: dict[str, Any] = {}
         node.create_subscription(Odometry, "odom", lambda message: latest.update(odom=message), 10)
         node.create_subscription(LaserScan, "scan", lambda message: latest.update(scan=message), 10)
-        commands, executor = node.create_publisher(Twist, "cmd_vel", 10), SingleThreadedExecutor(context=node.context)
+        commands = node.create_publisher(Twist, "cmd_vel", 10)
+        executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
 
         give_up = time.monotonic() + _PATIENCE_SECONDS
@@ -35,7 +36,8 @@ def main() -> None:
 
         twist = Twist()
         node.create_timer(0.05, lambda: commands.publish(twist))
-        for seconds, twist.linear.x, twist.angular.z in _LEGS:
+        for seconds, speed, turn_rate in _LEGS:
+            twist.linear.x, twist.angular.z = speed, turn_rate
             end = time.monotonic() + seconds
             while time.monotonic() < end:
                 executor.spin_once(timeout_sec=0.05)

@@ -1,4 +1,4 @@
-"""Commands from topics into the Host, and warnings about those that cannot arrive."""
+"""The node's subscriptions: they pass commands to the Host, and warn of publishers that cannot reach them."""
 
 from __future__ import annotations
 
@@ -20,7 +20,9 @@ _SECONDS_BETWEEN_WARNINGS = 5.0
 
 
 class Listening:
-    def __init__(self, node: Any, host: SimulationHost, wire: TopicMap) -> None:
+    """Subscribes to every command topic. A bad command is dropped and counted."""
+
+    def __init__(self, node: Any, host: SimulationHost, topics: TopicMap) -> None:
         self._node, self._submit = node, host.submit
         self.rejected: Counter[str] = Counter()
         """Commands that were dropped, by topic."""
@@ -33,17 +35,16 @@ class Listening:
                 partial(self._receive, each, f"ros:{each.channel.topic}"),
                 qos_profile(each.channel.qos),
             )
-            for each in wire.subscriptions
+            for each in topics.subscriptions
         }
 
     def mismatches(self) -> list[str]:
-        """The publishers that are silent to us, each with its remedy. A new one is logged."""
-        found = [
-            problem
-            for channel, own in self.subscriptions.items()
-            for publisher in self._node.get_publishers_info_by_topic(own.topic_name)
-            if (problem := _mismatch(channel, own, publisher))
-        ]
+        """A message for each publisher whose type or QoS does not fit ours, with the remedy. A new one is logged."""
+        found = []
+        for channel, subscription in self.subscriptions.items():
+            for publisher in self._node.get_publishers_info_by_topic(subscription.topic_name):
+                if problem := _mismatch(channel, subscription, publisher):
+                    found.append(problem)
         for problem in set(found).difference(self._mismatches):
             self._node.get_logger().warning(problem)
         self._mismatches = found
@@ -53,7 +54,8 @@ class Listening:
         try:
             self._submit(ExternalInput(*subscription.decode(message), origin))
         except (InputError, RecursionError) as error:
-            topic, now = subscription.channel.topic, time.monotonic()
+            topic = subscription.channel.topic
+            now = time.monotonic()
             self.rejected[topic] += 1
             if now >= self._quiet_until.get(topic, 0):
                 self._quiet_until[topic] = now + _SECONDS_BETWEEN_WARNINGS
@@ -62,14 +64,14 @@ class Listening:
                 )
 
 
-def _mismatch(channel: Channel, own: Any, publisher: Any) -> str | None:
-    who = f"{publisher.node_name} publishes {own.topic_name}"
+def _mismatch(channel: Channel, subscription: Any, publisher: Any) -> str | None:
+    who = f"{publisher.node_name} publishes {subscription.topic_name}"
     if publisher.topic_type != channel.type:
         remedy = f"send that type, or set {channel.key}.type to {publisher.topic_type} if it is one of the choices"
         if {publisher.topic_type, channel.type} == {"geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"}:
             remedy = f"set {channel.key}.stamped to {str(publisher.topic_type.endswith('Stamped')).lower()}"
         return f"{who} as {publisher.topic_type}, but we take {channel.type}; {remedy if channel.key else 'send that'}"
-    if qos_check_compatible(publisher.qos_profile, own.qos_profile)[0] == QoSCompatibility.ERROR:
+    if qos_check_compatible(publisher.qos_profile, subscription.qos_profile)[0] == QoSCompatibility.ERROR:
         remedy = f"set {channel.key}.qos to {{reliability: best_effort, durability: volatile}}"
         return f"{who} with a QoS that cannot reach us; {remedy if channel.key else 'publish reliably'}"
     return None

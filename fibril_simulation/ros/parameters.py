@@ -13,6 +13,8 @@ from fibril_simulation.manifest.settings import NonNegative, Settings
 
 
 class NodeParameters(Settings):
+    """docs/ros.md says what each means."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     manifest: str = ""
@@ -29,7 +31,7 @@ class NodeParameters(Settings):
 
 
 def read_node_parameters(node: Any) -> NodeParameters:
-    """Declare them all, and refuse any later change."""
+    """Read and declare every parameter, and refuse any later change."""
     given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
     # A parameter file for `/**` may hold other nodes' parameters too, so an unknown one is no error.
     for name in given.keys() - NodeParameters.model_fields.keys() - {"start_type_description_service"}:

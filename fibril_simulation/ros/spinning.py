@@ -1,4 +1,4 @@
-"""Executors, each on a thread of its own."""
+"""The node's two executors, each on a thread of its own: one for commands, and one for services and actions."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from fibril_simulation.errors import RunError
 
 
 class _PartExecutor(SingleThreadedExecutor):  # type: ignore[misc]
-    """Waits on a node's subscriptions, or on all else.
+    """An executor for only a node's subscriptions, or only its other entities.
 
-    rclpy sets up its wait anew for each message, at a cost for every service and QoS event of the node. Without those
-    a command costs far less. A node can be added to only one executor, so this names its node in another way.
+    rclpy builds its wait set again for each message, at a cost for every service and QoS event in it. So a command
+    costs far less without those. A node can be added to only one executor, so this one overrides `get_nodes` instead.
     """
 
     def __init__(self, node: Any, commands: bool) -> None:
@@ -30,7 +30,7 @@ class _PartExecutor(SingleThreadedExecutor):  # type: ignore[misc]
 
 
 class Spinner(threading.Thread):
-    """Start it once the node has all of its subscriptions and services."""
+    """A thread that spins one executor. Start it once the node has all of its subscriptions and services."""
 
     def __init__(self, node: Any, name: str, *, commands: bool) -> None:
         super().__init__(name=name, daemon=True)
@@ -42,7 +42,7 @@ class Spinner(threading.Thread):
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        # `shutdown` destroys what a spinning executor is using, so the thread ends first. A task ends its wait.
+        # `shutdown` destroys what a spinning executor is using, so the thread must end first. A task wakes it.
         self._stopping = True
         if self.ident is not None:
             self.executor.create_task(lambda: None)

@@ -18,14 +18,22 @@ from fibril_simulation.ros.context import interface, ros_node
 HELP = "E or up: forward   D or down: back   S or left, F or right: turn   W, R: sideways   space: stop   Q: quit"
 _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 _ARROWS = {b"A": b"e", b"B": b"d", b"D": b"s", b"C": b"f"}
-_MOTIONS = {b"e": (1, 0, 0), b"d": (-1, 0, 0), b"s": (0, 0, 1), b"f": (0, 0, -1), b"w": (0, 1, 0), b"r": (0, -1, 0)}
+_FORWARD, _LEFT, _TURN = range(3)
+_MOTIONS = {
+    b"e": (_FORWARD, 1),
+    b"d": (_FORWARD, -1),
+    b"s": (_TURN, 1),
+    b"f": (_TURN, -1),
+    b"w": (_LEFT, 1),
+    b"r": (_LEFT, -1),
+}
 _PERIOD = 0.05
-# A terminal tells of no key's release, and takes about half a second to begin repeating a held one.
+# A terminal does not report a key's release, and takes about half a second to begin repeating a held one.
 _HOLD_SECONDS = 0.6
 
 
 def teleop(topic: str, speed: float, turn: float, say: Callable[[str], None]) -> None:
-    """Until Q, or a signal. The base is then told to stop.
+    """Publish what the keys ask for, until Q or a signal. The base is then told to stop.
 
     The type is whichever of Twist and TwistStamped the topic's subscriber takes.
     """
@@ -35,28 +43,51 @@ def teleop(topic: str, speed: float, turn: float, say: Callable[[str], None]) ->
         except RuntimeError as error:
             raise InputError(f"{topic!r} is no ROS topic name", file="--topic") from error
         say(f"Waiting for a subscriber of {name}")
-        while not (
-            types := {each.topic_type for each in node.get_subscriptions_info_by_topic(name)} & {_TWIST, _STAMPED}
-        ):
+        while (type := _subscribed_type(node, name)) is None:
             if b"q" in keys():
                 return
-        publisher = node.create_publisher(interface(max(types)), name, 10)
+        publisher = node.create_publisher(interface(type), name, 10)
         say(HELP)
-        moves, until = {0: 0.0, 1: 0.0, 2: 0.0}, [0.0, 0.0, 0.0]
+        motion = _Motion((speed, speed, turn))
         try:
             while b"q" not in (pressed := keys()):
-                now = time.monotonic()
                 for key in pressed:
-                    motion = _MOTIONS.get(key, (0, 0, 0))
-                    for axis, scale in enumerate((speed, speed, turn)):
-                        if motion[axis] or key == b" ":
-                            moves[axis] = float(motion[axis] * scale)
-                        # Only the last key repeats, so it keeps the others alive: a car can steer as it drives.
-                        until[axis] = now + _HOLD_SECONDS if motion[axis] or (motion[2] and axis == 0) else until[axis]
-                moves = {axis: move * (now < until[axis]) for axis, move in moves.items()}
-                publisher.publish(_message(node, max(types), *moves.values()))
+                    motion.press(key)
+                publisher.publish(_message(node, type, *motion.twist()))
         finally:
-            publisher.publish(_message(node, max(types), 0.0, 0.0, 0.0))
+            publisher.publish(_message(node, type, 0.0, 0.0, 0.0))
+
+
+class _Motion:
+    """The twist that the keys ask for: forward, left and turn. Each part lasts a moment after its key."""
+
+    def __init__(self, scales: tuple[float, float, float]) -> None:
+        self._scales = scales
+        self._values = [0.0, 0.0, 0.0]
+        self._expiries = [0.0, 0.0, 0.0]
+
+    def press(self, key: bytes) -> None:
+        if key == b" ":
+            self._values = [0.0, 0.0, 0.0]
+        if key not in _MOTIONS:
+            return
+        axis, sign = _MOTIONS[key]
+        self._values[axis] = float(sign * self._scales[axis])
+        self._expiries[axis] = time.monotonic() + _HOLD_SECONDS
+        # Only the last key repeats. So a turn keeps the drive going, and a car can steer as it drives.
+        if axis == _TURN:
+            self._expiries[_FORWARD] = self._expiries[_TURN]
+
+    def twist(self) -> list[float]:
+        for axis, expiry in enumerate(self._expiries):
+            if time.monotonic() >= expiry:
+                self._values[axis] = 0.0
+        return self._values
+
+
+def _subscribed_type(node: Any, topic: str) -> str | None:
+    types = {each.topic_type for each in node.get_subscriptions_info_by_topic(topic)}
+    return next((each for each in (_STAMPED, _TWIST) if each in types), None)
 
 
 def _message(node: Any, type: str, forward: float, left: float, turn: float) -> Any:
@@ -70,7 +101,7 @@ def _message(node: Any, type: str, forward: float, left: float, turn: float) -> 
 
 @contextmanager
 def _keyboard() -> Iterator[Callable[[], list[bytes]]]:
-    """Gives a function that waits a moment, and returns the keys that were pressed, with arrows as letters."""
+    """Gives a function that waits a moment and returns the keys that were pressed. An arrow counts as a letter."""
     if not os.isatty(0):
         raise InputError("teleop reads keys, so run it in a terminal")
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fibril_simulation.components.api.registry import traits_of
 from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
@@ -48,11 +49,11 @@ def play_match(
     `examples`. With a `page_port`, the match waits for the page's Start, and `run` must be paused.
     """
     host, plan = run.host, run.setup.plan
-    vision_spec = _only_one(plan, "devices", "soccer_vision")
+    vision_spec = _only_one(plan, "devices", "soccer_vision", lambda id: traits_of(plan.layout, id).sees_pitch)
     vision = plan.layout.devices[vision_spec.id]
     control = MatchControl(
         host,
-        _only_one(plan, "domains", "soccer_match").id,
+        _only_one(plan, "domains", "soccer_match", lambda id: "goal" in plan.layout.domains[id]).id,
         run.setup.steps,
         vision_period=max(1, ticks_of(1 / vision.rate, plan.timestep)),
         vision_delay=ticks_of(vision_spec.settings.delay + vision_spec.settings.jitter, plan.timestep),
@@ -102,12 +103,12 @@ def _start_example_strategy(radio: Radio) -> subprocess.Popen[bytes]:
     return subprocess.Popen([sys.executable, program, str(radio.receiver[1]), str(radio.address[1])])
 
 
-def _only_one(plan: Plan, section: str, type: str) -> Any:
-    """The spec of the one component of this type, which a Manifest for soccer must have."""
-    found = [each for each in getattr(plan.component_specs, section) if each.settings.type == type]
+def _only_one(plan: Plan, section: str, example: str, fits: Callable[[str], bool]) -> Any:
+    """The spec of the one component whose ID `fits`. `example` is the built-in type that does."""
+    found = [each for each in getattr(plan.component_specs, section) if fits(each.id)]
     if len(found) != 1 or any(f"{name}/command" not in plan.inputs for name in pitch.ROBOTS):
         with plan.manifest.places.blaming(section):
             raise InputError(
-                f"soccer needs one {type} here, and a controller for each robot; start from example:soccer"
+                f"soccer needs one {example} here, and a controller for each robot; start from example:soccer"
             )
     return found[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fibril_simulation.engine.plan import Plan
-from fibril_simulation.errors import import_extra
+from fibril_simulation.errors import InputError, import_extra
 from fibril_simulation.host.clock import SimulatedClock
 from fibril_simulation.manifest.ros import Qos
 from fibril_simulation.outputs import output_folder
@@ -24,6 +24,11 @@ def export_bag(
     trace.require_window(start, end)
     topics = TopicMap(plan, clock=True)
     store = types.get_typestore(types.Stores.ROS2_JAZZY)
+    for message_type in (each.own_type for each in topics.publications):
+        if message_type and message_type.name not in store.types:
+            if not message_type.definition:
+                raise InputError(f"{message_type.name} is no part of ROS, so its MessageType needs a `definition`")
+            store.register(types.get_types_from_msg(message_type.definition, message_type.name))
     clock = SimulatedClock(plan.timestep)
     for tick, external in trace.inputs():
         clock.follow(tick, [external])

@@ -192,7 +192,9 @@ def test_bad_parameters_exit_2(tmp_path, parameters, message):
 
 def test_the_launch_files_arguments_are_the_nodes_parameters():
     tree = ast.parse((example_folder() / "launch/simulation.launch.py").read_text())
-    (listed,) = (each.value for each in tree.body if isinstance(each, ast.Assign))
+    (listed,) = (
+        each.value for each in tree.body if isinstance(each, ast.Assign) and each.targets[0].id == "PARAMETERS"
+    )
     defaults = {name: default for name, default, _ in ast.literal_eval(listed)}
     assert defaults == NodeParameters(manifest="example:rover").model_dump()
 

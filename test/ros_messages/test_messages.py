@@ -5,48 +5,19 @@ import re
 
 import numpy as np
 import pytest
-from rclpy.serialization import deserialize_message
-from rosbags.typesys import Stores, get_typestore
-from runs import cli, example, plan_of, run, write_manifest
+from drafts import case, drafted
+from heard import heard, into_root, parents
+from runs import cli, example, plan_of, write_manifest
+from scipy.spatial.transform import Rotation
 
 from fibril_simulation import InputError
-from fibril_simulation.ros.context import interface
-from fibril_simulation.ros_messages.topics import TF_STATIC, TopicMap
+from fibril_simulation.ros_messages.topics import TopicMap
 
-STORE = get_typestore(Stores.ROS2_JAZZY)
 SCENE = """<mujoco><worldbody><light pos="0 0 3"/>
   <body name="target" pos="2 0.4 1.3" gravcomp="1"><freejoint/><geom size="0.15"/></body>
   <body name="stand" pos="0 0 0.5"><body pos="0 0 0.2"><body name="head" pos="0 0 0.3">
     <joint name="pan" springref="10" stiffness="9" damping="1"/><geom size="0.01"/><site name="eye" pos="0.1 0 0" euler="0 -5 0"/>
   </body></body></body></worldbody></mujoco>"""
-
-
-def heard(plan, seconds=0.1, *inputs):
-    wire, topics = TopicMap(plan, clock=True), {}
-    sent = [each for frame in run(plan, seconds, *inputs) for each in wire.messages(frame, lambda tick: 10**9 + tick)]
-    for channel, data in [(TF_STATIC, wire.static_message(0)), *sent]:
-        message = STORE.deserialize_cdr(data, channel.type)
-        assert bytes(STORE.serialize_cdr(message, channel.type)) == data
-        topics.setdefault(channel.topic, []).append(deserialize_message(data, interface(channel.type)))
-    assert topics.keys() <= {each.topic for each in wire.publications}
-    return topics
-
-
-def parents(topics):
-    """Each frame's newest transform. None may have two parents."""
-    edges = [each for message in topics["/tf_static"] + topics.get("/tf", []) for each in message.transforms]
-    assert len({(each.header.frame_id, each.child_frame_id) for each in edges}) == len(
-        {each.child_frame_id for each in edges}
-    )
-    return {each.child_frame_id: each for each in edges}
-
-
-def into_root(tree, frame, points):
-    while frame in tree:
-        at, turn, frame = tree[frame].transform.translation, tree[frame].transform.rotation, tree[frame].header.frame_id
-        twice = 2 * np.cross([turn.x, turn.y, turn.z], points)
-        points = points + turn.w * twice + np.cross([turn.x, turn.y, turn.z], twice) + [at.x, at.y, at.z]
-    return frame, points
 
 
 @pytest.fixture(scope="module")
@@ -170,3 +141,79 @@ def test_a_wrong_ros_section_is_refused(tmp_path, topics, message):
     assert message in said.replace("r/", "")
     with pytest.raises(InputError):
         TopicMap(example("rover", {"ros": {"topics": {k: v or {"topic": "t"} for k, v in topics.items()}}}))
+
+
+def test_no_published_variance_is_zero(tmp_path):
+    devices = {type: {"type": type, "site": "eye", "rate": 50} for type in ("imu", "magnetometer", "pose", "range")}
+    topics = {name: messages[-1] for name, messages in heard(plan_of(tmp_path, SCENE, devices=devices)).items()}
+    imu, pose = topics["imu"], topics["pose"]
+    matrices = [imu.orientation_covariance, imu.angular_velocity_covariance, imu.linear_acceleration_covariance]
+    matrices += [topics["magnetometer"].magnetic_field_covariance, pose.pose.covariance, pose.twist.covariance]
+    assert topics["range"].variance > 0
+    assert all(np.diag(each.reshape(math.isqrt(each.size), -1)).min() > 0 for each in matrices)
+
+
+def test_an_imus_heading_drifts_about_the_vertical_however_it_is_mounted(tmp_path):
+    xml = '<mujoco><option timestep="0.01"/><worldbody><site name="s" euler="90 0 0"/></worldbody></mujoco>'
+    devices = {f"imu{number}": {"type": "imu", "site": "s", "rate": 10, "yaw_drift": 0.02} for number in range(60)}
+    last = [
+        messages[-1]
+        for name, messages in heard(plan_of(tmp_path, xml, devices=devices), 4).items()
+        if name.startswith("imu")
+    ]
+    turns = [Rotation.from_quat([getattr(each.orientation, axis) for axis in "xyzw"]) for each in last]
+    errors = np.array([(each * Rotation.from_euler("x", -90, degrees=True)).as_rotvec() for each in turns])
+    assert np.abs(errors[:, :2]).max() < 1e-9 and errors[:, 2].std() == pytest.approx(0.02 * math.sqrt(4), rel=0.25)
+    assert last[0].orientation_covariance[8] == pytest.approx(0.02**2 * 60, rel=1e-3)
+
+
+def test_the_examples_and_init_give_an_imu_a_real_ones_error(tmp_path):
+    plans = [example(name) for name in ("rover", "ackermann", "crawler", "mecanum", "omni", "swerve")]
+    for plan in (*plans, drafted(tmp_path, case("imu_axes.urdf")).plan()):
+        (imu,) = (each for each in plan.layout.devices.values() if "angular_velocity" in each.spans)
+        assert imu.properties["yaw_drift"] > 0 and imu.properties["variances"]["orientation"] == 0.005**2
+
+
+def test_images_take_other_encodings_and_depth_can_be_a_cloud(tmp_path):
+    devices = {
+        name: {"type": "camera", "site": "eye", "rate": 1, "depth": True, "width": 64, "height": 48} for name in "ab"
+    }
+    settings = {
+        "b/depth/image_raw": {"encoding": "16UC1"},
+        "b/image_raw": {"encoding": "bgr8"},
+        "b/depth/points": {"enabled": True},
+    }
+    topics = heard(plan_of(tmp_path, SCENE, devices=devices, ros={"topics": settings}), 1)
+    metres, millimetres = np.frombuffer(topics["a/depth/image_raw"][-1].data, "<f4"), topics["b/depth/image_raw"][-1]
+    assert (millimetres.encoding, millimetres.step) == ("16UC1", 128) and 0 < np.isfinite(metres).sum() < len(metres)
+    assert np.frombuffer(millimetres.data, "<u2") == pytest.approx(np.nan_to_num(metres * 1000, posinf=0), abs=0.5)
+    rgb, bgr = (np.frombuffer(topics[f"{name}/image_raw"][-1].data, np.uint8).reshape(-1, 3) for name in "ab")
+    assert (rgb == bgr[:, ::-1]).all() and "a/depth/points" not in topics
+    cloud = topics["b/depth/points"][-1]
+    points = read_points(cloud)[np.isfinite(metres)]
+    _, in_world = into_root(parents(topics), cloud.header.frame_id, np.column_stack([points[axis] for axis in "xyz"]))
+    assert np.linalg.norm(in_world - [2, 0.4, 1.3], axis=1) == pytest.approx(0.15, abs=0.004)
+
+
+def read_points(cloud):
+    names, offsets = [each.name for each in cloud.fields], [each.offset for each in cloud.fields]
+    formats = [{each.UINT16: "<u2", each.FLOAT32: "<f4"}[each.datatype] for each in cloud.fields]
+    return np.frombuffer(
+        cloud.data, np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": cloud.point_step})
+    )
+
+
+def test_a_3d_lidars_cloud_has_intensity_ring_and_time(rover):
+    points = read_points(rover["points"][-1])
+    hits = points[np.isfinite(points["x"])]
+    elevations = np.arctan2(hits["z"], np.hypot(hits["x"], hits["y"]))
+    assert elevations == pytest.approx(np.linspace(-0.1, 0.4, 16)[hits["ring"]], abs=1e-5)
+    assert hits["intensity"].min() > 0 and not points["time"].any()
+
+
+def test_conform_compares_an_images_encoding(tmp_path):
+    devices = {"cam": {"type": "camera", "site": "eye", "rate": 50, "depth": True, "width": 8, "height": 6}}
+    manifest, key = write_manifest(tmp_path, SCENE, devices=devices), "ros.topics.cam/depth/image_raw.encoding"
+    assert cli("run", manifest, "--duration=0.1", f"--set={key}=16UC1", "--trace", tmp_path / "run.mcap").status == 0
+    assert cli("trace", "export", tmp_path / "run.mcap", "--output", tmp_path / "bag").status == 0
+    assert cli("conform", manifest, "--bag", tmp_path / "bag", "--json").json["fix"] == {key: "16UC1"}

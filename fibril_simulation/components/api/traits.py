@@ -32,6 +32,8 @@ class Traits:
     """It has the field `ranges`, along the rays that `scan_directions` gives, from the site in its properties."""
     renders: bool = False
     """It has the field `color` or `depth`, and a pinhole's constants in its properties."""
+    sees_pitch: bool = False
+    """It has the fields of a soccer match's overhead vision, which the soccer frontend sends to the teams."""
     slow: bool = False
     """A reading takes much CPU, so calibration leaves the Device out unless it is fitted to."""
     calibration_fields: tuple[str, ...] = ()

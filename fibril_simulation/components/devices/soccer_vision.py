@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import Device, DeviceKernel
+from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Probability
@@ -20,6 +21,7 @@ _COUNT = len(pitch.ROBOTS)
 class SoccerVision(Device):
     """Where the ball and the robots are. Acquired values are whole dots, from the yellow team's side."""
 
+    traits: ClassVar[Traits] = Traits(sees_pitch=True)
     default_rate: ClassVar[float | None] = 1 / pitch.FRAME_SECONDS
 
     wobble: Annotated[int, pydantic.Field(ge=0, le=100)] = 1

@@ -16,6 +16,7 @@ from fibril_simulation.manifest.drafting.draft import Draft, Keys
 from fibril_simulation.manifest.drafting.findings import Verdict
 from fibril_simulation.manifest.drafting.inferring import BaseKind, draft_manifest
 from fibril_simulation.manifest.drafting.mending import mend
+from fibril_simulation.manifest.drafting.ros2_control import hardware_block
 from fibril_simulation.manifest.drafting.writing import manifest_text
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.model.files import ModelFiles
@@ -42,8 +43,11 @@ Judge = Callable[[Manifest], Verdict]
 
 def write_first_manifest(
     sources: ModelSources, output: Path, base: BaseKind | None, judge: Judge
-) -> tuple[Draft, Verdict]:
-    """Write a new file, or none at all if anything fails. Return the draft as written, and the verdict on it."""
+) -> tuple[Draft, Verdict, str]:
+    """Write a new file, or none at all if anything fails.
+
+    Return the draft as written, the verdict on it, and the XML that its `ros2_control` profile needs in the URDF.
+    """
     if is_model_file(output):
         raise InputError("a Manifest is YAML; choose an --output that ends in .yaml", file=output)
     with output_file(output, if_exists="refuse") as written:
@@ -64,7 +68,7 @@ def write_first_manifest(
         title = f"{paths['model'].name} for fibril_simulation. Units are SI; `fibril_sim check` shows what this runs."
         notes = [*draft.notes, *verdict.problems]
         written.partial.write_text(manifest_text(draft, title, notes), encoding="utf-8")
-    return draft, verdict
+    return draft, verdict, hardware_block(draft, models["model"])
 
 
 def _prove(draft: Draft, models: Mapping[str, ModelFiles], judge: Judge) -> tuple[Draft, Verdict]:

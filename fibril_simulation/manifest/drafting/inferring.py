@@ -15,7 +15,7 @@ from fibril_simulation.manifest.drafting.draft import Draft
 from fibril_simulation.manifest.drafting.drive_plugin import DrivePlugin
 from fibril_simulation.manifest.drafting.joint_modes import Limbs, choose_modes, running_gear
 from fibril_simulation.manifest.drafting.legs import find_legs
-from fibril_simulation.manifest.drafting.profiles import add_ros2_control_profile
+from fibril_simulation.manifest.drafting.ros2_control import add_ros2_control_profile
 from fibril_simulation.manifest.drafting.sensors import add_sensors
 from fibril_simulation.manifest.drafting.servos import add_servos
 from fibril_simulation.manifest.drafting.wheels import find_wheels
@@ -52,7 +52,7 @@ def draft_manifest(files: ModelFiles, base: BaseKind | None = None, *, has_world
     """Draft every key but those that name files."""
     robot = urdf_of(files)
     draft = _draft_mjcf(files, base, has_world) if robot is None else _draft_urdf(files, robot, base, has_world)
-    add_ros2_control_profile(draft)
+    add_ros2_control_profile(draft, files, robot)
     return draft
 
 

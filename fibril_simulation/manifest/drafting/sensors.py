@@ -19,6 +19,9 @@ from fibril_simulation.model.xml_tree import Node
 
 _LIDAR_LINK = re.compile(r"(^|[_/])(scan|laser|lidar|lrf|rplidar|hokuyo)\d*(_link|_frame)?$", re.IGNORECASE)
 _IMU_LINK = re.compile(r"(^|[_/])imu\d*(_link|_frame|_in_\w+)?$", re.IGNORECASE)
+# Radians. A MEMS IMU's attitude is good to about 0.3°, and with no compass its heading wanders by 1° in a minute.
+_ORIENTATION_STDDEV = 0.005
+_YAW_DRIFT = 0.002
 _FRAME_TAGS = (
     *(".//optical_frame_id", ".//frame_name", ".//frameName", ".//frameId"),
     *("gz_frame_id", "ignition_frame_id", ".//frame_id"),
@@ -210,6 +213,9 @@ class _Sensors:
             )
 
     def _add(self, title: str, settings: Keys, comment: str = "") -> str:
+        if settings["type"] == "imu":
+            fields = {"orientation": {"noise": {"stddev": _ORIENTATION_STDDEV}}, **(settings.get("fields") or {})}
+            settings = {**settings, "yaw_drift": _YAW_DRIFT, "fields": fields}
         self._sites.setdefault(settings["type"], []).append(settings.get("site", ""))
         return self._draft.add("devices", title, settings, comment)
 
