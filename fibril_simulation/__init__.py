@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fibril_simulation.manifest.loading import load_manifest as load_manifest
     from fibril_simulation.run.expanding import Trace as Trace
     from fibril_simulation.run.replay import replay as replay
+    from fibril_simulation.studies.explain.explaining import explain as explain
     from fibril_simulation.trace.writer import TraceWriter as TraceWriter
 
 _HOMES = {
@@ -35,6 +36,7 @@ _HOMES = {
     "Trace": "run.expanding",
     "TraceWriter": "trace.writer",
     "compile_plan": "engine.plan",
+    "explain": "studies.explain.explaining",
     "load_manifest": "manifest.loading",
     "replay": "run.replay",
 }

@@ -8,6 +8,7 @@ from fibril_simulation.cli import (
     calibrate,
     check,
     conform,
+    explain,
     init,
     replay,
     run,
@@ -30,6 +31,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(replay.replay)
+app.command()(explain.explain)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(schema.schema)
