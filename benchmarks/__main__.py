@@ -7,8 +7,19 @@ import sys
 
 from benchmarks.processes import keep_ros_private
 
-USUAL = ("headless", "trace_codec", "live", "lockstep", "soccer", "start_up", "experiments", "scenarios", "trace_scale")
-LONG = ("coverage", "endurance")
+USUAL = (
+    "headless",
+    "trace_codec",
+    "live",
+    "lockstep",
+    "soccer",
+    "start_up",
+    "experiments",
+    "testing",
+    "scenarios",
+    "trace_scale",
+)
+LONG = ("coverage", "endurance", "lockstep_repeats")
 
 
 def main() -> None:

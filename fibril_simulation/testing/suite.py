@@ -12,10 +12,10 @@ from typing import Any
 from fibril_simulation.errors import FibrilError, RunError
 from fibril_simulation.outputs import output_file
 from fibril_simulation.plain import strict
+from fibril_simulation.run.expanding import Trace
 from fibril_simulation.studies.experiments.experiment import Experiment
 from fibril_simulation.studies.experiments.results import Results
 from fibril_simulation.studies.workers import local_workers
-from fibril_simulation.trace.reader import Trace
 
 _REPORT_SECONDS = 600
 

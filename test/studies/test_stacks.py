@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -113,3 +114,12 @@ def test_a_domain_is_neither_claimed_nor_in_use():
         participant.bind(("127.0.0.1", 7410 + 250 * int(first["ROS_DOMAIN_ID"])))
     with participant, private_ros_environment() as third:
         assert third["ROS_DOMAIN_ID"] != first["ROS_DOMAIN_ID"]
+
+
+def test_lockstep_runs_of_a_stack_with_two_command_topics_give_one_trace(tmp_path):
+    test = load_experiment(Path("example:navigation/stack_test.yaml"), Overrides(), is_test=True)
+    with workers_for(test, 3) as workers:
+        for number, (_, result) in enumerate(run_tasks(workers, [Task(1)] * 3)):
+            assert result.status == "failed" and "never hits the wall" in result.reason
+            (tmp_path / f"{number}.mcap").write_bytes(result.trace)
+            assert cli("trace", "compare", tmp_path / "0.mcap", tmp_path / f"{number}.mcap").status == 0

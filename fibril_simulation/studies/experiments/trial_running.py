@@ -75,7 +75,7 @@ def run_task(experiment: Experiment, task: Task) -> RowResult:
         runner = _Runner(experiment, trial, plan, task.folder)
         result = runner.after_death(task.death) if task.death else runner.run()
     except InputError as error:
-        return RowResult("error", f"{error.key}: {error.problem}")
+        return RowResult("error", f"{error.key}: {error.problem}", has_started=False)
     except RunError as error:
         return RowResult("error", str(error))
     if task.wants_trace(result.status):
@@ -109,7 +109,8 @@ class _Runner:
         self._failure, self._trace_error = result.failure, result.trace_error
         if result.error:
             status = "diverged" if isinstance(result.failure, DivergedError) else "error"
-            return RowResult(status, str(result.error), outcomes=result.outcomes)
+            has_started = self._stack_run is None or result.recorded_frames > 1
+            return RowResult(status, str(result.error), outcomes=result.outcomes, has_started=has_started)
         reason = "; ".join(f"{each.name}: {each.message}" for each in result.outcomes if not each.passed)
         metrics = {name: meter.value(result.outcomes) for name, meter in meters.items()}
         return RowResult("passed" if result.passed else "failed", reason, metrics, outcomes=result.outcomes)
