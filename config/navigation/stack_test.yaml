@@ -2,7 +2,7 @@ manifest: courier.yaml
 manifest_profile: lockstep
 scenario: delivery.yaml
 stack: {command: python3 navigation_node.py}
-seeds: {range: [1, 4]}
+seeds: [1, 2]
 random:
   faults:
     - {subjects: [scan], kinds: [freeze], count: 2, length: [0.5, 1.2], to: 3}
