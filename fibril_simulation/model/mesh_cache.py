@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Raise this whenever the conversion's result changes.
-_VERSION = 4
+_VERSION = 5
 _LARGEST_HASHED = 100_000  # bytes
 
 

@@ -20,6 +20,8 @@ from fibril_simulation.model.xml_tree import MAX_DEPTH, Node, parse_xml
 MAX_INCLUDE_DEPTH = 50
 CONVERTED_FROM = "converted_from"
 """The name of the `<custom><text>` that marks an MJCF which was made from SDF, a map or a mesh."""
+UNDERSIDE_GROUP = 4
+"""In a converted world, the group of the prisms that lie above an underside. The solid goes on above them."""
 
 Fetch = Callable[[str], bytes | None]
 """Returns the bytes of a file, or None if it is missing. The path is absolute or relative to the main file's folder."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import mujoco
 import numpy as np
 
 from fibril_simulation.model import ground
 from fibril_simulation.model.geom_rays import ray_to_geom
+from fibril_simulation.model.mjcf import UNDERSIDE_GROUP
 from fibril_simulation.model.placed_model import PlacedModel
 from fibril_simulation.model.poses import Pose
 
@@ -47,7 +48,7 @@ class Ground:
         spans = self._spans(x, y)
         for _, top, geom in spans:
             is_covered = any(low < top + _HEADROOM and high > top + 1e-6 for low, high, _ in spans)
-            if top == spans[-1][1] or not (is_covered or self._is_in_a_mesh(x, y, top + _HEADROOM / 2)):
+            if not is_covered:
                 return top, geom
         return None
 
@@ -85,22 +86,19 @@ class Ground:
             if from_above >= 0:
                 from_below = self._distance(geom, (x + _ASIDE[0], y + _ASIDE[1], pz - reach), 1)
                 spans.append((float(pz - reach + from_below), round(float(pz + reach - from_above), 6), geom))
-        return sorted(spans, key=lambda span: span[1])
+        spans.sort(key=lambda span: span[1])
+        return sorted(self._filled(spans), key=lambda span: span[1])
 
     def _distance(self, geom: int, start: tuple[float, float, float], sign: int) -> float:
         return ray_to_geom(self._model, self._data, geom, np.array(start), sign * _UP)
 
-    def _is_in_a_mesh(self, x: float, y: float, z: float) -> bool:
-        """Whether a point sees the back of a mesh above and below it. A solid made of prisms is hollow."""
-        model, point = self._model, np.array([x + _ASIDE[0], y + _ASIDE[1], z])
-        hit, normal = np.zeros(1, np.int32), np.zeros(3)
-        for sign in (1, -1):
-            distance = mujoco.mj_ray(model, self._data, point, sign * _UP, None, True, -1, hit, normal)
-            # Below, the mesh's underside may lie on the ground plane, and the ray may hit either.
-            is_plane = sign < 0 and distance > 0 and model.geom_type[hit[0]] == int(_GEOM.mjGEOM_PLANE)
-            if distance < 0 or (sign * normal[2] <= 0 and not (is_plane and distance > _HEADROOM * 0.51)):
-                return False
-        return True
+    def _filled(self, spans: list[tuple[float, float, int]]) -> Iterator[tuple[float, float, int]]:
+        """A solid that is made of prisms is hollow. Extend each prism of its underside up to the next of its body."""
+        bodies = self._model.geom_bodyid
+        for index, (bottom, top, geom) in enumerate(spans):
+            above = [each for each in spans[index + 1 :] if bodies[each[2]] == bodies[geom]]
+            is_underside = self._model.geom_group[geom] == UNDERSIDE_GROUP and self._model.geom_rgba[geom, 3] == 0
+            yield (bottom, above[0][1], geom) if is_underside and above else (bottom, top, geom)
 
 
 def missing_floor(world: PlacedModel, places: Iterable[Sequence[float]]) -> float | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fibril_simulation.model.converting.builder import Builder, Look
+from fibril_simulation.model.converting.builder import Y_UP, Builder, Look
 from fibril_simulation.model.converting.world_meshes import MeshUse, visual_pieces
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.poses import Pose
@@ -21,14 +21,14 @@ def convert_mesh_world(path: Path) -> ModelFiles:
     extent, pose = _extent(use), Pose()
     # glTF says that y is up, but many files for robots have z up. A world is wider than it is high.
     if path.suffix.lower() in (".glb", ".gltf") and extent[1] < extent[2]:
-        pose = Pose.from_rpy((0, 0, 0), (np.pi / 2, 0, 0))
+        pose = Y_UP
         builder.warnings.append("its y axis is taken as up, as glTF says; to turn it yourself, place it under objects")
     if extent.max() > _LARGEST_PLAUSIBLE:
         remedy = "if it is in millimetres, place it under objects with scale: 0.001 and static: true"
         builder.warnings.append(f"it is {extent.max():.0f} m across; {remedy}")
     body = builder.world.add("body", {"name": builder.unique("body", path.stem)})
     builder.add_visual_mesh(body, use, pose, Look())
-    builder.add_collision_mesh(body, use, pose, terrain=pose == Pose())
+    builder.add_collision_mesh(body, use, pose, terrain=True)
     builder.light_evenly()
     return builder.finish()
 

@@ -11,12 +11,13 @@ from xml.etree.ElementTree import tostring
 import numpy as np
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.model.converting.pieces import ConvexPiece, Terrain
 from fibril_simulation.model.converting.world_meshes import MeshUse, collision_pieces, visual_pieces
 from fibril_simulation.model.files import ModelFiles
-from fibril_simulation.model.mjcf import CONVERTED_FROM
+from fibril_simulation.model.mjcf import CONVERTED_FROM, UNDERSIDE_GROUP
 from fibril_simulation.model.poses import Pose
 from fibril_simulation.model.xml_tree import Node
-from fibril_simulation.portable_math import Array
+from fibril_simulation.portable_math import Array, dot
 
 MAX_GEOMS = 50_000
 MAX_WORLD_TRIANGLES = 10_000_000
@@ -25,6 +26,8 @@ VISUAL = {"group": "2", "contype": "0", "conaffinity": "0", "density": "0"}
 """Seen by cameras and hit by rays, but never touched."""
 COLLISION = {"group": "3", "rgba": "0.5 0.5 0.5 0"}
 """Touched, but never seen. Rays pass through a geom whose alpha is 0."""
+Y_UP = Pose.from_rpy((0, 0, 0), (np.pi / 2, 0, 0))
+"""The pose that stands a mesh upright if its y axis is up."""
 
 _GREY = (0.75, 0.75, 0.75, 1.0)
 _WHITE = (1.0, 1.0, 1.0, 1.0)
@@ -39,6 +42,16 @@ class Look:
     opacity: float = 1.0
     emission: float = 0.0
     repeats: float = 1.0
+
+
+@dataclass(frozen=True)
+class _Solid:
+    """One collision piece of a mesh, ready to be added as a geom."""
+
+    attributes: dict[str, str]
+    offset: Pose
+    volume: float
+    facing: list[float]
 
 
 def spell(values: Iterable[float]) -> str:
@@ -67,7 +80,7 @@ class Builder:
         self._assets: dict[tuple[str, ...], str] = {}
         self._names = {"body": {"world"}}
         self._visuals: dict[MeshUse, list[tuple[str, Look, int]]] = {}
-        self._collisions: dict[tuple[MeshUse, bool], list[tuple[dict[str, str], Pose, float]]] = {}
+        self._collisions: dict[tuple[MeshUse, bool], list[_Solid]] = {}
         self._lost_textures: list[str] = []
         self._geoms = self._triangles = 0
 
@@ -138,16 +151,28 @@ class Builder:
 
         With `terrain`, a part of the mesh may become a height field. Lengths are written in multiples of `unit`.
         """
+        w, x, y, z = map(float, body.get("quat", "1 0 0 0").split())
+        to_world = Pose(quaternion=(w, x, y, z))
+        if (to_world * pose).rotate((0, 1, 0))[2] > 0.99:
+            # Floors and terrains are found along z, so a mesh whose y is up is turned before it is split.
+            use, pose = replace(use, is_y_up=True), pose * Y_UP.inverse()
+        up = (to_world * pose).inverse().rotate((0, 0, 1))
         if (use, terrain) not in self._collisions:
-            hulls, terrains = collision_pieces(use, terrain=terrain)
-            shapes = [(*self.height_field(grid / unit), 0.0) for grid in terrains]
-            for corners in hulls:
-                shapes.append((self.hull(corners / unit), Pose(), float(np.ptp(corners, axis=0).prod())))
-            self._collisions[use, terrain] = shapes
-        return [
-            (self.add_geom(body, {**shape, **COLLISION}, pose * offset), volume)
-            for shape, offset, volume in self._collisions[use, terrain]
-        ]
+            pieces = collision_pieces(use, terrain=terrain)
+            self._collisions[use, terrain] = [self._solid(each, unit) for each in pieces]
+        added = []
+        for solid in self._collisions[use, terrain]:
+            geom = self.add_geom(body, {**solid.attributes, **COLLISION}, pose * solid.offset)
+            if dot(solid.facing, up) < -0.1:
+                geom.set("group", str(UNDERSIDE_GROUP))
+            added.append((geom, solid.volume))
+        return added
+
+    def _solid(self, piece: ConvexPiece | Terrain, unit: float) -> _Solid:
+        if isinstance(piece, Terrain):
+            return _Solid(*self.height_field(piece.grid / unit), 0.0, [0, 0, 1])
+        volume = float(np.ptp(piece.corners, axis=0).prod())
+        return _Solid(self.hull(piece.corners / unit), Pose(), volume, piece.facing.tolist())
 
     def hull(self, corners: Array) -> dict[str, str]:
         """A geom's attributes for the convex hull of some points (n × 3)."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_matrix
@@ -16,6 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, QhullError
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.model.converting.pieces import ConvexPiece, Terrain
 from fibril_simulation.model.converting.prisms import Indices, prisms
 from fibril_simulation.model.converting.surfaces import area_vectors, unique_rows
 from fibril_simulation.model.converting.vectors import dot, length
@@ -28,30 +28,21 @@ TOLERANCE = 0.01
 
 _LARGEST_HOLE = 0.01  # m²
 _SMALLEST_ROOM = 1.0  # m
-_TERRAIN_TRIANGLES = 1000
+_TERRAIN_TRIANGLES, _ROUGH_TERRAIN_TRIANGLES = 1000, 10_000
 _TERRAIN_SIDE = 1025
 
 
-@dataclass(frozen=True)
-class Terrain:
-    """Heights on a grid whose first row is at the lowest y. `low` and `high` are its corners in x and y."""
-
-    heights: Array
-    low: Array
-    high: Array
-
-
-def convex_pieces(triangles: Array, *, terrain: bool) -> list[Array | Terrain]:
-    """The corners (n × 3) of each piece. With `terrain`, the mesh is fixed and upright, so it may hold a Terrain."""
+def convex_pieces(triangles: Array, *, terrain: bool) -> list[ConvexPiece | Terrain]:
+    """Split triangles (n × 3 × 3). With `terrain`, the mesh is fixed and upright, so it may hold a Terrain."""
     vertices, faces = _welded(triangles)
     if not len(faces):
         raise InputError("its triangles have no area; check its scale")
     tolerance = min(TOLERANCE, float(length(np.ptp(vertices, axis=0))) / 50)
-    pieces: list[Array | Terrain] = []
+    pieces: list[ConvexPiece | Terrain] = []
     for part in _connected_parts(vertices, faces):
         part = _facing_out(vertices, part)
         if (hull := _hull_if_convex(vertices, part, tolerance)) is not None:
-            pieces.append(hull)
+            pieces.append(ConvexPiece(hull, np.zeros(3)))
         elif terrain and (field := _terrain(vertices, part)) is not None:
             pieces.append(field)
         elif len(part) > MAX_CONCAVE_TRIANGLES:
@@ -64,7 +55,7 @@ def convex_pieces(triangles: Array, *, terrain: bool) -> list[Array | Terrain]:
     return pieces
 
 
-def _check_count(pieces: list[Array | Terrain]) -> None:
+def _check_count(pieces: list[ConvexPiece | Terrain]) -> None:
     if len(pieces) > MAX_PIECES:
         raise InputError(f"it needs more than {MAX_PIECES:,} convex pieces to collide; simplify it, or check its scale")
 
@@ -74,6 +65,8 @@ def _welded(triangles: Array) -> tuple[Array, Indices]:
     vertices, indices = unique_rows(triangles.reshape(-1, 3).round(5) + 0.0)
     faces = indices.reshape(-1, 3)
     faces = faces[length(area_vectors(vertices[faces])) > 1e-11]
+    # Of the two sides of a double-sided floor, the upper one is kept.
+    faces = faces[np.argsort(area_vectors(vertices[faces])[:, 2] < 0, kind="stable")]
     first = np.unique(np.sort(faces, axis=1), axis=0, return_index=True)[1]
     return vertices, faces[np.sort(first)]
 
@@ -123,7 +116,7 @@ def _hull_if_convex(vertices: Array, faces: Indices, tolerance: float) -> Array 
 
 
 def _terrain(vertices: Array, faces: Indices) -> Terrain | None:
-    """A height field for an uneven part that faces up and fills a rectangle. It may have sides and a base."""
+    """A height field for an uneven part that faces up, or None. It may have sides and a base."""
     areas = area_vectors(vertices[faces])
     is_top = areas[:, 2] > 0.1 * length(areas)
     if is_top.sum() < _TERRAIN_TRIANGLES:
@@ -132,18 +125,21 @@ def _terrain(vertices: Array, faces: Indices) -> Terrain | None:
     low, high = points.min(axis=0), points.max(axis=0)
     rest = vertices[np.unique(faces[~is_top])]
     is_side_or_base = ((rest - low < 1e-4) | (high - rest < 1e-4))[:, :2].any(axis=1) | (rest[:, 2] < low[2])
-    fills = math.isclose(areas[is_top, 2].sum(), np.prod((high - low)[:2]), rel_tol=1e-4)
-    if not fills or not is_side_or_base.all() or high[2] - low[2] < TOLERANCE:
+    shadow, footprint = areas[is_top, 2].sum(), ConvexHull(points[:, :2]).volume
+    is_exact = is_side_or_base.all() and math.isclose(shadow, np.prod((high - low)[:2]), rel_tol=1e-4)
+    # A terrain with too many faces for prisms may have any outline, and a few steep rocks, but no second storey.
+    is_near = is_top.sum() > _ROUGH_TERRAIN_TRIANGLES and is_top.mean() > 0.9 and shadow < 1.01 * footprint
+    if not (is_exact or is_near) or high[2] - low[2] < TOLERANCE:
         return None
     (xs, columns), (ys, rows) = (np.unique(points[:, axis], return_inverse=True) for axis in (0, 1))
     if len(xs) * len(ys) == len(points) and all(np.ptp(np.diff(each)) < 1e-3 for each in (xs, ys)):
         heights = np.empty((len(ys), len(xs)))
         heights[rows, columns] = points[:, 2]
-        return Terrain(heights, low[:2], high[:2])
+        return Terrain(np.dstack([*np.meshgrid(xs, ys), heights]))
     from scipy.interpolate import LinearNDInterpolator  # slow to import, and seldom needed
 
     spacing = math.sqrt(np.median(areas[is_top, 2])) / 2
     counts = [min(math.ceil((high - low)[axis] / spacing) + 1, _TERRAIN_SIDE) for axis in (0, 1)]
     grid = np.meshgrid(*(np.linspace(low[axis] + 1e-6, high[axis] - 1e-6, counts[axis]) for axis in (0, 1)))
     heights = LinearNDInterpolator(points[:, :2], points[:, 2], fill_value=low[2])(*grid)
-    return Terrain(heights.round(5), low[:2], high[:2])
+    return Terrain(np.dstack([*grid, heights]).round(5))

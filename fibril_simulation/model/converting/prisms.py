@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, QhullError
 
+from fibril_simulation.model.converting.pieces import ConvexPiece
 from fibril_simulation.model.converting.surfaces import area_vectors
 from fibril_simulation.model.converting.vectors import cross, dot, length
 from fibril_simulation.portable_math import Array
@@ -24,8 +25,8 @@ _REDUNDANT = 0.9
 _MAX_MERGES_TRIED = 36
 
 
-def prisms(vertices: Array, faces: Indices, tolerance: float) -> Iterator[Array]:
-    """The corners of each prism of one connected part. No prism stands out of it by much more than `tolerance`."""
+def prisms(vertices: Array, faces: Indices, tolerance: float) -> Iterator[ConvexPiece]:
+    """The prisms of one connected part. No prism stands out of it by much more than `tolerance`."""
     part = _ConcavePart(vertices, faces, tolerance)
     made = _MadePrisms(len(faces), tolerance * _REDUNDANT)
     for facet in part.facets():
@@ -37,7 +38,7 @@ def prisms(vertices: Array, faces: Indices, tolerance: float) -> Iterator[Array]
             corners = part.prism(patch, part.normals[facet[0]])
             if corners is not None:
                 made.add(corners)
-                yield corners
+                yield ConvexPiece(corners, part.normals[facet[0]])
 
 
 class _MadePrisms:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from fibril_simulation.errors import InputError, import_extra, no_such
+from fibril_simulation.model.converting.pieces import ConvexPiece, Terrain
 from fibril_simulation.model.converting.surfaces import Surface, area_vectors, read_surfaces, unique_rows
 from fibril_simulation.model.converting.vectors import length
 from fibril_simulation.model.mesh_cache import Piece, cached_pieces, store_pieces
@@ -26,6 +28,8 @@ class MeshUse:
     scale: Scale = (1.0, 1.0, 1.0)
     submesh: str = ""
     centred: bool = False
+    is_y_up: bool = False
+    """Whether its collision pieces are made in a frame whose z is the mesh's y."""
 
 
 def visual_pieces(use: MeshUse) -> list[Piece]:
@@ -47,23 +51,33 @@ def visual_pieces(use: MeshUse) -> list[Piece]:
     return pieces
 
 
-def collision_pieces(use: MeshUse, *, terrain: bool) -> tuple[list[Array], list[Array]]:
-    """The scaled mesh as convex pieces (each its corners, n × 3) and terrains (each a grid, rows × columns × 3)."""
+def collision_pieces(use: MeshUse, *, terrain: bool) -> list[ConvexPiece | Terrain]:
+    """The scaled mesh as shapes that MuJoCo collides with. With `terrain`, some may be Terrains."""
     content, companions = read_mesh_file(use.path), Companions(use.path.parent)
-    purpose = f"collision {use.path.suffix} {use.submesh!r} {use.centred} {use.scale} {terrain}"
-    pieces = cached_pieces(content, purpose, use.path.parent)
-    if not pieces:
+    purpose = f"collision {use.path.suffix} {use.submesh!r} {use.centred} {use.scale} {use.is_y_up} {terrain}"
+    stored = cached_pieces(content, purpose, use.path.parent)
+    if not stored:
         surfaces = _chosen(use, read_surfaces(use.path, content, companions, textured=False))
-        arrays = _decompose(use, np.concatenate([each.triangles for each in surfaces]), terrain)
-        shapes = json.dumps([each.shape for each in arrays]).encode()
-        numbers = b"".join(each.astype("<f8").tobytes() for each in arrays)
-        pieces = [Piece(shapes, ".json", None), Piece(numbers, ".bin", None)]
-        store_pieces(content, purpose, use.path.parent, companions.asked, pieces)
-    values, arrays = np.frombuffer(pieces[1].content, "<f8"), []
-    for shape in json.loads(pieces[0].content):
-        array, values = np.split(values, [int(np.prod(shape))])
-        arrays.append(array.reshape(shape))
-    return [each for each in arrays if each.ndim == 2], [each for each in arrays if each.ndim == 3]
+        stored = _packed(_decompose(use, np.concatenate([each.triangles for each in surfaces]), terrain))
+        store_pieces(content, purpose, use.path.parent, companions.asked, stored)
+    return _unpacked(stored)
+
+
+def _packed(pieces: list[ConvexPiece | Terrain]) -> list[Piece]:
+    """Two files for the cache: the shapes of some arrays, and their numbers. A convex piece's first row is `facing`."""
+    arrays = [each.grid if isinstance(each, Terrain) else np.vstack([each.facing, each.corners]) for each in pieces]
+    numbers = b"".join(each.round(6).astype("<f8").tobytes() for each in arrays)
+    return [Piece(json.dumps([each.shape for each in arrays]).encode(), ".json", None), Piece(numbers, ".bin", None)]
+
+
+def _unpacked(stored: list[Piece]) -> list[ConvexPiece | Terrain]:
+    numbers, start = np.frombuffer(stored[1].content, "<f8"), 0
+    pieces: list[ConvexPiece | Terrain] = []
+    for shape in json.loads(stored[0].content):
+        array = numbers[start : start + math.prod(shape)].reshape(shape)
+        pieces.append(Terrain(array) if array.ndim == 3 else ConvexPiece(array[1:], array[0]))
+        start += array.size
+    return pieces
 
 
 def encode_obj(triangles: Array, uv: Array | None) -> bytes:
@@ -105,24 +119,17 @@ def _chosen(use: MeshUse, surfaces: list[Surface]) -> list[Surface]:
     return [replace(each, triangles=each.triangles - centre) for each in chosen]
 
 
-def _decompose(use: MeshUse, triangles: Array, terrain: bool) -> list[Array]:
+def _decompose(use: MeshUse, triangles: Array, terrain: bool) -> list[ConvexPiece | Terrain]:
     # Imported here, because SciPy is slow to import and a cached world does not need it.
     import_extra("scipy", "worlds")
-    from fibril_simulation.model.converting.convex_pieces import Terrain, convex_pieces
+    from fibril_simulation.model.converting.convex_pieces import convex_pieces
 
     triangles = triangles * use.scale
+    if use.is_y_up:
+        triangles = triangles[:, :, [0, 2, 1]] * (1, -1, 1)
     if np.prod(use.scale) < 0:
         triangles = triangles[:, ::-1]
     try:
-        pieces = convex_pieces(triangles, terrain=terrain)
+        return convex_pieces(triangles, terrain=terrain)
     except InputError as error:
         raise InputError(error.problem, file=use.path) from error
-    arrays = []
-    for piece in pieces:
-        if isinstance(piece, Terrain):
-            rows, columns = piece.heights.shape
-            xs, ys = np.linspace(piece.low[0], piece.high[0], columns), np.linspace(piece.low[1], piece.high[1], rows)
-            arrays.append(np.dstack([*np.meshgrid(xs, ys), piece.heights]))
-        else:
-            arrays.append(piece.round(6) + 0.0)
-    return arrays

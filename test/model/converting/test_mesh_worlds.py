@@ -73,7 +73,7 @@ def thin_wall_with_a_door():
 def test_the_pieces_cover_the_surface_and_stay_out_of_the_open(make):
     shape = make()
     shape.update_faces(shape.area_faces > 1e-9)
-    hulls = [ConvexHull(each).equations for each in splitting.convex_pieces(shape.triangles, terrain=False)]
+    hulls = [ConvexHull(each.corners).equations for each in splitting.convex_pieces(shape.triangles, terrain=False)]
 
     def depth(points):
         return np.max([-(points @ hull[:, :3].T + hull[:, 3]).max(axis=1) for hull in hulls], axis=0)
@@ -104,9 +104,16 @@ def test_too_many_pieces_are_refused(tmp_path, monkeypatch):
         read_world(tmp_path / "room.stl")
 
 
-def test_a_terrain_is_a_height_field_that_no_floor_cuts(tmp_path):
-    hills().export(tmp_path / "hills.ply")
-    plan = rover_in(tmp_path, "hills.ply")
+def round_hills_with_y_up():
+    shape = hills(91)
+    shape.update_faces(np.hypot(*shape.triangles_center[:, :2].T) < 4)
+    return shape.apply_transform(trimesh.transformations.rotation_matrix(-np.pi / 2, (1, 0, 0)))
+
+
+@pytest.mark.parametrize(("make", "name"), [(hills, "hills.ply"), (round_hills_with_y_up, "hills.glb")])
+def test_a_terrain_is_a_height_field_that_no_floor_cuts(make, name, tmp_path):
+    make().export(tmp_path / name)
+    plan = rover_in(tmp_path, name)
     assert int(mujoco.mjtGeom.mjGEOM_HFIELD) in plan.model.geom_type and plan.model.ngeom < 30
     x, _, z = run(plan, 2, *FORWARD)[-1].signal("body:base_link.position")
     assert x > 1 and z == pytest.approx(0.2 * np.sin(x) - 0.95, abs=0.01)
@@ -123,13 +130,13 @@ def test_a_world_with_no_floor_gets_one(world, tmp_path, write):
 
 
 def test_a_robot_stands_on_a_slab_over_the_ground_plane_and_is_told_of_a_pillar(tmp_path, write):
-    room(0.3).export(tmp_path / "room.stl")
+    room(0.2).export(tmp_path / "room.stl")
     pillar = model("pillar", "<pose>9 0 0.5 0 0 0</pose>", link())
     write(
         "w.sdf",
         sdf("<include><uri>model://ground_plane</uri></include>", model("room", link(mesh("room.stl"))), pillar),
     )
-    assert posed(rover_in(tmp_path, "w.sdf")).body("base_link").xpos[2] == pytest.approx(0.35)
+    assert posed(rover_in(tmp_path, "w.sdf")).body("base_link").xpos[2] == pytest.approx(0.25)
     assert "starts on top of 'pillar'" in rover_in(tmp_path, "w.sdf", pose={"position": [9, 0]}).warnings[0]
 
 
