@@ -49,12 +49,14 @@ class Diagnostics:
             "slipped_seconds": f"{status.slipped_seconds:.3f}",
             "dropped_frames": dropped,
             "lockstep_timeouts": status.lockstep_timeouts,
+            "lockstep_surplus": status.lockstep_surplus,
         }
         paced = status.state == "running" and not self._host.plan.manifest.settings.lockstep
         problems = {
             f"fell behind, and gave up {status.slipped_seconds:.2f} s in all": self._grew("slips", status.slips),
             f"{dropped} frames went unpublished": self._grew("dropped", dropped),
             "the lockstep peer missed its turn": self._grew("timeouts", status.lockstep_timeouts),
+            "the lockstep peer sent surplus commands": self._grew("surplus", status.lockstep_surplus),
             "slower than real_time_factor": paced
             and 0 < status.real_time_factor < _TOO_SLOW * self._host.real_time_factor,
         }

@@ -7,6 +7,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from fibril_simulation.errors import InputError
@@ -28,12 +29,19 @@ class Listening:
         """Commands that were dropped, by topic."""
         self._quiet_until: dict[str, float] = {}
         self._mismatches: list[str] = []
+        lockstep = host.plan.manifest.settings.lockstep
+        self._awaited = lockstep.inputs if lockstep else ()
+        self._racing: set[str] = set()
+        """The topics whose commands have come during lockstep, which does not wait for them."""
         self.subscriptions = {
             each.channel: node.create_subscription(
                 interface(each.channel.type),
                 each.channel.topic,
-                partial(self._receive, each, f"ros:{each.channel.topic}"),
+                partial(self._receive_in_lockstep if lockstep else self._receive, each),
                 qos_profile(each.channel.qos),
+                # With rclpy's default QoS handlers, each command would also wake the services' executor, which costs
+                # more than taking it. `mismatches` reports what they would.
+                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             )
             for each in topics.subscriptions
         }
@@ -50,9 +58,26 @@ class Listening:
         self._mismatches = found
         return found
 
-    def _receive(self, subscription: Subscription, origin: str, message: Any) -> None:
+    def _receive(self, subscription: Subscription, message: Any) -> None:
+        self._pass_on(subscription, message)
+
+    def _receive_in_lockstep(self, subscription: Subscription, message: Any, info: dict[str, Any]) -> None:
+        """rclpy gives `info` to a callback that has a parameter for it."""
+        input_id, topic = subscription.channel.facts.get("input"), subscription.channel.topic
+        if input_id and input_id not in self._awaited and topic not in self._racing:
+            self._racing.add(topic)
+            problem = f"lockstep does not wait for {topic}, so this run may not repeat"
+            self._node.get_logger().warning(f"{problem}; add {input_id} to lockstep.input")
+        header = getattr(message, "header", None)
+        stamp = None if header is None else header.stamp.sec * 10**9 + header.stamp.nanosec
+        self._pass_on(subscription, message, stamp, info["source_timestamp"])
+
+    def _pass_on(
+        self, subscription: Subscription, message: Any, stamp: int | None = None, sent: int | None = None
+    ) -> None:
         try:
-            self._submit(ExternalInput(*subscription.decode(message), origin))
+            external = ExternalInput(*subscription.decode(message), f"ros:{subscription.channel.topic}")
+            self._submit(external, stamp=stamp, sent=sent)
         except (InputError, RecursionError) as error:
             topic = subscription.channel.topic
             now = time.monotonic()

@@ -1,4 +1,4 @@
-"""`geometry_msgs/TwistStamped`: a base's command. Its stamp is not used."""
+"""`geometry_msgs/TwistStamped`: a base's command. Only lockstep reads its stamp."""
 
 from __future__ import annotations
 
