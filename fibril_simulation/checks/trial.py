@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-import mujoco
 import numpy as np
 
 from fibril_simulation.checks.hazards import falls_for_ever, find_hazards, initial_state
@@ -16,14 +15,13 @@ from fibril_simulation.checks.stiffness import has_stiff_gains
 from fibril_simulation.checks.trial_bases import driving
 from fibril_simulation.checks.trial_joints import DrivenJoint, driven_joints, following, holding, saturated
 from fibril_simulation.checks.trial_run import TrialRun, position_of, tilt_between, yaw_between
-from fibril_simulation.components.devices.support.rays import RayDevice, scan_directions
+from fibril_simulation.checks.trial_sensors import blind_sensors
 from fibril_simulation.engine.plan import Plan, compile_to_inspect
 from fibril_simulation.errors import DivergedError, FibrilError
 from fibril_simulation.frame import Frame
 from fibril_simulation.manifest.drafting.findings import Finding, Verdict
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.model.kinematics import free_joint_of
-from fibril_simulation.model.sight import is_enclosed
 from fibril_simulation.portable_math import norm
 
 _MIN_REST_SECONDS, _MAX_REST_SECONDS = 0.5, 3.0
@@ -31,7 +29,6 @@ _WINDOW_LOOKS = 6
 # In m/s and rad/s: a robot that is slower has come to rest, and one that is still faster at the end has not.
 _AT_REST, _DRIFTING = 2e-3, 2e-2
 _FALLEN = math.radians(10)
-_MAX_PROBE_RAYS = 100
 
 
 def judge(manifest: Manifest) -> Verdict:
@@ -52,7 +49,7 @@ def judge_plan(plan: Plan) -> Verdict:
     if findings and has_stiff_gains(plan, initial_state(plan)):
         # The warning about the gains gives the cause of these, and a better remedy.
         findings = [replace(finding, is_minor=True) for finding in findings]
-    return Verdict(plan.timestep, tuple(find_hazards(plan)), (*findings, *_blind_sensors(plan)))
+    return Verdict(plan.timestep, tuple(find_hazards(plan)), (*findings, *blind_sensors(plan)))
 
 
 def _trial(run: TrialRun) -> Iterator[Finding]:
@@ -115,18 +112,3 @@ def _falls(run: TrialRun, root: int, seconds: float, weak: list[DrivenJoint], jo
     elif any(each.mode == "effort" for each in own):
         cause = "its joints take efforts, and give none until they are commanded"
     return Finding("falls", f"{run.name(root)} falls over after {seconds:.2g} s with no command; {cause}")
-
-
-def _blind_sensors(plan: Plan) -> Iterator[Finding]:
-    data = initial_state(plan)
-    for spec in plan.component_specs.devices:
-        if not isinstance(spec.settings, RayDevice) or spec.settings.exclude_self:
-            continue
-        source = plan.layout.devices[spec.id]
-        directions = scan_directions(source) if spec.settings.traits.scans else np.eye(1, 3)
-        some = np.ascontiguousarray(directions[:: math.ceil(len(directions) / _MAX_PROBE_RAYS)])
-        site, quaternion = plan.model.site(source.properties["site"]), np.zeros(4)
-        mujoco.mju_mat2Quat(quaternion, data.site_xmat[site.id])
-        if is_enclosed(plan.model, data, int(site.bodyid[0]), data.site_xpos[site.id], quaternion, some):
-            problem = f"{spec.id!r} does not see out: most of its rays end on the robot itself"
-            yield Finding("blind", f"{problem}; give it `exclude_self: true`", spec.id)

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from fibril_simulation.checks.trial_run import TrialRun, position_of, yaw_between
 from fibril_simulation.components.controllers.support.mobile_base import MobileBase
 from fibril_simulation.engine.plan import Plan
@@ -19,6 +21,8 @@ _WINDOW_LOOKS = 7
 _GOOD_LOOKS = 4
 # As shares of the command: an error that is worth mending, and one that is worth a warning.
 _GOOD, _BAD = 0.04, 0.2
+# Metres that a base may rise and fall on a level floor.
+_HOP = 5e-4
 _MOVES = {"vx": ("drives forward", "m/s"), "vy": ("moves sideways", "m/s"), "wz": ("turns", "rad/s")}
 
 
@@ -62,6 +66,8 @@ def driving(run: TrialRun) -> Iterator[Finding]:
         for base in able:
             if abs(ratios.get(base.id, 1) - 1) > _GOOD:
                 yield _strays(run, base, axis, ratios[base.id])
+            elif axis == "vx" and np.ptp([position_of(frame, base.root)[2] for frame in window]) > _HOP:
+                yield Finding("strays", f"{base.id!r} hops as it drives", base.id, is_minor=True)
     stops = {f"{base.id}/command": {"vx": 0} for base in _bases(run.plan)}
     for _ in run.run(0.2 if stops else 0, stops):
         pass

@@ -193,7 +193,9 @@ def _explained(run: TrialRun, driven: DrivenJoint, problem: str, at_limit: Seque
         if armature > model.dof_armature[model.jnt_dofadr[driven.joint]]:
             joint = model.joint(driven.joint).name
             remedy = f"give the joint {joint!r} an armature of {armature:g}"
-            return Finding("chatters", f"{problem}; it chatters at its force limit: {remedy}", joint, armature=armature)
+            return Finding(
+                "chatters", f"{problem}; it chatters at its force limit: {remedy}", joint, remedy={"armature": armature}
+            )
     if driven in at_limit:
         limit = f"{driven.max_effort:g} {_unit(run, driven, 2)}"
         return Finding("too_weak", f"{problem}; its effort is at its limit of {limit}", driven.id)

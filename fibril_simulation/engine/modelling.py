@@ -97,6 +97,7 @@ def _placement(robot: PlacedRobot, manifest: Manifest) -> Placement:
         settings.keyframe,
         floor=settings.floor,
         excluded_contacts=settings.exclude_contacts,
+        round_wheels=settings.round_wheels,
         rules=manifest.model_rules,
     )
 

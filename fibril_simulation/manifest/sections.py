@@ -59,9 +59,11 @@ class Robot(Settings):
     pose: Pose = Pose()
     keyframe: str | None = None
     floor: bool = False
-    """Give an MJCF that has no floor one at z = 0. A URDF always gets one."""
+    """Give an MJCF that has no floor one, and stand its robot on it. A URDF always gets one."""
     exclude_contacts: tuple[tuple[str, str], ...] = ()
     """Pairs of links that pass through each other."""
+    round_wheels: tuple[str, ...] = ()
+    """Links that are wheels, whose collision shapes are replaced by a smooth one."""
     links: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Properties by body, such as `caster: {friction: 0}`."""
     joints: dict[str, dict[str, Any]] = Field(default_factory=dict)

@@ -66,6 +66,10 @@ class PlacedModel:
         self.roots = list(self.spec.worldbody.bodies)
         self._mocaps = [body for body in self.spec.bodies if body.mocap]
 
+    def joint_ids(self) -> list[int]:
+        """The indices of this model's joints in the scene that was last compiled."""
+        return sorted(joint.id for joint in self._joints)
+
     def rotation(self) -> NDArray[np.float64]:
         """The pose's rotation matrix."""
         matrix = np.empty(9)
@@ -132,7 +136,7 @@ class PlacedModel:
 
     def _addresses(self, model: mujoco.MjModel) -> Iterator[tuple[str, list[int]]]:
         """Where this model lies in each flattened field of the scene's state, in the order that it has alone."""
-        joints = sorted(joint.id for joint in self._joints)
+        joints = self.joint_ids()
         actuators = sorted(actuator.id for actuator in self._actuators)
         mocaps = np.sort(model.body_mocapid[[body.id for body in self._mocaps]])
         kinds = model.jnt_type[joints].tolist()

@@ -29,9 +29,11 @@ class Placement:
     quaternion: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0)
     keyframe: str | None = None
     floor: bool = False
-    """Whether the scene gets a floor if it has none. With a URDF it always does."""
+    """Whether an MJCF is treated as a URDF is: the scene gets a floor if it has none, and a free robot stands on it."""
     excluded_contacts: tuple[tuple[str, str], ...] = ()
     """Pairs of bodies that pass through each other, by their names without the prefix."""
+    round_wheels: tuple[str, ...] = ()
+    """The wheels that get a smooth collision shape, by their names without the prefix."""
     rules: int = MODEL_RULES
 
     @property

@@ -11,10 +11,13 @@ from fibril_simulation.model import ground
 from fibril_simulation.model.compiler import Compiler, load_binary
 from fibril_simulation.model.composition import compose
 from fibril_simulation.model.files import ModelFiles
+from fibril_simulation.model.kinematics import free_joint_of, is_scalar
 from fibril_simulation.model.mjcf import CONVERTED_FROM
 from fibril_simulation.model.objects import ObjectPlacement, attach_object, finish_objects
 from fibril_simulation.model.placed_model import PlacedModel, check_base, keyframe_index
 from fibril_simulation.model.placement import Placement, is_binary, open_document
+from fibril_simulation.model.round_wheels import round_wheels
+from fibril_simulation.model.starting_pose import stand_on_floor
 
 __all__ = ["Placement", "Scene"]
 
@@ -38,7 +41,7 @@ class Scene:
         self._objects = objects
         self.spec: mujoco.MjSpec | None = None
         alone = len(models) == 1 and not self._first.is_moved and not objects
-        is_edited = self._first.floor or self._first.excluded_contacts
+        is_edited = self._first.floor or self._first.excluded_contacts or self._first.round_wheels
         if alone and is_binary(self._first.model) and not is_edited:
             return
         documents = [open_document(placement) for placement in placements]
@@ -49,10 +52,13 @@ class Scene:
             self.spec, self._robots = compose(documents, world, self._compiler, self._warnings, places)
         for each in objects:
             attach_object(self.spec, each, self._compiler)
-        if any(placement.floor for placement in placements):
+        if world is None and any(placement.floor for placement in placements):
             _ensure_floor(self.spec)
         for placement in placements:
             _exclude_contacts(self.spec, placement)
+        wheels = [each.prefix + name for each in placements for name in each.round_wheels]
+        if wheels:
+            round_wheels(self.spec, self._compiler.compile(self.spec), wheels)
 
     @property
     def has_converted_world(self) -> bool:
@@ -93,7 +99,21 @@ class Scene:
                 model, data, keyframe_index(model, self._first.keyframe, self._first.model.main)
             )
             data.time = 0
+        for robot in self._robots:
+            _stand(model, data, robot.origin.placement, [] if robot.origin.is_urdf else robot.joint_ids())
+        if not self._robots:
+            _stand(model, data, self._first, range(model.njnt))
         return data
+
+
+def _stand(model: mujoco.MjModel, data: mujoco.MjData, placement: Placement, joints: Iterable[int]) -> None:
+    """Put the free robots that have these joints on the floor, if their placement asks for that."""
+    if not placement.floor or len(placement.position or ()) == 3:
+        return
+    roots = {int(model.body_rootid[model.jnt_bodyid[joint]]) for joint in joints if is_scalar(model, joint)}
+    for root in sorted(roots):
+        if free_joint_of(model, root) >= 0:
+            stand_on_floor(model, data, root)
 
 
 def _ensure_floor(spec: mujoco.MjSpec) -> None:

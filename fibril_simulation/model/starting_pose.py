@@ -65,6 +65,14 @@ def set_starting_pose(
         data.qpos[model.jnt_qposadr[free_joint_of(model, root)] + 2] += bottom - _bottom(model, data, root)
 
 
+def stand_on_floor(model: mujoco.MjModel, data: mujoco.MjData, root: int) -> None:
+    """Raise or lower a free tree of bodies until it touches the highest level plane."""
+    bottom = _bottom(model, data, root)
+    planes = np.flatnonzero((model.geom_type == int(mujoco.mjtGeom.mjGEOM_PLANE)) & (data.geom_xmat[:, 8] > 0.999))
+    gap = bottom - max(data.geom_xpos[planes, 2].tolist(), default=0.0)
+    data.qpos[model.jnt_qposadr[free_joint_of(model, root)] + 2] -= gap
+
+
 def _find(model: mujoco.MjModel, key: str) -> int:
     kind, _, rest = key.partition(":")
     name = rest.rpartition(".")[0]

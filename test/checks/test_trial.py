@@ -1,7 +1,8 @@
 import pytest
+import trimesh
 from drafts import CASES, case, drafted, drive
 from model_samples import inertial, joint, link, robot, shape
-from runs import cli, write_manifest
+from runs import cli, run, samples, write_manifest
 
 from fibril_simulation.examples import example_names
 
@@ -73,3 +74,30 @@ def test_check_gives_each_robots_mass_apart_from_the_scenery(tmp_path):
 @pytest.mark.parametrize("name", example_names())
 def test_the_examples_pass_the_trial(name):
     assert warnings(f"example:{name}") == []
+
+
+def test_init_rounds_wheels_whose_meshes_have_corners(tmp_path):
+    trimesh.creation.cylinder(radius=0.05, height=0.06, sections=8).export(tmp_path / "wheel.stl")
+    text = case("parked.urdf").replace('<cylinder radius="0.05" length="0.03"/>', '<mesh filename="wheel.stl"/>')
+    draft = drafted(tmp_path, text)
+    assert (draft.document["round_wheels"], draft.warnings) == (["left", "right"], "")
+    assert draft.plan().model.body_mass.sum() == pytest.approx(3.45)
+    assert drive(draft.plan(), 1, vx=0.3, wz=0.5).qvel[5] == pytest.approx(0.5, abs=0.005)
+
+
+def test_init_lets_a_camera_see_through_its_glass(tmp_path):
+    glass = link("glass", shape('<box size="0.01 0.1 0.1"/>', "visual")) + joint(
+        "g", "fixed", "eye", "glass", "0.03 0 0"
+    )
+    draft = drafted(tmp_path, case("camera_topic.urdf", glass))
+    assert draft.document["profiles"]["cameras"]["devices"]["cam0"]["clip_near"] == 0.03
+    small = {
+        "devices.cam0.width": 8,
+        "devices.cam0.height": 8,
+        "devices.cam0.depth": True,
+        "devices.cam0.range_min": 0.01,
+    }
+    for near, sees_sky in ((0.01, False), (0.03, True)):
+        plan = draft.plan("cameras", **small, **{"devices.cam0.clip_near": near})
+        depth = plan.layout.devices["cam0"].unpack(samples(run(plan, 0.11), "cam0")[0][1].data)["depth"]
+        assert (depth[2, 4] > 100) == sees_sky

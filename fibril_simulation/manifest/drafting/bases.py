@@ -56,6 +56,8 @@ def add_base(
     if base.drivers:
         draft.put(("physics", "cone"), "elliptic")
     _set_friction(draft, anatomy, base)
+    links = (anatomy.model.body(anatomy.body_of(wheel.joint)).name for wheel in wheels if not wheel.rollers)
+    draft.wheel_links = [link for link in links if link]
 
 
 def _is_mecanum(anatomy: Anatomy, wheels: Sequence[Wheel], robot: Node, plugin: DrivePlugin) -> bool:

@@ -22,6 +22,8 @@ class Draft:
     """The reason for a key of `document`, by its path."""
     notes: list[str] = field(default_factory=list)
     """What the user must know: above all, what the model has and the draft lacks."""
+    wheel_links: list[str] = field(default_factory=list)
+    """The wheels of the base that have no rollers in the model, for mending."""
 
     def add(self, section: str, name: str, settings: Keys, comment: str = "") -> str:
         """Add a component and return its ID, which is like `name`, is unused, and can be a topic."""
@@ -82,6 +84,11 @@ class Draft:
         for id, entry in self._pop_topics(self.document, device).items():
             self.put(("profiles", profile, "ros", "topics", id), entry)
         self.comments["profiles", profile] = comment
+
+    def device(self, id: str) -> Keys:
+        """The settings of a Device, which may be in a profile."""
+        settings: Keys = next(part["devices"][id] for part in self._parts() if id in part.get("devices", ()))
+        return settings
 
     def remove_device(self, device: str) -> None:
         for part in self._parts():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 FindingKind = Literal[
@@ -23,8 +24,8 @@ class Finding:
     """The pairs of bodies that were in the way. The floor has an empty name, and comes second."""
     turn_ratio: float | None = None
     """For a base: how fast it turned, as a share of its command."""
-    armature: float = 0
-    """What a joint that chatters needs."""
+    remedy: Mapping[str, float] = field(default_factory=dict)
+    """The keys that a blind Device, or a joint that chatters, needs."""
     is_minor: bool = False
     """It is worth mending, but not worth a warning."""
 

@@ -80,7 +80,11 @@ def _prove(draft: Draft, models: Mapping[str, ModelFiles], judge: Judge) -> tupl
         mend(mended, verdict.findings, verdict.timestep)
         if mended.document == last.document:
             break
-        tried.append((mended, _try(mended, models, judge)))
+        try:
+            tried.append((mended, _try(mended, models, judge)))
+        except InputError:
+            # Not every remedy fits every model: an MJB cannot be edited, and a body may have no name.
+            break
     return min(tried, key=lambda each: _badness(each[1]))
 
 

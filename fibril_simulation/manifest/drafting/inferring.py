@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any, Literal
 
 import mujoco
@@ -41,8 +40,7 @@ def infer_document(files: ModelFiles) -> dict[str, Any]:
     joints = [joint_of(model, actuator) for actuator in range(model.nactuator)]
     is_loose = any(joint >= 0 and free_joint_of(model, model.jnt_bodyid[joint]) >= 0 for joint in joints)
     if is_loose and not is_binary(files):
-        data = mujoco.MjData(model)
-        placing.stand_mjcf(draft, Anatomy(model, copy.copy(data)), data, has_world=False)
+        placing.give_floor(draft, Anatomy(model, mujoco.MjData(model)))
     mjcf_components.add_direct_endpoints(draft, model)
     mjcf_components.add_sensors(draft, model)
     return draft.document
@@ -51,7 +49,7 @@ def infer_document(files: ModelFiles) -> dict[str, Any]:
 def draft_manifest(files: ModelFiles, base: BaseKind | None = None, *, has_world: bool = False) -> Draft:
     """Draft every key but those that name files."""
     robot = urdf_of(files)
-    draft = _draft_mjcf(files, base, has_world) if robot is None else _draft_urdf(files, robot, base, has_world)
+    draft = _draft_mjcf(files, base) if robot is None else _draft_urdf(files, robot, base, has_world)
     add_ros2_control_profile(draft, files, robot)
     return draft
 
@@ -96,16 +94,16 @@ def _draft_urdf(files: ModelFiles, robot: Node, base: BaseKind | None, has_world
     return draft
 
 
-def _draft_mjcf(files: ModelFiles, base: BaseKind | None, has_world: bool) -> Draft:
+def _draft_mjcf(files: ModelFiles, base: BaseKind | None) -> Draft:
     draft, no_tags = Draft(), Node("robot")
     if base:
         draft.put(("base",), base)
-    model, start = _start(draft, files, base, is_urdf=False)
-    anatomy = Anatomy(model, copy.copy(start))
+    anatomy = Anatomy(*_start(draft, files, base, is_urdf=False))
+    model = anatomy.model
     limbs = _limbs(anatomy, is_known_free=True)
     placing.set_joints(draft, anatomy, limbs, may_overlap=True)
     if not is_binary(files):
-        placing.stand_mjcf(draft, anatomy, start, has_world=has_world)
+        placing.give_floor(draft, anatomy)
 
     _add_encoder(draft, anatomy)
     plugin = DrivePlugin(no_tags)

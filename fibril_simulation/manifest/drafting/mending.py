@@ -17,10 +17,10 @@ def mend(draft: Draft, findings: Sequence[Finding], timestep: float) -> None:
     for finding in findings:
         if finding.kind == "diverges":
             draft.put(("physics", "timestep"), timestep / 2, "a longer one diverged in the trial")
-        elif finding.kind == "blind" and draft.get("devices", finding.subject):
-            draft.put(("devices", finding.subject, "exclude_self"), True)
+        elif finding.kind == "blind":
+            draft.device(finding.subject).update(finding.remedy)
         elif finding.kind == "chatters":
-            draft.set_property("joints", finding.subject, "armature", finding.armature)
+            draft.set_property("joints", finding.subject, "armature", finding.remedy["armature"])
         elif finding.kind == "falls":
             soft |= set(draft.get("actuators") or ())
         elif finding.contacts:
@@ -28,7 +28,7 @@ def mend(draft: Draft, findings: Sequence[Finding], timestep: float) -> None:
         elif finding.kind == "sags":
             soft.add(finding.subject)
         elif finding.kind == "strays":
-            _fit_turn_slip(draft, finding)
+            _mend_base(draft, finding)
     for id in sorted(soft):
         _stiffen(draft, id, timestep)
 
@@ -41,11 +41,13 @@ def _clear_the_way(draft: Draft, finding: Finding) -> None:
             draft.set_property("links", first, "friction", 0, SLIDES)
 
 
-def _fit_turn_slip(draft: Draft, finding: Finding) -> None:
+def _mend_base(draft: Draft, finding: Finding) -> None:
     base = draft.get("controllers", finding.subject)
     if "turn_slip" in base and finding.turn_ratio is not None and finding.turn_ratio > 0:
         base["turn_slip"] = rounded(base["turn_slip"] / min(max(finding.turn_ratio, 0.5), 2))
         draft.comments["controllers", finding.subject, "turn_slip"] = "measured in the trial"
+    elif draft.wheel_links:
+        draft.put(("round_wheels",), draft.wheel_links, "with their own shapes, they hop or scrub")
 
 
 def _stiffen(draft: Draft, id: str, timestep: float) -> None:

@@ -90,22 +90,10 @@ def has_floor(model: mujoco.MjModel) -> bool:
     return bool(fixed.any()) and any(free_joint_of(model, body) >= 0 for body in range(model.nbody))
 
 
-def stand_mjcf(draft: Draft, anatomy: Anatomy, start: mujoco.MjData, *, has_world: bool) -> None:
-    """Give an MJCF a floor if it has none, and put its robot on that. `start` is the state as the file gives it."""
-    model = anatomy.model
-    gets_floor = not has_floor(model) and bool(model.opt.gravity.any())
-    if gets_floor and not has_world:
-        draft.put(("floor",), True, "the model has none")
-    if not anatomy.free_root:
-        if gets_floor and anatomy.bottom(anatomy.solids) < 0:
-            lift_fixed_robot(draft, anatomy)
+def give_floor(draft: Draft, anatomy: Anatomy) -> None:
+    """Give an MJCF a floor if it has none. A free robot then stands on it, and a fixed one is lifted out of it."""
+    if has_floor(anatomy.model) or not anatomy.model.opt.gravity.any():
         return
-
-    name, gap = model.body(anatomy.free_root).name, anatomy.ground()
-    is_posed = any("initial_position" in each for each in (draft.get("joints") or {}).values())
-    # A floor of the model's own is most often at 0. A robot far from there stands on something else.
-    belongs_on_floor = gets_floor or (is_posed and abs(gap) < 0.5)
-    if name and belongs_on_floor and np.isfinite(gap) and not -0.002 < gap < 0.002:
-        x, y, z = start.qpos[model.jnt_qposadr[free_joint_of(model, anatomy.free_root)] :][:3].tolist()
-        position = [rounded(each, 4) for each in (x, y, z - gap)]
-        draft.set_property("links", name, "initial_position", position, "on the floor")
+    draft.put(("floor",), True, "the model has none")
+    if not anatomy.free_root and anatomy.bottom(anatomy.solids) < 0:
+        lift_fixed_robot(draft, anatomy)

@@ -11,11 +11,13 @@ from fibril_simulation.manifest.drafting.anatomy import Anatomy
 from fibril_simulation.manifest.drafting.draft import Keys, rounded
 from fibril_simulation.manifest.drafting.sensor_noise import noise_at
 from fibril_simulation.manifest.drafting.tags import Tags, plugin_kind
-from fibril_simulation.model.sight import is_enclosed
+from fibril_simulation.model.sight import blocked_share
 from fibril_simulation.model.urdf.values import quaternion_of
 
 _DEFAULT_RANGE = 30.0
 _PROBE_RAYS = 24
+# Masts and legs hide a smaller share of a scan than this, and a housing hides more.
+_ENCLOSED = 1 / 3
 
 
 def ray_settings(tags: Tags) -> Keys:
@@ -36,7 +38,7 @@ def ray_settings(tags: Tags) -> Keys:
 
 
 def sees_only_itself(anatomy: Anatomy, settings: Keys) -> bool:
-    """Whether a drafted Device's rays mostly end on the robot, as they do from inside a housing."""
+    """Whether many of a drafted Device's rays end on the robot, as they do from inside a housing."""
     body = anatomy.data.body(settings["site"])
     offset = settings.get("offset") or {}
     origin, turn = np.zeros(3), np.zeros(4)
@@ -49,7 +51,7 @@ def sees_only_itself(anatomy: Anatomy, settings: Keys) -> bool:
             -math.pi if first is None else first, math.pi if last is None else last, _PROBE_RAYS
         ).tolist()
     directions = np.array([(math.cos(angle), math.sin(angle), 0) for angle in angles])
-    return is_enclosed(anatomy.model, anatomy.data, body.id, body.xpos + origin, turn, directions)
+    return blocked_share(anatomy.model, anatomy.data, body.id, body.xpos + origin, turn, directions) > _ENCLOSED
 
 
 def _range_and_errors(tags: Tags) -> Keys:

@@ -3,7 +3,7 @@ import math
 import pytest
 from drafts import CASES, case, drafted, drive, frames_at, tilt
 from model_samples import inertial, joint, link, robot, rover, shape
-from runs import assert_replays, record, run, samples
+from runs import assert_replays, cli, record, run, samples
 
 TYRE = shape('<cylinder radius="0.05" length="0.03"/>', extra='<origin rpy="1.5707963 0 0"/>')
 LIGHT = inertial(0.2, 'ixx="2e-4" iyy="2e-4" izz="2e-4"')
@@ -33,7 +33,10 @@ def four_wheels(steered, limit, *more):
 
 
 def commanded(**modes):
-    joints = (f'<joint name="{name}"><command_interface name="{mode}"/></joint>' for name, mode in modes.items())
+    joints = (
+        f'<joint name="{name}"><command_interface name="{mode}"/><state_interface name="{mode}"/></joint>'
+        for name, mode in modes.items()
+    )
     return f"<ros2_control>{''.join(joints)}</ros2_control>"
 
 
@@ -85,7 +88,8 @@ def test_steered_twin_wheels_are_a_swerve_base_even_if_named_casters(tmp_path):
 
 def test_a_tricycle_has_a_base_that_turns_on_the_spot(tmp_path):
     draft = drafted(tmp_path, case("tricycle.urdf"))
-    assert {"cmd_vel", "odom"} <= draft.topics().keys() and draft.warnings == ""
+    assert {"cmd_vel", "odom"} <= draft.topics().keys()
+    assert cli("check", draft.path, "--json").json["warnings"] == []
     assert_follows(draft.plan(), vx=0.3, wz=0.5)
     assert drive(draft.plan(), 1, wz=0.5).qvel[5] == pytest.approx(0.5, abs=0.02)
 

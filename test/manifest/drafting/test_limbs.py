@@ -2,7 +2,7 @@ import re
 
 import pytest
 from drafts import case, drafted, frames_at, tilt
-from runs import run
+from runs import plan_of, run
 
 from fibril_simulation import compile_plan, load_manifest
 
@@ -44,6 +44,11 @@ def test_an_mjcf_of_motors_with_no_floor_gets_one_and_stands_on_it(tmp_path):
     assert draft.document["actuators"]["knee"]["driver"]["max_effort"] == 100
     last = frames_at(draft.plan(), [1], {"hip/command": 0.05})[0]
     assert last.qpos[2] == pytest.approx(0.9, abs=0.005) and last.qpos[7] == pytest.approx(0.05, abs=0.01)
+    robots = {name: {"manifest": draft.path, "pose": {"position": [x, 0]}} for name, x in (("a", 1), ("b", -1))}
+    first = run(plan_of(tmp_path, name="two.yaml", robots=robots), 0.002)[0]
+    assert [*first.signal("body:a/torso.position"), *first.signal("body:b/torso.position")] == pytest.approx(
+        [1, 0, 0.9, -1, 0, 0.9]
+    )
 
 
 @pytest.mark.parametrize("control", [' ctrl="0.7"', ""])
@@ -51,6 +56,22 @@ def test_an_unnamed_actuator_is_an_endpoint_that_starts_at_its_keyframe(tmp_path
     plan = drafted(tmp_path, case("unnamed.xml").replace(' ctrl="0.7"', control)).plan()
     frames = run(plan, 1.5, (0.5, "j/command", 0.2))
     assert [frames[at].qpos[0] for at in (0, 250, -1)] == pytest.approx([0.7, 0.7, 0.2], abs=1e-3)
+
+
+def test_a_fixed_arm_does_not_start_inside_a_worlds_floor(tmp_path):
+    text = (
+        case("too_weak.urdf")
+        .replace('xyz="0 0 1" rpy="0 0 0"', 'xyz="0 0 0.1" rpy="0 0.5 0"')
+        .replace('effort="2"', 'effort="20"')
+    )
+    (tmp_path / "floor.xml").write_text('<mujoco><worldbody><geom type="plane" size="1 1 1"/></worldbody></mujoco>')
+    draft = drafted(tmp_path, text, "--world", tmp_path / "floor.xml")
+    assert draft.document["joints"]["j"]["initial_position"] < -0.3 and draft.warnings == ""
+
+
+def test_an_arm_of_which_only_the_last_joint_is_declared_is_held_up(tmp_path):
+    tags = '<ros2_control><joint name="wrist_roll"><command_interface name="position"/></joint></ros2_control>'
+    assert list(drafted(tmp_path, case("loose_arm.urdf", tags)).document["actuators"]) == ["pan", "wrist_roll"]
 
 
 def test_two_arms_that_start_inside_each_other_are_moved_apart(tmp_path):
