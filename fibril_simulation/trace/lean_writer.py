@@ -25,9 +25,14 @@ from fibril_simulation.trace.spans import (
 )
 from fibril_simulation.trace.writer import TraceWriteError, TraceWriter
 
-_SPANS_PER_CHUNK = 2
-# Wall time. A live run then ends each chunk at a stored Frame, and not shortly after one.
-_EARLY_FLUSH_SECONDS = 0.1
+# A chunk costs as much as a small robot's Frame, so one holds several. A copy that is cut off loses its last chunk,
+# which would be most of a short trace, so the first chunks are shorter.
+_SPANS_PER_CHUNK = 5
+_SPANS_PER_EARLY_CHUNK = 2
+_EARLY_SECONDS = 2.0
+# Wall time. A live run ends a chunk at every second stored Frame, and so loses under half a second if it is killed.
+_FLUSH_SECONDS = 0.45
+_EARLY_FLUSH_SECONDS = 0.15
 
 
 class LeanTraceWriter(TraceWriter):
@@ -38,6 +43,7 @@ class LeanTraceWriter(TraceWriter):
     """
 
     format_version = schema.LEAN_FORMAT_VERSION
+    flush_seconds = _FLUSH_SECONDS
 
     def __init__(self, path: str | Path, header: TraceHeader) -> None:
         self._stored_ticks = StoredTicks(header.layout.timestep)
@@ -64,7 +70,7 @@ class LeanTraceWriter(TraceWriter):
         if self._stored_ticks.takes(frame):
             self._end_span(stores_frame=True)
             flush_at -= _EARLY_FLUSH_SECONDS
-        if self._pending_spans >= _SPANS_PER_CHUNK or time.monotonic() >= flush_at:
+        if self._is_chunk_full() or time.monotonic() >= flush_at:
             self.flush()
 
     def skip_to(self, tick: int, logs: Iterable[TickLog], delivered: Iterable[NDArray[Any]]) -> None:
@@ -86,7 +92,7 @@ class LeanTraceWriter(TraceWriter):
             self._tally.follow(log)
         self.frames = span.ticks.stop
         self._add(span)
-        if self._pending_spans >= _SPANS_PER_CHUNK:
+        if self._is_chunk_full():
             self.flush()
 
     def note(self, kind: str, data: Mapping[str, Any]) -> None:
@@ -103,12 +109,16 @@ class LeanTraceWriter(TraceWriter):
         if not self._end_reason and self.frames > self._span_start and self._last_frame is not None:
             self._end_span(stores_frame=not is_bulky(self._last_frame))
 
+    def _is_chunk_full(self) -> bool:
+        is_early = self.frames * self._timestep < _EARLY_SECONDS
+        return self._pending_spans >= (_SPANS_PER_EARLY_CHUNK if is_early else _SPANS_PER_CHUNK)
+
     def _end_span(self, stores_frame: bool) -> None:
         ticks = range(self._span_start, self.frames)
         last = self._last_frame if ticks else None
         span = Span(
             ticks,
-            encode_log(self._logs, ticks.start),
+            *encode_log(self._logs, ticks.start),
             tuple(self._marks),
             self._samples_checksum,
             values_checksum=checksum_of([last.values]) if last else None,

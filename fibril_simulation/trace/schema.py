@@ -89,7 +89,8 @@ uint64 ticks
 int64 values_crc
 uint32 samples_crc
 int64[] stamps
-string log  # JSON
+float64[] numbers
+string log  # JSON, in which each 0.0 stands for the next of numbers
 """
 
 

@@ -6,6 +6,7 @@ import itertools
 import json
 import struct
 import zlib
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +26,8 @@ _MAX_TICKS_PUT_OFF = 8
 _MIN_BULKY_BYTES = 1024
 _FIXED = struct.Struct("<QQqII")
 _COUNT = struct.Struct("<I")
+_PADDING = bytes(4)
+"""CDR aligns a float64 to 8 bytes."""
 _NO_CHECKSUM = -1
 
 
@@ -34,6 +37,7 @@ class Span:
 
     ticks: range
     log: bytes
+    numbers: bytes
     """The inputs and events, as `encode_log` writes them."""
     marks: tuple[Mark, ...]
     samples_checksum: int
@@ -47,7 +51,9 @@ class Span:
         """Raises one of `codec.MALFORMED` if the log is not what `encode_log` writes."""
         found = []
         tick = self.ticks.start
-        for step, inputs, events in json.loads(self.log):
+        numbers = array("d", self.numbers)
+        numbers.reverse()
+        for step, inputs, events in json.loads(self.log, parse_float=lambda _: numbers.pop()):
             tick += step
             if tick not in self.ticks:
                 raise ValueError("an input or event lies outside its span")
@@ -92,14 +98,30 @@ def checksum_of(arrays: Iterable[NDArray[Any]], so_far: int = 0) -> int:
     return so_far
 
 
-def encode_log(logs: Iterable[TickLog], first_tick: int) -> bytes:
-    """Each tick is counted from the one before, since those numbers repeat and so compress well."""
+def encode_log(logs: Iterable[TickLog], first_tick: int) -> tuple[bytes, bytes]:
+    """JSON in which every float is 0.0, and the floats as 8 bytes each. A tick is counted from the one before.
+
+    The JSON of a stream of commands then repeats itself, and compresses to almost nothing.
+    """
+    numbers = array("d")
+
+    def without_floats(value: Any) -> Any:
+        if isinstance(value, float):
+            numbers.append(value)
+            return 0.0
+        if isinstance(value, dict):
+            return {key: without_floats(each) for key, each in value.items()}
+        if isinstance(value, tuple | list):
+            return [without_floats(each) for each in value]
+        return value
+
     rows = []
     previous = first_tick
     for tick, inputs, events in logs:
-        rows.append((tick - previous, [(each.id, each.origin, each.value) for each in inputs], events))
+        input_rows = [(each.id, each.origin, without_floats(each.value)) for each in inputs]
+        rows.append((tick - previous, input_rows, without_floats(events)))
         previous = tick
-    return to_json(rows).encode()
+    return to_json(rows).encode(), numbers.tobytes()
 
 
 def encode_span(span: Span) -> bytes:
@@ -109,7 +131,8 @@ def encode_span(span: Span) -> bytes:
         steps += tick - tick_before, stamp - stamp_before
     values_checksum = _NO_CHECKSUM if span.values_checksum is None else span.values_checksum
     fixed = _FIXED.pack(span.ticks.start, len(span.ticks), values_checksum, span.samples_checksum, len(steps))
-    return fixed + struct.pack(f"<{len(steps)}q", *steps) + _COUNT.pack(len(span.log) + 1) + span.log + b"\0"
+    numbers = _COUNT.pack(len(span.numbers) // 8) + (_PADDING + span.numbers if span.numbers else b"")
+    return fixed + struct.pack(f"<{len(steps)}q", *steps) + numbers + _COUNT.pack(len(span.log) + 1) + span.log + b"\0"
 
 
 def decode_span(body: bytes, frame: bytes | None) -> Span:
@@ -117,6 +140,9 @@ def decode_span(body: bytes, frame: bytes | None) -> Span:
     first, length, values_checksum, samples_checksum, count = _FIXED.unpack_from(body)
     steps = struct.unpack_from(f"<{count}q", body, _FIXED.size)
     marks = tuple(zip(itertools.accumulate(steps[::2]), itertools.accumulate(steps[1::2]), strict=True))
-    log = body[_FIXED.size + 8 * count + _COUNT.size : -1]
+    at = _FIXED.size + 8 * count
+    (count,) = _COUNT.unpack_from(body, at)
+    at += _COUNT.size + (len(_PADDING) if count else 0)
+    numbers, log = body[at : at + 8 * count], body[at + 8 * count + _COUNT.size : -1]
     checked = None if values_checksum == _NO_CHECKSUM else values_checksum
-    return Span(range(first, first + length), log, marks, samples_checksum, checked, frame)
+    return Span(range(first, first + length), log, numbers, marks, samples_checksum, checked, frame)

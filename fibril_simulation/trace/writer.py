@@ -55,6 +55,7 @@ class TraceWriter:
     """
 
     format_version = schema.FULL_FORMAT_VERSION
+    flush_seconds = FLUSH_SECONDS
 
     def __init__(self, path: str | Path, header: TraceHeader) -> None:
         self.path = user_path(path)
@@ -68,7 +69,7 @@ class TraceWriter:
         self._marks: list[tuple[int, int]] = []
         self._end_reason = ""
         """Why nothing more can be written; empty while the trace is open."""
-        self._flush_at = time.monotonic() + FLUSH_SECONDS
+        self._flush_at = time.monotonic() + self.flush_seconds
         self._file, self.moved_aside = open_growing_file(self.path, "a trace")
         self.warnings: list[str] = []
         """What the user should be told: that a file was moved aside."""
@@ -126,7 +127,7 @@ class TraceWriter:
             if self._marks:
                 self._output.add_metadata(schema.STAMPS, {"marks": to_json(self._marks)})
                 self._marks = []
-        self._flush_at = time.monotonic() + FLUSH_SECONDS
+        self._flush_at = time.monotonic() + self.flush_seconds
 
     def finish_frames(self) -> None:
         """Say that no more Frames will come. A lean trace then stores the last one."""
