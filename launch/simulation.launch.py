@@ -22,6 +22,9 @@ PARAMETERS = (
     ("parameter_set", "", "A parameter set file"),
     ("seed", -1, "The episode seed; -1 keeps the Manifest's"),
     ("trace_path", "", "Where to record the MCAP trace; empty leaves that to the Manifest"),
+    ("trace_detail", "", "full or lean; empty leaves that to the Manifest"),
+    ("resume_from", "", "A trace whose inputs are run up to resume_at; the node then waits for ~/resume"),
+    ("resume_at", -1.0, "The simulated time to resume at; -1 is the trace's end"),
     ("real_time_factor", 1.0, "Simulated seconds for each wall second; 0 runs as fast as it goes"),
     ("start_paused", False, "Wait for ~/resume or ~/step before the first tick"),
     ("use_sim_time", False, "Publish /clock and stamp in simulated time"),
@@ -50,6 +53,8 @@ def start_node(context: LaunchContext) -> list[Node]:
     strings, others = [], {}
     for name, default, _ in PARAMETERS:
         given = LaunchConfiguration(name).perform(context)
+        if name == "manifest" and not given and LaunchConfiguration("resume_from").perform(context):
+            continue  # The trace holds its Manifest.
         if isinstance(default, str) and (given or default):
             # Quoted on the command line, since in a parameter file ROS would read a profile named `1e3` as a number.
             strings += ["--param", f"{name}:={json.dumps(given or default, ensure_ascii=False)}"]

@@ -7,6 +7,7 @@ main thread only watches them and publishes `/diagnostics`. It never waits on si
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -27,31 +28,46 @@ from fibril_simulation.ros.services import Services, offer_triggers
 from fibril_simulation.ros.spinning import Spinner
 from fibril_simulation.ros.stack_watch import StackWatch
 from fibril_simulation.ros_messages.topics import TopicMap
+from fibril_simulation.run.expanding import Trace
 from fibril_simulation.run.live import LiveRun
+from fibril_simulation.run.resuming import resume_at
 from fibril_simulation.run.setup import RunSetup, choose_manifest, set_up_run
 from fibril_simulation.run.stopping import StopRequest
 
 _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 1.0
+_RESUME_REPORT_SECONDS = 5.0
 
 
 def serve(node: Any, stop: StopRequest) -> int:
     """Run until `stop` is set or the Scenario is over. Returns the exit status, or raises why the run failed."""
     parameters = read_node_parameters(node)
+    if not parameters.resume_from:
+        return _serve(node, parameters, None, stop)
+    with Trace(parameters.resume_from) as recorded:
+        if not recorded.complete:
+            node.get_logger().warning(f"{recorded.path} is incomplete; it ends at {recorded.duration} s")
+        return _serve(node, parameters, recorded, stop)
+
+
+def _serve(node: Any, parameters: NodeParameters, recorded: Trace | None, stop: StopRequest) -> int:
     log = node.get_logger()
     # Under use_sim_time rclpy listens to /clock, which here would only be our own.
     for subscription in list(node.subscriptions):
         node.destroy_subscription(subscription)
-    setup = _set_up(parameters)
+    setup = _set_up(parameters, recorded)
     for warning in (*warnings_before_run(setup.plan), *setup.warnings):
         log.warning(warning)
     run = LiveRun(
         setup,
         real_time_factor=parameters.real_time_factor,
-        paused=parameters.start_paused,
+        # A resumed run waits for the stack. In lockstep it does so anyway.
+        paused=parameters.start_paused or (setup.resume is not None and not setup.plan.manifest.settings.lockstep),
         simulated_stamps=parameters.use_sim_time,
         warn=log.warning,
         on_trace_error=lambda error: log.error(str(error)),
+        stop=stop,
+        progress=_resume_progress(log, setup),
     )
 
     thread_error = serve_run(node, parameters, run, stop)
@@ -68,17 +84,40 @@ def serve(node: Any, stop: StopRequest) -> int:
     return 0 if result.passed else 1
 
 
-def _set_up(parameters: NodeParameters) -> RunSetup:
+def _resume_progress(log: Any, setup: RunSetup) -> Callable[[int], None]:
+    """A function that takes the tick which the recorded part has reached, and logs it now and then."""
+    next_line = time.monotonic() + _RESUME_REPORT_SECONDS
+
+    def report(tick: int) -> None:
+        nonlocal next_line
+        if time.monotonic() >= next_line:
+            next_line = time.monotonic() + _RESUME_REPORT_SECONDS
+            log.info(f"running the recorded inputs: at {setup.plan.layout.time_of(tick)} s")
+
+    return report
+
+
+def _set_up(parameters: NodeParameters, recorded: Trace | None) -> RunSetup:
     scenario = load_scenario(parameters.scenario) if parameters.scenario else None
     manifest = choose_manifest(
-        parameters.manifest,
-        profile=parameters.manifest_profile,
+        parameters.manifest or None,
+        profile=parameters.manifest_profile or None,
         parameters=read_parameters(parameters.parameter_set),
         scenario=scenario,
+        recorded=recorded,
     )
-    plan = compile_plan(manifest, seed=None if parameters.seed < 0 else parameters.seed)
-    input_files = (parameters.manifest, parameters.scenario, parameters.parameter_set)
-    return set_up_run(plan, scenario=scenario, live=True, trace=parameters.trace_path, input_files=input_files)
+    default_seed = recorded.provenance.episode_seed if recorded else None
+    plan = compile_plan(manifest, seed=default_seed if parameters.seed < 0 else parameters.seed)
+    seconds = None if parameters.resume_at == -1 else parameters.resume_at
+    return set_up_run(
+        plan,
+        scenario=scenario,
+        live=True,
+        trace=parameters.trace_path,
+        input_files=(parameters.manifest, parameters.scenario, parameters.parameter_set, parameters.resume_from),
+        trace_detail=parameters.trace_detail or None,
+        resume=resume_at(recorded, plan, seconds, live=True) if recorded else None,
+    )
 
 
 def serve_run(
@@ -111,7 +150,7 @@ def serve_run(
         diagnostics = Diagnostics(node, host, publishing, listening, run.recorder)
         stack.enter_context(commands).start()
         calls.start()
-        log.info(f"{parameters.manifest} is {_starting_state(run)}")
+        log.info(f"{parameters.manifest or parameters.resume_from} is {_starting_state(run)}")
 
         awaited_peer = PeerWatch(lockstep.inputs, publishing, listening) if lockstep else None
         next_report = 0.0
@@ -156,4 +195,8 @@ def _starting_state(run: LiveRun) -> str:
         state = "waiting for the lockstep peer"
     else:
         state = "paused" if run.host.paused else "running"
+    if run.setup.resume is not None:
+        state += f" at {run.setup.plan.layout.time_of(run.setup.resume.tick)} s of the recorded run"
+        if run.host.paused:
+            state += " (call ~/resume when the stack is ready)"
     return f"{state}, recording to {run.setup.trace}" if run.setup.trace else state

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 from rcl_interfaces.msg import SetParametersResult
@@ -23,6 +23,9 @@ class NodeParameters(Settings):
     parameter_set: str = ""
     seed: Annotated[int, Field(ge=-1)] = -1
     trace_path: str = ""
+    trace_detail: Literal["", "full", "lean"] = ""
+    resume_from: str = ""
+    resume_at: float = -1.0
     real_time_factor: NonNegative = 1.0
     start_paused: bool = False
     use_sim_time: bool = False
@@ -41,7 +44,9 @@ def read_node_parameters(node: Any) -> NodeParameters:
     except InputError as error:
         error.key = f"parameter {error.key}"
         raise
-    if not parameters.manifest:
+    if parameters.resume_at != -1 and not parameters.resume_from:
+        raise InputError("this needs resume_from; name the trace to resume", key="parameter resume_at")
+    if not parameters.manifest and not parameters.resume_from:
         raise InputError("name a Manifest, as in: --ros-args -p manifest:=example:rover", key="parameter manifest")
     for name, value in parameters.model_dump().items():
         if name not in given:

@@ -93,8 +93,8 @@ def delivered_data(frame: Frame) -> list[NDArray[Any]]:
 
 def checksum_of(arrays: Iterable[NDArray[Any]], so_far: int = 0) -> int:
     """The CRC-32 of the arrays' bytes, continued from `so_far`."""
-    for array in arrays:
-        so_far = zlib.crc32(array.tobytes(), so_far)
+    for each in arrays:
+        so_far = zlib.crc32(each.tobytes(), so_far)
     return so_far
 
 

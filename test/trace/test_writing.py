@@ -144,7 +144,7 @@ def test_a_frame_that_does_not_fit_is_refused_and_the_rest_kept(tmp_path, frame,
 
 
 def test_a_slow_run_reaches_the_disk_without_filling_a_chunk(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "FLUSH_SECONDS", 0.0)
+    monkeypatch.setattr(writer.TraceWriter, "flush_seconds", 0.0)
     with TraceWriter(tmp_path / "run.mcap", HEADER) as output:
         output.write(frame_at(0))
         with Trace(output.path) as trace:
@@ -177,7 +177,9 @@ for tick in range(1240):
     writer.write(samples.frame_at(tick))
 os.kill(os.getpid(), 9)
 """
-    done = subprocess.run([sys.executable, "-c", program, tmp_path / "run.mcap"], cwd=Path(__file__).parents[1])
+    done = subprocess.run(
+        [sys.executable, "-c", program, tmp_path / "run.mcap"], cwd=Path(__file__).parents[1] / "support"
+    )
     assert done.returncode == -signal.SIGKILL
     with Trace(tmp_path / "run.mcap") as trace:
         assert not trace.complete and trace.duration > 1.239 - 0.5
