@@ -111,7 +111,9 @@ def test_a_track_on_a_lowered_flipper_drives_the_robot(tmp_path):
     assert mean_velocity(frames[1000:])[0] == pytest.approx(0.3, rel=0.02)
 
 
-@pytest.mark.parametrize(("trouble", "speed"), [(None, 1), ("cut", 0), ("limp", 0), ("jam", 0)])
+@pytest.mark.parametrize(
+    ("trouble", "speed"), [(None, 1), ("cut", 0), ("limp", 0), ("jam", 0), ({"type": "weak", "factor": 0.5}, 0.5)]
+)
 def test_a_track_stops_on_its_watchdog_or_a_fault(tmp_path, trouble, speed):
     plan = crawler(tmp_path, actuators={"left": {"body": "track_l", "driver": TRACK | {"timeout": 0.15}}})
     inputs = [(at, "left/command", 1) for at in (0, 0.1, 0.2)] + [(0.05, "actuator:left/fault", trouble or "none")]
