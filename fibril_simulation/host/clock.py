@@ -6,7 +6,7 @@ import time
 from array import array
 from collections.abc import Iterable
 
-from fibril_simulation.frame import ExternalInput
+from fibril_simulation.frame import REWIND_CLOCK, ExternalInput
 
 REWIND = "ros:rewind"
 """The origin of a reset that also sets simulated time back to zero. Ticks never go back; only their stamps do."""
@@ -23,7 +23,7 @@ class SimulatedClock:
         self._rewinds: tuple[int, ...] = ()
 
     def follow(self, tick: int, inputs: Iterable[ExternalInput]) -> None:
-        if any(each.origin == REWIND for each in inputs):
+        if any(each.origin == REWIND or each.id == REWIND_CLOCK for each in inputs):
             self._rewinds = (*self._rewinds[-_MAX_REWINDS:], tick)
 
     def stamp(self, tick: int) -> int:

@@ -120,7 +120,7 @@ class StandardServices:
         if scope & request.SCOPE_SPAWNED:
             self._spawning.delete_spawned()
         if scope & request.SCOPE_TIME:
-            self._host.commit(ExternalInput(REWIND_CLOCK, None, REWIND))
+            self._host.commit(ExternalInput(REWIND_CLOCK, None, "ros:reset_simulation"))
 
 
 def _explain_no_features(response: Any, error: Exception) -> None:
