@@ -43,14 +43,15 @@ def add_ros2_control_profile(draft: Draft, files: ModelFiles, robot: Node | None
     unmatched = [f"{joint}/{name}" for joint in commands for name in commands[joint] if name not in states[joint]]
     if unmatched:
         problem = "ros2_control's topic-based hardware needs a <state_interface> for each <command_interface>"
-        draft.notes.append(f"{problem}; add {listed(unmatched)}")
+        draft.notes.append(f"{problem}; add {listed(unmatched)}, and draft the profile again")
 
 
 def hardware_block(draft: Draft, files: ModelFiles) -> str:
     """The XML to put into the URDF for the profile. It is empty if the draft has no such profile."""
     if not draft.get("profiles", PROFILE):
         return ""
-    return _HARDWARE if command_interfaces(files) else _whole_block(draft)
+    has_servos = any("joint" in endpoint for endpoint in draft.get("actuators").values())
+    return _whole_block(draft) if has_servos and not command_interfaces(files) else _HARDWARE
 
 
 def _state_settings(robot: Node | None, declared: Interfaces) -> Keys:
