@@ -113,6 +113,12 @@ class Frame(NamedTuple):
     samples: tuple[Sample, ...]
     events: tuple[Event, ...]
     domains: tuple[DomainExecution, ...]
+    incidents: tuple[Event, ...] = ()
+    """The events of losses, late arrivals and limits. They are many, so they are kept apart from the others."""
+
+    @property
+    def all_events(self) -> tuple[Event, ...]:
+        return self.incidents + self.events
 
     @property
     def time(self) -> float:

@@ -34,6 +34,7 @@ from fibril_simulation.frame import RESET, REWIND_CLOCK, Event, ExternalInput, F
 from fibril_simulation.layout import Layout
 from fibril_simulation.model.collision_filter import contact_rules
 from fibril_simulation.record import freeze
+from fibril_simulation.trace.incidents import split_events
 
 _NO_VALUES = np.zeros(0)
 _NO_VALUES.setflags(write=False)
@@ -211,12 +212,12 @@ class Episode:
         for sample in outputs + samples:
             sample.data.setflags(False)  # This is `write`. As a keyword it costs more.
         events = self._domain_events
+        incidents: tuple[Event, ...] = ()
         if records.engine_events:
-            events = (*records.engine_events, *events)
+            events, incidents = split_events((*records.engine_events, *events))
             records.engine_events.clear()
-        if records.detail:
-            return Frame(layout, state.tick, inputs, outputs, self._values, state.contacts, samples, events, domains)
-        return Frame(layout, state.tick, inputs, outputs, _NO_VALUES, NO_CONTACTS, samples, events, domains)
+        values, contacts = (self._values, state.contacts) if records.detail else (_NO_VALUES, NO_CONTACTS)
+        return Frame(layout, state.tick, inputs, outputs, values, contacts, samples, events, domains, incidents)
 
     def _build_devices(self, specs: ComponentSpecs) -> list[DeviceTask]:
         tasks = []

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from fibril_simulation.frame import Event, ExternalInput
-from fibril_simulation.trace.incidents import TickLog
+from fibril_simulation.trace.incidents import TickLog, split_events
 
 
 class History:
@@ -26,7 +26,11 @@ class History:
 
     def take(self, last_tick: int) -> tuple[list[TickLog], list[NDArray[Any]]]:
         """Empty it. Returns what it held of the ticks up to `last_tick`: a tick that failed is of no use."""
-        logs = [log for log in self._logs if log.tick <= last_tick]
+        logs = []
+        for log in self._logs:
+            if log.tick <= last_tick:
+                events, incidents = split_events(log.events)
+                logs.append(TickLog(log.tick, log.inputs, incidents + events))
         delivered = [data for tick, data in self.delivered if tick <= last_tick]
         self._logs.clear()
         self.delivered.clear()

@@ -111,7 +111,7 @@ class LeanFeed(Feed):
 
     def put(self, frame: Frame, even_if_idle: bool = False) -> None:
         is_stored = frame.tick >= self.detail_from and self._stored_ticks.takes(frame)
-        super().put(frame, even_if_idle or is_stored or bool(frame.inputs))
+        super().put(frame, even_if_idle or is_stored or bool(frame.inputs or frame.incidents))
         if is_stored:
             self.detail_from = self._stored_ticks.due
             self._wake_reader()

@@ -96,7 +96,7 @@ class EventMatcher:
 
     def count(self, frame: Frame) -> int:
         matches = 0
-        for event in frame.events:
+        for event in frame.all_events:
             if event.type == self._event:
                 self._keys_seen.update(("domain", *event.data))
                 matches += event.matches(self._event, self._where)

@@ -10,7 +10,7 @@ from fibril_simulation.errors import InputError, RunError
 from fibril_simulation.frame import Frame
 from fibril_simulation.host.schedule import Schedule
 from fibril_simulation.layout import STAGES
-from fibril_simulation.trace.incidents import TickLog
+from fibril_simulation.trace.incidents import TickLog, split_events
 from fibril_simulation.trace.lean_chunks import LeanChunks
 from fibril_simulation.trace.pairing import Pairing
 from fibril_simulation.trace.reader import Trace
@@ -81,7 +81,8 @@ class Resimulation:
             if (events or frame.events) and _of_domains(frame) != _of_domains(logs.get(tick)):
                 raise RunError(f"at {frame.time} s, the Domains' events are not the recorded ones")
             # Another release may report other events of its own, so the recorded ones are shown.
-            made.append(frame._replace(layout=self._layout, events=events))
+            events, incidents = split_events(events)
+            made.append(frame._replace(layout=self._layout, events=events, incidents=incidents))
         if checksum != span.samples_checksum:
             raise RunError(f"up to {made[-1].time} s, the Devices do not deliver the recorded samples")
         return made

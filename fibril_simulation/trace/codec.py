@@ -19,6 +19,7 @@ from fibril_simulation.errors import RunError
 from fibril_simulation.frame import CONTACT, DomainExecution, Event, ExternalInput, Frame, Sample
 from fibril_simulation.layout import Layout, Source
 from fibril_simulation.record import Record, freeze
+from fibril_simulation.trace.incidents import split_events
 from fibril_simulation.trace.schema import PHASES
 
 ENCAPSULATION = b"\x00\x01\x00\x00"
@@ -83,8 +84,9 @@ class FrameCodec:
             body += frame.contacts.tobytes()
         _put_samples(body, frame.outputs, self._outputs)
         _put_samples(body, frame.samples, self._devices)
-        _put_count(body, len(frame.events))
-        for event in frame.events:
+        events = frame.incidents + frame.events
+        _put_count(body, len(events))
+        for event in events:
             _put_texts(body, event.type, event.domain, to_json(event.data))
         _put_count(body, len(frame.domains))
         for domain in frame.domains:
@@ -110,12 +112,13 @@ class FrameCodec:
         outputs, at = _take_samples(body, at + count * CONTACT.itemsize, self._outputs_by_bytes)
         samples, at = _take_samples(body, at, self._devices_by_bytes)
         rows, at = _take_rows(body, at, 3)
-        events = tuple([Event(kind.decode(), domain.decode(), _record(data)) for kind, domain, data in rows])
+        all_events = tuple([Event(kind.decode(), domain.decode(), _record(data)) for kind, domain, data in rows])
+        events, incidents = split_events(all_events)
         rows, at = _take_rows(body, at, 2)
         domains = tuple([DomainExecution(name.decode(), _record(state)) for name, state in rows])
         if len(body) - at > 3:  # CDR may pad to a multiple of four bytes.
             raise ValueError("a frame is longer than its contents")
-        return Frame(self.layout, tick, inputs, outputs, values, contacts, samples, events, domains)
+        return Frame(self.layout, tick, inputs, outputs, values, contacts, samples, events, domains, incidents)
 
     def decode_inputs(self, body: bytes) -> tuple[ExternalInput, ...]:
         return self._take_inputs(body)[0]

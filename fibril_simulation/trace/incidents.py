@@ -37,6 +37,7 @@ class TickLog(NamedTuple):
     tick: int
     inputs: tuple[ExternalInput, ...]
     events: tuple[Event, ...]
+    """As `Frame.all_events`."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,27 @@ def is_incident(event: Event) -> bool:
     return event.type in _EVENT_TYPES and event.from_engine
 
 
+def split_events(events: tuple[Event, ...]) -> tuple[tuple[Event, ...], tuple[Event, ...]]:
+    """A tick's events as `Frame.events` and `Frame.incidents`. A watchdog that acts is among the former."""
+    if not events:
+        return (), ()
+    others: list[Event] = []
+    incidents: list[Event] = []
+    for event in events:
+        if is_incident(event) and event.type != WATCHDOG:
+            incidents.append(event)
+        else:
+            others.append(event)
+    return tuple(others), tuple(incidents)
+
+
+def log_of(frame: Frame) -> TickLog | None:
+    """None if the Frame has no input and no event."""
+    if frame.inputs or frame.events or frame.incidents:
+        return TickLog(frame.tick, frame.inputs, frame.all_events)
+    return None
+
+
 class IncidentFinder:
     """Pairs the events of a run into Incidents. Show it, in order, each tick that has inputs or events."""
 
@@ -77,7 +99,7 @@ class IncidentFinder:
         self._layout = layout
         self._open: dict[tuple[str, str], Incident] = {}
 
-    def follow(self, log: TickLog | Frame) -> Iterator[Incident]:
+    def follow(self, log: TickLog) -> Iterator[Incident]:
         """The Incidents that are over with this tick. A reset ends all."""
         if self._open and any(each.id == RESET for each in log.inputs):
             yield from self.close(log.tick - 1)
@@ -108,7 +130,7 @@ class IncidentTally:
         self._finder = IncidentFinder(layout)
         self._totals: dict[tuple[str, str], IncidentTotal] = {}
 
-    def follow(self, log: TickLog | Frame) -> None:
+    def follow(self, log: TickLog) -> None:
         self._add(self._finder.follow(log))
 
     def totals(self, last_tick: int) -> tuple[IncidentTotal, ...]:

@@ -13,7 +13,7 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.frame import Frame
 from fibril_simulation.trace import schema
 from fibril_simulation.trace.header import TraceHeader
-from fibril_simulation.trace.incidents import TickLog
+from fibril_simulation.trace.incidents import TickLog, log_of
 from fibril_simulation.trace.spans import (
     Span,
     StoredTicks,
@@ -62,8 +62,8 @@ class LeanTraceWriter(TraceWriter):
     def write(self, frame: Frame) -> None:
         if not self.frames and frame.tick:
             raise TraceWriteError(f"{self.path}: a lean trace must begin at frame 0, not {frame.tick}")
-        logs = [TickLog(frame.tick, frame.inputs, frame.events)] if frame.inputs or frame.events else ()
-        self.skip_to(frame.tick, logs, delivered_data(frame) if frame.samples else ())
+        log = log_of(frame)
+        self.skip_to(frame.tick, [log] if log else (), delivered_data(frame) if frame.samples else ())
         if len(frame.values):
             self._last_frame = frame
         flush_at = self._flush_at

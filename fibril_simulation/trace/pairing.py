@@ -21,7 +21,6 @@ from fibril_simulation.trace.differences import (
     sample_differences,
     value_differences,
 )
-from fibril_simulation.trace.incidents import WATCHDOG, is_incident
 
 _STAGES_WITH_NUMBERS = {"semantic": (), "actuation": ("controller", "transport", "driver"), "state": STAGES}
 _CONTACT_NUMBERS = ("position", "distance", "frame", "wrench", "adhesion")
@@ -151,11 +150,9 @@ class Pairing:
     def _shared_events(self, frame: Frame) -> Iterator[Event]:
         """The events that the other run could have recorded too.
 
-        A loss or a limit is left out: it shows in the numbers of its own stage, and must not be blamed on a Domain.
+        `Frame.incidents` are never compared: a loss or a limit shows in the numbers of its own stage.
         """
         for event in frame.events:
-            if is_incident(event) and event.type != WATCHDOG:
-                continue
             if event.from_engine and event.type in self._unshared_engine_events:
                 continue
             if event.domain not in self._unshared_domains:

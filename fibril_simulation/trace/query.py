@@ -245,7 +245,7 @@ def _rows(trace: Trace, query: Query, contacts: ContactFilter, thinning: _Thinni
             changes,
             [each for each in frame.inputs if each.id in inputs],
             [each for each in samples if thinning.keeps((each.source, each.phase), frame)],
-            [each for each in frame.events if each.type in events],
+            [each for each in frame.all_events if each.type in events],
             [each for each in frame.domains if each.id in domains and thinning.keeps((each.id,), frame)],
         )
         if (values and thinning.keeps("signals", frame)) or row.has_records or frame.tick in ends:

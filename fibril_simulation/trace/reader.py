@@ -25,7 +25,7 @@ from fibril_simulation.trace.codec import VALUES_OFFSET
 from fibril_simulation.trace.declared_types import check_types
 from fibril_simulation.trace.failure import FAILURE_NOTE, Failure, read_failure
 from fibril_simulation.trace.header import is_lean, read_header
-from fibril_simulation.trace.incidents import Incident, IncidentFinder, IncidentTally, IncidentTotal, TickLog
+from fibril_simulation.trace.incidents import Incident, IncidentFinder, IncidentTally, IncidentTotal, TickLog, log_of
 from fibril_simulation.trace.index import read_index
 from fibril_simulation.trace.lean_chunks import LeanChunks
 from fibril_simulation.trace.mcap_input import MAGIC, UNREADABLE, DamagedTraceError, McapInput
@@ -183,9 +183,7 @@ class Trace:
     def logs(self, start: float | None = None, end: float | None = None) -> Iterator[TickLog]:
         """The inputs and events of each tick that has any."""
         if self.detail == "full":
-            for frame in self.frames(start, end):
-                if frame.inputs or frame.events:
-                    yield TickLog(frame.tick, frame.inputs, frame.events)
+            yield from filter(None, map(log_of, self.frames(start, end)))
             return
         window = self.window(start, end)
         for span in self.lean_chunks.spans(window):

@@ -19,7 +19,7 @@ from fibril_simulation.trace import schema
 from fibril_simulation.trace.codec import FrameCodec, to_json
 from fibril_simulation.trace.failure import FAILURE_NOTE, failure_note
 from fibril_simulation.trace.header import TraceHeader, write_header
-from fibril_simulation.trace.incidents import IncidentTally
+from fibril_simulation.trace.incidents import IncidentTally, log_of
 from fibril_simulation.trace.mcap_input import MAX_RECORD_BYTES
 from fibril_simulation.trace.mcap_output import McapOutput
 
@@ -97,8 +97,8 @@ class TraceWriter:
         output = self._output
         output.add_message(frame.tick, schema.log_time(frame.tick, self._timestep), self._encode(frame))
         self.frames += 1
-        if frame.events or frame.inputs:
-            self._tally.follow(frame)
+        if log := log_of(frame):
+            self._tally.follow(log)
         full = output.pending_bytes >= _CHUNK_BYTES or output.pending_messages >= self._chunk_frames
         if full or time.monotonic() >= self._flush_at:
             self.flush()

@@ -53,7 +53,7 @@ def test_every_sample_that_never_comes_or_comes_a_period_late_is_reported(tmp_pa
     plan = slider(tmp_path, device={"loss": 0.2, "delay": 0.005, "jitter": 0.02})
     frames = run(plan, 1, (0.5, "device:encoder/fault", "dropout"))
     ages = {s.acquired_tick: f.tick - s.acquired_tick for f in frames for s in f.samples if s.phase == "delivered"}
-    events = [(frame.tick, event) for frame in frames for event in frame.events]
+    events = [(frame.tick, event) for frame in frames for event in frame.incidents]
     lost = {tick: event.data["reason"] for tick, event in events if event.type == "sample_lost"}
     assert lost == {tick: "loss" if tick <= 500 else "dropout" for tick in range(0, 1001, 10) if tick not in ages}
     late = [round(event.data["delay"] * 1000) for _, event in events if event.type == "sample_late"]
@@ -99,7 +99,7 @@ def test_a_limit_that_began_with_no_frames_does_not_begin_again(tmp_path):
     whole = run(plan, 0.1, (0, "push/command", 1))
     with SimulationInstance(plan) as instance:
         instance.advance(50, whole[1].inputs)
-        assert [instance.step().events for _ in range(50)] == [frame.events for frame in whole[51:]]
+        assert [instance.step().incidents for _ in range(50)] == [frame.incidents for frame in whole[51:]]
 
 
 def test_each_suggested_query_shows_something(tmp_path):

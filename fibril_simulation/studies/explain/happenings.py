@@ -46,7 +46,7 @@ class Witness:
             contacts = contacts.compress(contacts["active"])
         for pair, is_touching in self._pairs.changes(contacts):
             self._latest.append(Happening(time, TOUCH if is_touching else PART, pair))
-        for event in frame.events:
+        for event in frame.all_events:
             happening = Happening(time, event.type, event.domain, event.data)
             if is_incident(event) and (event.type, event.domain) not in self._first_incidents:
                 self._first_incidents[event.type, event.domain] = happening
