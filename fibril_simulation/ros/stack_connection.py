@@ -27,7 +27,9 @@ class StackConnection:
     all that is awaited, and none of that has changed for a moment.
     """
 
-    def __init__(self, simulator: Any, awaited: Sequence[str]) -> None:
+    def __init__(self, simulator: Any, awaited: Sequence[str], must_command: bool) -> None:
+        """`must_command` is false if the robot needs no commands from the stack, so that the stack may only listen."""
+        self._must_command = must_command
         self._simulator = simulator
         self._awaited = [f"/{name.lstrip('/')}" for name in awaited]
         self._node = Node(_OWN_NAME, context=simulator.context, enable_rosout=False, start_parameter_services=False)
@@ -74,7 +76,7 @@ class StackConnection:
         if missing := set(self._awaited) - self._offered(nodes):
             return f"it has no {', '.join(sorted(missing))}, which wait_for names"
         if not self._awaited:
-            if commands and not writers and not action_clients:
+            if self._must_command and not writers and not action_clients:
                 return self._why_no_commands(commands)
             if not (any(readers.values()) or action_clients or self._has_commanded):
                 return f"it sends no command, and subscribes to none of {', '.join(sorted(readers))}"
@@ -98,7 +100,8 @@ class StackConnection:
             for publisher in self._node.get_publishers_info_by_topic(each.topic_name):
                 theirs = f"it publishes {each.topic_name} as {publisher.topic_type}"
                 return f"{theirs}, but the simulator takes {each.msg_type.__name__} there, or another QoS"
-        return f"it publishes none of {', '.join(sorted(each.topic_name for each in commands))}"
+        topics = ", ".join(sorted(each.topic_name for each in commands))
+        return f"it publishes none of {topics} (if it should only listen, name its node in stack.wait_for)"
 
     def _action_clients(self) -> int:
         own = self._node.get_publisher_names_and_types_by_node(self._simulator.get_name(), "/")

@@ -55,7 +55,7 @@ def _run(request: StackRun, process: StackProcess) -> RunResult:
         )
         parameters = NodeParameters(manifest="the run", real_time_factor=factor, use_sim_time=True)
         stop = StopRequest()
-        with StackWatch(node, run, request.stack.settings, process, stop) as watch:
+        with StackWatch(node, run, request, process, stop) as watch:
             thread_error = serve_run(node, parameters, run, stop, watch)
     result = run.result()
     return replace(result, failure=result.failure or thread_error)

@@ -12,7 +12,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from fibril_simulation.ros.stack_connection import StackConnection
 from fibril_simulation.run.live import LiveRun
 from fibril_simulation.run.stopping import StopRequest
-from fibril_simulation.studies.stack.process import StackProcess, StackSettings
+from fibril_simulation.studies.stack.process import StackProcess
+from fibril_simulation.studies.stack.running import StackRun
 from fibril_simulation.trace.stack_log import LOG_NOTE, LogLine, log_note
 
 MAX_LOG_LINES = 100_000
@@ -24,12 +25,14 @@ _ROSOUT_QOS = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL
 class StackWatch:
     """Make it before the node spins, and `poll` it while the run is served. Without lockstep, the run starts paused."""
 
-    def __init__(
-        self, node: Any, run: LiveRun, settings: StackSettings, process: StackProcess, stop: StopRequest
-    ) -> None:
+    def __init__(self, node: Any, run: LiveRun, request: StackRun, process: StackProcess, stop: StopRequest) -> None:
+        settings = request.stack.settings
         self._run, self._settings, self._process, self._stop = run, settings, process, stop
         self._own_name = node.get_name()
-        self._connection = StackConnection(node, settings.wait_for)
+        scripted = request.scenario.settings.inputs if request.scenario else ()
+        takes_commands = any(each.endswith("/command") for each in run.setup.plan.inputs)
+        must_command = takes_commands and not any(each.input.endswith("/command") for each in scripted)
+        self._connection = StackConnection(node, settings.wait_for, must_command)
         self._connect_by = time.monotonic() + settings.timeout
         self._has_resumed = False
         self._lines: deque[LogLine] = deque()

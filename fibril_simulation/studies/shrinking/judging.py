@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from fibril_simulation.manifest.expectations import Expectation
 from fibril_simulation.plain import strict
 from fibril_simulation.provenance import digest
 from fibril_simulation.run.expectations import Outcome
@@ -27,11 +28,12 @@ class Symptom:
     """An error's first line, without its numbers."""
 
     @classmethod
-    def of(cls, result: RowResult, names: Sequence[str]) -> Symptom:
-        """`names` are those of the Scenario's expectations. Of several that failed, the earliest counts."""
-        failed = [each for each in result.outcomes if not each.passed and each.decided and each.name in names]
+    def of(cls, result: RowResult, expect: Sequence[Expectation]) -> Symptom:
+        """`expect` is the Scenario's. Of several that failed, the earliest counts."""
+        entries = [each.model_dump(mode="json", by_alias=True, exclude_unset=True) for each in expect]
+        failed = [each for each in result.outcomes if not each.passed and each.decided and each.expectation in entries]
         if result.status == "failed" and failed:
-            return cls("failed", names.index(min(failed, key=lambda each: each.time or 0).name), "")
+            return cls("failed", entries.index(dict(min(failed, key=lambda each: each.time or 0).expectation)), "")
         return cls(result.status, None, _without_numbers(result.reason))
 
     def shows_in(self, result: RowResult) -> bool:

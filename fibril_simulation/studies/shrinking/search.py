@@ -61,9 +61,9 @@ def shrink_row(
         raise RunError(f"row {row} never started, so there is nothing to shrink: {result.reason}")
     trial = experiment.trial(row)
     plan = experiment.plan(trial)
-    symptom = Symptom.of(result, experiment.setup(plan, trial).expectations.names)
     scenario = trial.scenario or Scenario(ScenarioSettings(), experiment.places)
     expect = scenario.settings.expect
+    symptom = Symptom.of(result, expect)
     if symptom.expectation is not None:
         expect = (expect[symptom.expectation],)
     trial = _with_settings(replace(trial, scenario=scenario), expect=expect)
