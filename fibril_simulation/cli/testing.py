@@ -136,7 +136,9 @@ def _say_suite(suite: Suite, shrink_command: list[str]) -> None:
     tally = ", ".join(f"{count} {status}" for status, count in sorted(Counter(c.status for c in suite.cases).items()))
     earlier = f" ({suite.resumed} were done before)" if suite.resumed else ""
     say(f"{suite.name}: {len(suite.cases)} run{'' if len(suite.cases) == 1 else 's'}: {tally}{earlier}")
-    first = next((case for case in suite.cases if not case.passed and (case.disturbances or case.parameters)), None)
+    first = next(
+        (case for case in suite.cases if case.status == "failed" and (case.disturbances or case.parameters)), None
+    )
     if first is not None:
         command = shlex.join([*shrink_command, "--row", str(first.row), "--output", "least.yaml"])
         say(f"To find the cause: {command}")
