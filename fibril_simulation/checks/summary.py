@@ -22,6 +22,7 @@ def summarize(plan: Plan) -> dict[str, Any]:
     channels = [
         *(("subscribes", each.channel) for each in topics.subscriptions),
         *(("publishes", each) for each in topics.publications),
+        *(("serves", each) for each in topics.actions),
     ]
 
     def row(spec: ComponentSpec[Component]) -> dict[str, Any]:
@@ -60,5 +61,5 @@ def summarize(plan: Plan) -> dict[str, Any]:
             }
             for direction, each in channels
         ],
-        "warnings": [*verdict.hazards, *verdict.problems],
+        "warnings": [*topics.warnings, *verdict.hazards, *verdict.problems],
     }

@@ -7,7 +7,7 @@ import re
 import pytest
 from drafts import case, drafted
 from heard import heard, into_root, parents
-from runs import example, plan_of, run
+from runs import cli, example, plan_of, run, write_manifest
 
 from fibril_simulation import InputError, compile_plan, load_manifest
 from fibril_simulation.examples import resolve_manifest
@@ -111,3 +111,19 @@ def test_no_setting_gives_a_frame_two_parents(tmp_path, links):
 def test_odometry_cannot_be_of_a_moving_link():
     with pytest.raises(InputError, match="child_frame_id: wheel_l is not fixed to base_link"):
         TopicMap(example("rover", {"ros.topics.base/odom.child_frame_id": "wheel_l"}))
+
+
+def test_check_warns_of_a_transform_that_is_left_out_and_lists_actions(tmp_path):
+    robots = {
+        "r": {
+            "manifest": "example:rover",
+            "devices": {"truth": {"type": "pose", "site": "base_link"}},
+            "ros": {"topics": {"truth": {"tf": True}}},
+        }
+    }
+    robots["cell"] = {"manifest": "example:arm", "profile": "actions", "pose": {"position": [0, 20, 0]}}
+    summary = cli("check", write_manifest(tmp_path, robots=robots), "--json").json
+    assert any("r/base_link has the parent r/base_footprint already" in each for each in summary["warnings"])
+    assert [each["topic"] for each in summary["topics"] if each["direction"] == "serves"] == [
+        "cell/arm_controller/follow_joint_trajectory"
+    ]
