@@ -54,7 +54,9 @@ def test_a_floating_joint_keeps_its_height_but_does_not_start_in_the_floor(tmp_p
 
 @pytest.mark.parametrize(
     ("driver", "command"),
-    [({"type": "servo", "mode": mode}, 30) for mode in ("position", "velocity", "effort")] + [({}, -30)],
+    [({"type": "servo", "mode": mode}, 30) for mode in ("position", "velocity", "effort")]
+    + [({"type": "servo", "mode": "impedance", "kp": 5, "kd": 0}, 30)]
+    + [({}, -30)],
 )
 @pytest.mark.parametrize("moment", [1e-4, 0.05])
 def test_a_joints_speed_limit_holds_in_every_mode(tmp_path, driver, command, moment):

@@ -32,7 +32,8 @@ def add_base(
     base = Chassis(anatomy, wheels, plugin, ids, modes).base(is_mecanum=_is_mecanum(anatomy, wheels, robot, plugin))
     if base is None:
         if wheels:
-            draft.notes.append("no drive base fits these wheels, so there is no cmd_vel; each takes its own commands")
+            needs = "a base needs wheels that take velocities, on both sides of a robot whose x points forward"
+            draft.notes.append(f"no drive base fits these wheels, so there is no cmd_vel; {needs}")
         elif plugin.exists:
             draft.notes.append("the drive plugin is left out: no round link on an endless joint reaches the floor")
         return

@@ -1,4 +1,4 @@
-"""Decide which joints have a motor, and whether each takes a position, a velocity or an effort."""
+"""Decide which joints have a motor, and whether each takes a position, a velocity, an effort or an impedance."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from fibril_simulation.manifest.drafting.wheels import CASTER_NAME, Wheel, is_en
 from fibril_simulation.model.xml_tree import Node
 
 _MODES = ("position", "velocity", "effort")
+_GAIN_INTERFACES = frozenset({"kp", "kd", "stiffness", "damping"})
 _MIN_ARM_JOINTS = 4
 _SPINNER_NAME = re.compile("wheel|rotor|prop|thrust|fan|sprocket", re.IGNORECASE)
 _SUSPENSION_NAME = re.compile("suspension|rocker|bogie|shock|spring|wheel_drop", re.IGNORECASE)
@@ -84,7 +85,8 @@ def _declared_modes(robot: Node) -> dict[str, list[str]]:
     declared: dict[str, list[str]] = {}
     for joint in robot.select("ros2_control/joint[command_interface]"):
         names = [each.get("name", "").lower() for each in joint.select("command_interface")]
-        declared[joint.get("name", "").strip()] = [mode for mode in _MODES if mode in names]
+        modes = [mode for mode in _MODES if mode in names]
+        declared[joint.get("name", "").strip()] = ["impedance"] if _GAIN_INTERFACES.intersection(names) else modes
     if declared:
         return declared
     for transmission in robot.select("transmission"):

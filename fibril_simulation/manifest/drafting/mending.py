@@ -54,7 +54,7 @@ def _stiffen(draft: Draft, id: str, timestep: float) -> None:
     """Raise the gains of a position servo, and the armature that keeps them stable."""
     endpoint = draft.get("actuators", id)
     driver = endpoint.get("driver", {})
-    if driver.get("mode") != "position" or "joint" not in endpoint:
+    if driver.get("mode") not in ("position", "impedance") or "joint" not in endpoint:
         return
     driver.update(kp=rounded(driver["kp"] * _STIFFENING), kd=rounded(driver["kd"] * _STIFFENING))
     draft.set_property("joints", endpoint["joint"], "armature", rounded(driver["kd"] * timestep, 2))

@@ -47,11 +47,11 @@ class ServoDesigner:
         """The settings of a servo. This also gives the joint its armature. Call it for parents before children."""
         model = self._model
         gains = {}
-        if mode == "position":
+        if mode in ("position", "impedance"):
             gains = self._position_gains(joint, max_effort)
         elif mode == "velocity":
             gains = self._velocity_gains(joint)
-        armature = gains.get("kd" if mode == "position" else "kp", 0) * self._timestep
+        armature = gains.get("kp" if mode == "velocity" else "kd", 0) * self._timestep
         if model.dof_armature[model.jnt_dofadr[joint]] < armature:
             self._draft.set_property("joints", self._anatomy.name(joint), "armature", rounded(armature, 2))
         settings = {"type": "servo", "mode": mode, **{key: rounded(value) for key, value in gains.items()}}

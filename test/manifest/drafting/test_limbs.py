@@ -28,6 +28,20 @@ def test_a_quadruped_stands_in_a_pose_that_is_found_for_it(tmp_path, named):
     assert draft.warnings == ""
 
 
+@pytest.mark.parametrize(
+    ("interfaces", "mode"), [("position velocity effort kp kd", "impedance"), ("effort", "position")]
+)
+def test_legs_that_ros2_control_drives_by_effort_or_gains_still_stand(tmp_path, interfaces, mode):
+    tags = "".join(f'<command_interface name="{name}"/>' for name in interfaces.split())
+    joints = (
+        f'<joint name="{leg}_{name}">{tags}</joint>' for leg in ("fl", "fr", "rl", "rr") for name in ("hip", "knee")
+    )
+    draft = drafted(tmp_path, case("legs.urdf", "<ros2_control>", *joints, "</ros2_control>"))
+    assert draft.document["actuators"]["fl_knee"]["driver"]["mode"] == mode
+    last = frames_at(draft.plan(), [0.5])[0]
+    assert tilt(last) < 1 and last.qpos[2] > 0.25
+
+
 def test_a_bare_quadruped_stands_too(tmp_path):
     (tmp_path / "legs.urdf").write_text(case("legs.urdf"))
     assert tilt(frames_at(compile_plan(load_manifest(tmp_path / "legs.urdf")), [1])[0]) < 1
