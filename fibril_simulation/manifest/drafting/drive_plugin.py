@@ -90,7 +90,8 @@ class DrivePlugin:
 
 
 def _joint_tags(plugin: Node) -> list[str]:
-    tags = (each.tag for each in plugin.select("*"))
+    # A tricycle's plugin also names the passive wheels that its odometry reads.
+    tags = (each.tag for each in plugin.select("*") if "encoder" not in each.tag.lower())
     return [tag for tag in tags if tag.lower().endswith("joint") and _WHEEL_TAG.search(tag)]
 
 
