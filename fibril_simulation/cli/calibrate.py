@@ -14,7 +14,7 @@ import typer
 from fibril_simulation.cli import options
 from fibril_simulation.cli.output import print_json, say, say_table, warn
 from fibril_simulation.cli.progress import progress_bar
-from fibril_simulation.errors import InputError
+from fibril_simulation.errors import InputError, import_extra
 from fibril_simulation.outputs import output_file, refuse_input_as_output, user_path
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def calibrate(
     with ExitStack() as outputs:
         written = picture = None
         if output:
+            import_extra("matplotlib", "studies")  # The plot must not fail after a long fit.
             made = output_file(output, (".yaml", ".yml"), inputs=(file, parameters), if_exists="move_aside")
             written = outputs.enter_context(made)
         devices = None

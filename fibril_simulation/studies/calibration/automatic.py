@@ -24,7 +24,8 @@ _MAX_DELAY_SECONDS = 0.3
 # A length is sought between its nominal value divided and multiplied by this.
 _LENGTH_FACTOR = 1.3
 _LIMIT_FACTOR = 10
-# A bag that is longer than this has enough stretches to hold out some all along it.
+# A bag that is longer than this has enough stretches to hold out some all along it. The end of a real bag is
+# often spent standing, and would judge nothing.
 _LONG_SECONDS = 20
 _HOLD_OUT_EVERY = 5
 

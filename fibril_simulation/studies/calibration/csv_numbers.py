@@ -46,7 +46,7 @@ def time_column(file: CsvFile) -> int:
 
 def read_columns(file: CsvFile, indices: Collection[int]) -> Columns:
     """Read the time column, and the columns with these indices."""
-    decimal_marks: set[str] = set()
+    decimal_marks: dict[str, int] = {}
     clock_index = time_column(file)
     clock = _TimeColumn(file, clock_index, decimal_marks)
     columns = {index: _NumberColumn(file.path, file.header[index], decimal_marks) for index in indices}
@@ -60,9 +60,9 @@ def read_columns(file: CsvFile, indices: Collection[int]) -> Columns:
 
 
 class _NumberColumn:
-    """Collects one column, a batch at a time. `decimal_marks` is shared by all columns of the file."""
+    """Collects one column, a batch at a time. All columns share `decimal_marks`: the first line that has each."""
 
-    def __init__(self, path: Path, title: str, decimal_marks: set[str]) -> None:
+    def __init__(self, path: Path, title: str, decimal_marks: dict[str, int]) -> None:
         self._path, self._title, self._decimal_marks = path, title, decimal_marks
         self._numbers = array("d")
         self._has_sure_decimal = False
@@ -70,7 +70,7 @@ class _NumberColumn:
         """The first cell such as 1.050, with its line."""
 
     def add(self, cells: NDArray[Any], lines: NDArray[np.int32]) -> None:
-        numbers = self._plain_numbers(cells)
+        numbers = self._plain_numbers(cells, lines)
         if numbers is None:
             numbers = np.array(
                 [self._read(cell, line) for cell, line in zip(cells, lines.tolist(), strict=True)], float
@@ -92,7 +92,7 @@ class _NumberColumn:
         whole = np.abs(numbers[numbers == np.round(numbers)])
         return bool(100 <= whole.max(initial=0) < 1000)
 
-    def _plain_numbers(self, cells: NDArray[Any]) -> Array | None:
+    def _plain_numbers(self, cells: NDArray[Any], lines: NDArray[np.int32]) -> Array | None:
         """The whole batch at once, if each cell is empty or a number with a decimal point."""
         text = "".join(cells)
         if "_" in text or ("." in text and "," in self._decimal_marks):
@@ -101,22 +101,27 @@ class _NumberColumn:
             numbers: Array = np.where(cells == "", math.nan, cells).astype(float)
         except ValueError:
             return None
-        if "." in text:
-            self._decimal_marks.add(".")
+        if "." in text and not self._decimal_marks:
+            self._decimal_marks["."] = int(next(line for cell, line in zip(cells, lines, strict=True) if "." in cell))
         return numbers
 
     def _read(self, cell: str, line: int) -> float:
         text = cell.strip().lower().removeprefix("'").replace("−", "-")
         if text in _WORDS:
             return _WORDS[text]
-        self._decimal_marks.update(mark for mark in ".," if mark in text)
-        if len(self._decimal_marks) < 2 and "_" not in text:
-            try:
-                return float(text.replace(",", "."))
-            except ValueError:
-                pass
-        rule = "with one kind of decimal mark in the file and no thousands mark"
-        raise self._error(f"{cell[:40]!r} is not a number, {rule}", line)
+        try:
+            number = float(text.replace(",", ".").replace("_", " "))  # Python would read 1_000.
+        except ValueError:
+            problem = f"{cell[:40]!r} is not a number; write plain digits, with no unit and no thousands mark"
+            raise self._error(problem, line) from None
+        for mark in ".,":
+            if mark in text:
+                self._decimal_marks.setdefault(mark, line)
+        if len(self._decimal_marks) > 1:
+            problem = "line {} has a number with a point, and line {} one with a comma"
+            problem = problem.format(self._decimal_marks["."], self._decimal_marks[","])
+            raise self._error(f"{problem}; use one kind of decimal mark, and no thousands mark", line)
+        return number
 
     def _look_for_thousands(self, cells: NDArray[Any], lines: NDArray[np.int32]) -> None:
         for cell, line in zip(cells, lines.tolist(), strict=True):
@@ -134,7 +139,7 @@ class _NumberColumn:
 class _TimeColumn(_NumberColumn):
     """Numbers in the title's unit, ISO dates, or a clock's `H:MM:SS.s` or `MM:SS.s`."""
 
-    def __init__(self, file: CsvFile, index: int, decimal_marks: set[str]) -> None:
+    def __init__(self, file: CsvFile, index: int, decimal_marks: dict[str, int]) -> None:
         super().__init__(file.path, file.header[index], decimal_marks)
         unit = TIME_TITLE.sub(r"\g<unit>", file.header[index]).lower()
         if unit not in _SECONDS_IN:

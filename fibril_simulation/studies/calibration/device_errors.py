@@ -105,11 +105,10 @@ class _Meter:
     def _link(self) -> Iterator[tuple[str, float]]:
         stream, timestep = self._stream, self._plan.timestep
         rows = self._rows
-        # Two nodes may publish different joints on one topic. The Device is then taken to be the first of them.
-        if self._measures_joints:
-            own = [stream.readings.get(f"position[{label}]") for label in self._source.fields[0].labels]
-            given = next((np.isfinite(each) for each in own if each is not None), rows)
-            rows = rows & given if given.mean() < 1 - 2 * stream.nan_shares.get("position", 0) - 0.01 else rows
+        # Two nodes may publish different joints on one topic. The Device is then timed by its first joint.
+        first_joint = stream.readings.get(f"position[{''.join(self._source.fields[0].labels[:1])}]")
+        if self._measures_joints and first_joint is not None and not stream.nan_shares["position"]:
+            rows = rows & np.isfinite(first_joint)
         found = rate_and_loss(stream.times[rows])
         if found is None:
             return

@@ -12,13 +12,13 @@ import numpy as np
 
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.engine.plan import Plan
-from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.studies.calibration.obstacles import find_obstacles
 from fibril_simulation.studies.calibration.parameters import Parameter
 from fibril_simulation.studies.calibration.prediction import Predictor, Trial
 from fibril_simulation.studies.calibration.problem import Mask, Problem, RunTrials
 from fibril_simulation.studies.calibration.recording import Recording
+from fibril_simulation.studies.calibration.rows import split_rows
 from fibril_simulation.studies.calibration.searching import (
     SIGNIFICANT,
     better_beyond_intervals,
@@ -82,7 +82,7 @@ def fit(task: Task, jobs: int, warn: Callable[[str], None], on_run: Callable[[],
     predictor = _predictor(task, warn)
     with _running(predictor, jobs, on_run) as run_trials:
         problem = Problem(predictor, task.parameters, run_trials)
-        fitted, held_out = _rows(task, problem)
+        fitted, held_out = split_rows(task.plan, problem, task.fitted_shares, task.hold_out_every)
         solution, estimates = _fit_determined(task, problem, fitted)
         nothing = np.full(len(task.parameters), False)
         point, everything = solution.point, np.full(len(fitted), True)
@@ -146,51 +146,6 @@ def _running(predictor: Predictor, jobs: int, on_run: Callable[[], object]) -> I
                 on_run()
 
         yield run_in_workers
-
-
-def _rows(task: Task, problem: Problem) -> tuple[Mask, Mask]:
-    """The rows to fit, and those that only judge the fit."""
-    plan, recordings, stretches = task.plan, task.recordings, problem.predictor.stretches
-    device_keys = {f"{each.key}.delay" for each in plan.component_specs.devices}
-    fitted_delays = [each for each in task.parameters if each.tick]
-    sensing = [each.settings.delay + each.settings.jitter for each in plan.component_specs.devices]
-    sensing += [each.high for each in fitted_delays if device_keys & set(each.keys)]
-    acting = [each.endpoint.transport.delay for each in plan.component_specs.actuators]
-    acting += [each.high for each in fitted_delays]
-
-    def by_row(values: Iterable[float]) -> Array:
-        spread: Array = np.array(list(values))[problem.recording]
-        return spread
-
-    durations = by_row(each.duration for each in recordings)
-    # What was on its way when a recording began is not known, so its first moments are left out.
-    unknown = max([plan.timestep, *sensing, *acting]) - by_row(each.lead for each in recordings)
-    usable = (problem.times >= np.minimum(unknown, 0.1 * durations)) & (problem.elapsed >= 0)
-    # Just after a teleport, a Device still delivers what it measured before it.
-    after_teleport = (problem.elapsed < max(sensing, default=0) + plan.timestep) & (problem.progress < 0.25)
-    is_first = np.array([number == 0 and not recordings[index].lead for index, number in problem.stretches])
-    next_edge = np.concatenate([np.append(each.edges[1:-1], math.inf) for each in stretches])[problem.stretch]
-    near_teleport = (after_teleport & ~is_first[problem.stretch]) | (problem.times > next_edge - plan.timestep)
-    usable &= ~(near_teleport & by_row(bool(each.joints) for each in stretches))
-    ends = by_row(
-        _fitted_end(own, share * recording.duration) if share < 1 else math.inf
-        for recording, own, share in zip(recordings, stretches, task.fitted_shares, strict=True)
-    )
-    fitted = usable & (problem.times < ends)
-    if task.hold_out_every:
-        # The end of a real bag is often spent standing, and would judge nothing.
-        fitted &= problem.stretch % task.hold_out_every != task.hold_out_every // 2
-    if not fitted.any():
-        raise InputError("no measurement is left to fit to; record for longer, or hold out less")
-    return fitted, usable & ~fitted
-
-
-def _fitted_end(stretches: Stretches, seconds: float) -> float:
-    """Where the fitted part ends: at the edge of a stretch, if one was put there."""
-    if not seconds:
-        return -math.inf
-    nearest = float(stretches.edges[np.abs(stretches.edges - seconds).argmin()])
-    return nearest if len(stretches.edges) > 2 else seconds
 
 
 def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution, dict[int, Estimate]]:

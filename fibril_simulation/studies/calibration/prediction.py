@@ -163,8 +163,12 @@ def _mean_delays(manifest: Manifest) -> dict[str, float]:
     delays = {}
     for robot in manifest.parts:
         for name, given in robot.settings.devices.items():
-            delays[robot.prefix + name] = float(given.get("delay") or 0) + float(given.get("jitter") or 0) / 2
+            delays[robot.prefix + name] = _mean_delay(given)
     return delays
+
+
+def _mean_delay(link: Mapping[str, Any]) -> float:
+    return float(link.get("delay") or 0) + float(link.get("jitter") or 0) / 2
 
 
 def _without_chance(manifest: Manifest, selectors: Collection[str], timestep: float) -> Manifest:
@@ -186,6 +190,9 @@ def _without_chance(manifest: Manifest, selectors: Collection[str], timestep: fl
         for name, endpoint in robot.settings.actuators.items():
             transport = endpoint.transport
             changes[f"{robot.key}actuators.{name}.transport"] = {"delay": transport.delay + transport.jitter / 2}
+        for name, given in robot.settings.controllers.items():
+            if given.get("transport"):
+                changes[f"{robot.key}controllers.{name}.transport"] = {"delay": _mean_delay(given["transport"])}
     return manifest.with_parameters(ParameterSet(freeze(changes)))
 
 

@@ -14,6 +14,7 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.document import SourceLocations
 from fibril_simulation.manifest.loading import load_manifest
 from fibril_simulation.manifest.parameters import ParameterSet
+from fibril_simulation.manifest.sections import ManifestSettings
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive, Settings
 from fibril_simulation.studies.calibration.fitting import DEFAULT_HOLDOUT, Task
 from fibril_simulation.studies.calibration.parameters import MAX_PARAMETERS, Parameter, make_parameter
@@ -86,7 +87,12 @@ class CalibrationSettings(StudySettings):
 
 def load_task(path: Path, overrides: Overrides, warn: Callable[[str], None]) -> Task:
     """Read a calibration file with its Manifest and its recordings. Every mistake in them is refused here."""
-    settings, file = read_study(path, "calibration", CalibrationSettings, overrides)
+    try:
+        settings, file = read_study(path, "calibration", CalibrationSettings, overrides)
+    except InputError as error:
+        if error.key in ManifestSettings.model_fields:
+            error.problem += ". If this file is a Manifest, add --bag BAG"
+        raise
     manifest_path = file.beside(settings.manifest)
     plan = compile_to_inspect(load_manifest(manifest_path, profile=file.profile, parameters=file.parameters))
     parameters = _parameters(settings, file, plan)

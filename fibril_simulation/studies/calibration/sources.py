@@ -17,6 +17,7 @@ from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import ExternalInput
 from fibril_simulation.layout import Layout
+from fibril_simulation.run.expanding import Trace
 from fibril_simulation.run.replay import recorded_inputs
 from fibril_simulation.signals import find_signal
 from fibril_simulation.studies.calibration.bag_log import read_bag_log
@@ -25,7 +26,6 @@ from fibril_simulation.studies.calibration.stretches import joint_signal, rollin
 from fibril_simulation.studies.calibration.tables import read_table
 from fibril_simulation.studies.joint_speeds import find_disagreement, unwrapped
 from fibril_simulation.trace.mcap_input import DamagedTraceError
-from fibril_simulation.trace.reader import Trace
 
 # A series is thinned to this rate, but not to fewer than this many samples. Each sample costs a run a Frame.
 _THINNED_RATE = 50

@@ -64,5 +64,6 @@ def test_with_no_file_it_fits_what_the_bag_determines_and_says_what_to_record(tm
     assert status == 0 and written["actuators.left.transport.delay"] == 0.02
     assert written["body:l.radius"] == pytest.approx(0.053, rel=0.01) and "body:l.track_width" not in written
     assert written["controllers.base.wheel_separation"] == pytest.approx(TRACK, rel=0.01)
+    assert "If this file is a Manifest, add --bag BAG" in cli("calibrate", manifest).err
     assert "track_width: record straight parts and turns with the base's true pose" in said
     assert "assumes that track_width is as in the Manifest" in said and not list(tmp_path.glob("*.png"))
