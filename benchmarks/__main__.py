@@ -11,6 +11,7 @@ USUAL = (
     "headless",
     "trace_codec",
     "live",
+    "lean_traces",
     "lockstep",
     "soccer",
     "start_up",
