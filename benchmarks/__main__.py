@@ -20,7 +20,7 @@ USUAL = (
     "scenarios",
     "trace_scale",
 )
-LONG = ("coverage", "endurance", "lockstep_repeats")
+LONG = ("calibration", "coverage", "endurance", "lockstep_repeats")
 
 
 def main() -> None:
