@@ -53,7 +53,7 @@ def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> Compil
         # With automatic resets, MuJoCo would silently start again when the physics diverges.
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
         _disable_replaced_actuators(model, component_specs)
-        if scene.has_converted_world:
+        if scene.has_converted_world or any(each.spawnable for each in settings.objects.values()):
             skip_fixed_geoms(model)
         data = scene.initial_data(model)
         objects = park_spawnables(manifest, model, data)

@@ -1,6 +1,7 @@
 """The inputs `body:NAME/spawn` and `body:NAME/delete` of each object.
 
-A compiled model cannot grow. So an absent object is parked far away, weightless and with its collisions off.
+A compiled model cannot grow. So an absent object is parked far away, weightless and with its collisions off. There
+it falls asleep, and MuJoCo skips it.
 """
 
 from __future__ import annotations
@@ -56,6 +57,8 @@ class _Presence:
         absent_values = [(model.geom_contype, geoms, 0), (model.geom_conaffinity, geoms, 0)]
         absent_values += [(model.body_contype, bodies, 0), (model.body_conaffinity, bodies, 0)]
         absent_values += [(model.body_gravcomp, bodies, 1)]
+        trees = np.unique(model.dof_treeid[self._dofs])
+        absent_values += [(model.tree_sleep_policy, trees, int(mujoco.mjtSleepPolicy.mjSLEEP_ALLOWED))]
         self._switched = [(array, rows, array[rows], absent) for array, rows, absent in absent_values]
 
     def spawn(self, to: Teleport) -> None:

@@ -102,8 +102,8 @@ class Companions:
 
 def trimesh_parts(
     content: bytes, kind: str, companions: Companions
-) -> Iterator[tuple[tuple[str, ...], Any, NDArray[np.float64], Colour]]:
-    """Each mesh in a file, as trimesh reads it: its names, the Trimesh, its 4 × 4 transform and its colour."""
+) -> Iterator[tuple[tuple[str, ...], Any, NDArray[np.float64]]]:
+    """Each mesh in a file, as trimesh reads it: its names, the Trimesh and its 4 × 4 transform."""
     trimesh = import_extra("trimesh", "urdf")
     # trimesh logs a traceback for a missing texture, although the mesh only loses its colour.
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
@@ -112,12 +112,12 @@ def trimesh_parts(
         transform, name = scene.graph[node]
         mesh = scene.geometry[name]
         if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
-            yield (str(node), str(name)), mesh, transform, _colour(mesh.visual)
+            yield (str(node), str(name)), mesh, transform
 
 
 def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: Companions) -> list[_Surface]:
     surfaces = []
-    for _, mesh, transform, colour in trimesh_parts(content, kind, companions):
+    for _, mesh, transform in trimesh_parts(content, kind, companions):
         # As in RViz and Gazebo, COLLADA's unit counts and its up axis does not.
         metres = trimesh.units.unit_conversion(mesh.units, "meters") if kind == "dae" and mesh.units else 1.0
         linear, offset = _rounded(transform[:3, :3]), _rounded(transform[:3, 3])
@@ -125,7 +125,7 @@ def _read_surfaces(trimesh: Any, content: bytes, kind: str, companions: Companio
         if not np.isfinite(triangles).all():
             raise ValueError("it has corners that are not numbers")
         mirrored = dot(np.cross(linear[0], linear[1]), linear[2]) < 0
-        surfaces.append(_Surface(triangles[:, ::-1] if mirrored else triangles, colour))
+        surfaces.append(_Surface(triangles[:, ::-1] if mirrored else triangles, mean_colour(mesh.visual)))
     # trimesh's order of nodes differs from one process to the next.
     return sorted(surfaces, key=lambda surface: (surface.colour or (), surface.triangles.tobytes()))
 
@@ -139,7 +139,7 @@ def _rounded(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     return rounded
 
 
-def _colour(visual: Any) -> Colour:
+def mean_colour(visual: Any) -> Colour:
     """The mesh's own colour, which for a texture or coloured vertices is their mean."""
     if visual.kind in ("vertex", "face"):
         rgba = np.mean(visual.vertex_colors if visual.kind == "vertex" else visual.face_colors, axis=0)

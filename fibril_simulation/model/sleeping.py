@@ -1,4 +1,7 @@
-"""MuJoCo's sleep flag. Besides letting bodies sleep, it makes a step skip the poses of fixed geoms."""
+"""MuJoCo's sleep flag. Besides letting bodies sleep, it makes a step skip the poses of fixed geoms.
+
+Large worlds need the second, and absent objects the first.
+"""
 
 from __future__ import annotations
 
@@ -14,8 +17,11 @@ def can_sleep(model: mujoco.MjModel) -> bool:
 
 
 def skip_fixed_geoms(model: mujoco.MjModel) -> None:
-    """Make steps quicker in a large world, with the same results. Make data for the model afterwards."""
-    if model.opt.enableflags & _SLEEP or int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4):
+    """Set the flag, but keep every body awake, so that results do not change. Make data for the model afterwards."""
+    is_rk4 = int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4)
+    has_no_islands = model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
+    is_unsupported = is_rk4 or has_no_islands or model.nflex or (model.eq_type == int(mujoco.mjtEq.mjEQ_TENDON)).any()
+    if is_unsupported or model.opt.enableflags & _SLEEP:
         return
     model.opt.enableflags |= _SLEEP
     model.tree_sleep_policy[:] = _NEVER

@@ -1,10 +1,10 @@
 import model_samples as urdf
 import numpy as np
 import pytest
-from runs import assert_replays, record, run, samples, write_manifest
-from world_samples import DRIVEN_ROVER, FORWARD, link, model, rover_in
+from runs import assert_replays, plan_of, record, run, samples, write_manifest
+from world_samples import DRIVEN_ROVER, FORWARD, ROVER, link, model, rover_in
 
-from fibril_simulation import compile_plan, load_manifest
+from fibril_simulation import ExternalInput, SimulationInstance, compile_plan, load_manifest
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.parking import is_absent
 
@@ -138,3 +138,16 @@ def test_a_placed_manifest_lends_its_objects_with_its_world_and_unused_models_ar
 def test_a_bad_object_is_named(objects, message, tmp_path):
     with pytest.raises(InputError, match=message):
         rover_in(tmp_path, objects=objects)
+
+
+@pytest.mark.parametrize(
+    "physics", [{}, {"integrator": "RK4"}, {"integrator": "Euler", "solver": "PGS", "noslip_iterations": 2}]
+)
+def test_spawning_gives_the_same_run_in_single_ticks_and_in_batches(physics, tmp_path):
+    plan = plan_of(tmp_path, model=ROVER, physics=physics, objects={"crate": CRATE | at(1, 0, 1) | {"spawnable": 2}})
+    single, batched = SimulationInstance(plan), SimulationInstance(plan)
+    for name in ("body:crate_0/spawn", "body:crate_1/delete", "body:crate_0/delete", "body:crate_1/spawn"):
+        batched.advance(99, [ExternalInput(name)])
+        frames = [single.step([ExternalInput(name)] if tick == 0 else []) for tick in range(100)]
+        assert batched.step().values.tobytes() == frames[-1].values.tobytes()
+    assert track(frames, "crate_1")[-1] == pytest.approx([1, 0, 1 - 9.81 * 0.1**2 / 2], abs=0.001)

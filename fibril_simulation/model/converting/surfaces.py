@@ -17,7 +17,7 @@ from fibril_simulation.errors import InputError, import_extra
 from fibril_simulation.model.converting.images import encode_texture, read_texture, texture_side
 from fibril_simulation.model.converting.vectors import cross, dot, length
 from fibril_simulation.model.files import in_any_case
-from fibril_simulation.model.meshes import Colour, Companions, trimesh_parts
+from fibril_simulation.model.meshes import Colour, Companions, mean_colour, trimesh_parts
 from fibril_simulation.model.xml_tree import well_formed
 from fibril_simulation.portable_math import Array
 
@@ -90,19 +90,23 @@ def _transformed(surface: Surface, matrix: Array) -> Surface:
 
 def _trimesh_surfaces(content: bytes, kind: str, companions: Companions, textured: bool) -> Iterator[Surface]:
     surfaces = []
-    for names, mesh, matrix, colour in trimesh_parts(content, kind, companions):
-        surface = Surface(np.asarray(mesh.vertices)[mesh.faces], names, colour)
-        uv, material = getattr(mesh.visual, "uv", None), getattr(mesh.visual, "material", None)
-        if textured and uv is not None and len(uv) == len(mesh.vertices):
-            surface = replace(surface, uv=np.asarray(uv, float)[mesh.faces][:, :, :2])
-            image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
-            if image is not None and colour is not None:
-                surface = replace(surface, colour=None, texture=encode_texture(image, texture_side(surface.area)))
-        if textured and not surface.texture and companions.missing:
-            surface = replace(surface, lost_texture=companions.missing[0])
-        surfaces.append(_transformed(surface, matrix))
+    for names, mesh, matrix in trimesh_parts(content, kind, companions):
+        surface = _transformed(Surface(np.asarray(mesh.vertices)[mesh.faces], names, uv=_uv_of(mesh)), matrix)
+        material = getattr(mesh.visual, "material", None)
+        image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
+        # trimesh stands in a 2 × 2 image where there is none.
+        if textured and surface.uv is not None and image is not None and image.size != (2, 2):
+            surface = replace(surface, texture=encode_texture(image, texture_side(surface.area)))
+        elif textured:
+            surface = replace(surface, colour=mean_colour(mesh.visual), lost_texture=next(iter(companions.missing), ""))
+        surfaces.append(surface)
     # trimesh's order of nodes differs from one process to the next.
     yield from sorted(surfaces, key=lambda surface: (surface.colour or (), surface.triangles.tobytes()))
+
+
+def _uv_of(mesh: Any) -> Array | None:
+    uv = getattr(mesh.visual, "uv", None)
+    return None if uv is None or len(uv) != len(mesh.vertices) else np.asarray(uv, float)[mesh.faces][:, :, :2]
 
 
 class _ColladaReader:
