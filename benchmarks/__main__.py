@@ -14,6 +14,7 @@ USUAL = (
     "lean_traces",
     "lockstep",
     "soccer",
+    "worlds",
     "start_up",
     "experiments",
     "testing",
