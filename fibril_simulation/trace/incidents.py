@@ -6,13 +6,14 @@ last for a while, so a second event marks their end.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
 
 from fibril_simulation.frame import RESET, Event, ExternalInput, Frame
 from fibril_simulation.layout import Layout
-from fibril_simulation.record import Record
+from fibril_simulation.record import Record, freeze
+from fibril_simulation.trace.declared_types import check_types
 
 COMMAND_LOST = "command_lost"
 COMMAND_LATE = "command_late"
@@ -95,9 +96,14 @@ def log_of(frame: Frame) -> TickLog | None:
 class IncidentFinder:
     """Pairs the events of a run into Incidents. Show it, in order, each tick that has inputs or events."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, lasting: Iterable[Incident] = ()) -> None:
         self._layout = layout
-        self._open: dict[tuple[str, str], Incident] = {}
+        self._open = {(each.type, each.origin): each for each in lasting}
+
+    @property
+    def lasting(self) -> list[Incident]:
+        """Those that have begun and not ended."""
+        return list(self._open.values())
 
     def follow(self, log: TickLog) -> Iterator[Incident]:
         """The Incidents that are over with this tick. A reset ends all."""
@@ -132,6 +138,22 @@ class IncidentTally:
 
     def follow(self, log: TickLog) -> None:
         self._add(self._finder.follow(log))
+
+    def saved(self) -> dict[str, Any]:
+        """Its state, as JSON."""
+        lasting = [{**vars(each), "data": dict(each.data)} for each in self._finder.lasting]
+        return {"totals": [asdict(each) for each in self._totals.values()], "lasting": lasting}
+
+    @classmethod
+    def restored(cls, layout: Layout, saved: Mapping[str, Any]) -> IncidentTally:
+        """Raises TypeError or LookupError unless `saved` is what that method gave."""
+        lasting = tuple(Incident(**each) for each in freeze(saved["lasting"]))
+        totals = tuple(IncidentTotal(**each) for each in saved["totals"])
+        check_types((lasting, totals), tuple[tuple[Incident, ...], tuple[IncidentTotal, ...]])
+        tally = cls(layout)
+        tally._finder = IncidentFinder(layout, lasting)
+        tally._totals = {(each.type, each.origin): each for each in totals}
+        return tally
 
     def totals(self, last_tick: int) -> tuple[IncidentTotal, ...]:
         """The totals of a run that ended at `last_tick`, in the order of their first times."""

@@ -199,17 +199,21 @@ class Trace:
 
     @cached_property
     def incident_totals(self) -> tuple[IncidentTotal, ...]:
-        """The incidents summed up by type and origin. A trace that was not closed is read through for them."""
+        """The incidents summed up by type and origin."""
         if schema.END in self._index.metadata:
             with suppress(*UNREADABLE):
                 stored = [each for record in self._metadata(schema.INCIDENTS) for each in json.loads(record["totals"])]
                 totals = tuple(IncidentTotal(**each) for each in stored)
                 check_types(totals, tuple[IncidentTotal, ...])
                 return totals
-        tally = IncidentTally(self.layout)
+        tally, start = IncidentTally(self.layout), None
+        with suppress(*UNREADABLE):
+            saved = self._file.metadata(self._index.metadata[schema.INCIDENTS_SO_FAR][-1])
+            next_time = self.layout.time_of(int(saved["next_tick"]))
+            tally, start = IncidentTally.restored(self.layout, json.loads(saved["tally"])), next_time
         if self.layout.engine_events:
             with suppress(DamagedTraceError):
-                for log in self.logs():
+                for log in self.logs(start):
                     tally.follow(log)
         return tally.totals(self.ticks.stop - 1)
 

@@ -28,6 +28,7 @@ PROVENANCE = "provenance"
 NOTE = "note"
 STAMPS = "stamps"
 INCIDENTS = "incidents"
+INCIDENTS_SO_FAR = "incidents_so_far"
 END = "end"
 
 HEADER_ATTACHMENT = "header.json"

@@ -31,6 +31,8 @@ _CHUNK_BYTES = 2**20
 _CHUNK_FRAMES = 250
 # Simulated time. A copy that is cut off loses the chunk in which it ends, however fast the run went.
 _CHUNK_SECONDS = 0.25
+# Simulated time. To sum up the incidents of a killed run, a reader needs only the frames after the last tally.
+_TALLY_SECONDS = 10.0
 _MAX_FRAME_BYTES = MAX_RECORD_BYTES // 2
 
 
@@ -65,6 +67,7 @@ class TraceWriter:
         self._codec = FrameCodec(header.layout)
         self._first_tick = 0
         self._frames_in_file = 0
+        self._frames_in_tally = 0
         self._tally = IncidentTally(header.layout)
         self._marks: list[tuple[int, int]] = []
         self._end_reason = ""
@@ -124,6 +127,10 @@ class TraceWriter:
         with self._writing():
             self._output.end_chunk()
             self._frames_in_file = self.frames
+            if (self.frames - self._frames_in_tally) * self._timestep >= _TALLY_SECONDS:
+                self._frames_in_tally = self.frames
+                tally = {"next_tick": str(self._first_tick + self.frames), "tally": to_json(self._tally.saved())}
+                self._output.add_metadata(schema.INCIDENTS_SO_FAR, tally)
             if self._marks:
                 self._output.add_metadata(schema.STAMPS, {"marks": to_json(self._marks)})
                 self._marks = []

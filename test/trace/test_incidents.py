@@ -7,6 +7,8 @@ import pytest
 from runs import cli, plan_of, record, run
 
 from fibril_simulation import SimulationInstance, Trace
+from fibril_simulation.trace import writer
+from fibril_simulation.trace.lean_writer import open_writer
 
 # A 1 kg slider with no gravity: 2 N moves it t² metres, so it reaches its limit at 0.5 s.
 SLIDER = """<mujoco><option timestep="0.001" gravity="0 0 0"/><worldbody>
@@ -92,6 +94,21 @@ def test_a_long_dropout_is_one_line_and_a_reset_ends_what_lasts(tmp_path):
     assert [(each.start, each.end) for each in found if each.type == "saturation"] == [(0.001, 0.5)]
     lines = [line for line in cli("trace", "query", tmp_path / "run.mcap").out.splitlines() if "sample_lost" in line]
     assert len(lines) == 1 and "0.110" in lines[0] and "40 times until 0.5 s" in lines[0]
+
+
+@pytest.mark.parametrize("detail", ["full", "lean"])
+def test_a_cut_trace_is_summed_up_from_its_last_tally(tmp_path, monkeypatch, detail):
+    monkeypatch.setattr(writer, "_TALLY_SECONDS", 0.6)
+    plan = slider(tmp_path, {"type": "servo", "mode": "effort", "max_effort": 2}, {"loss": 0.3})
+    with open_writer(tmp_path / "run.mcap", plan.trace_header(), detail) as output:
+        for frame in run(plan, 1.2, (0.1, "push/command", 9), (1.1, "push/command", 1)):
+            output.write(frame)
+        output.flush()
+        (tmp_path / "cut.mcap").write_bytes((tmp_path / "run.mcap").read_bytes())
+    assert b"incidents_so_far" in (tmp_path / "cut.mcap").read_bytes()
+    with Trace(tmp_path / "run.mcap") as whole, Trace(tmp_path / "cut.mcap") as cut:
+        assert cut.incident_totals == whole.incident_totals and not cut.complete
+        assert [each.seconds for each in cut.incident_totals if each.type == "saturation"] == [0.999]
 
 
 def test_a_limit_that_began_with_no_frames_does_not_begin_again(tmp_path):
