@@ -67,9 +67,9 @@ def _draft_urdf(files: ModelFiles, robot: Node, base: BaseKind | None, has_world
     if base:
         draft.put(("base",), base)
     anatomy = Anatomy(*_start(draft, files, base, is_urdf=True))
-    is_open = base is None and link_tree(robot).name != "world" and free_joint_of(anatomy.model, 1) >= 0
-    limbs = _limbs(anatomy, is_known_free=not is_open)
-    if is_open and placing.is_bolted_down(anatomy, limbs, robot, plugin):
+    is_undecided = base is None and link_tree(robot).name != "world" and free_joint_of(anatomy.model, 1) >= 0
+    limbs = _limbs(anatomy, is_known_free=not is_undecided)
+    if is_undecided and placing.is_bolted_down(anatomy, limbs, robot, plugin):
         draft.put(("base",), "fixed", "it has no wheels and no legs; `free` stands it loose on the floor")
         anatomy, limbs = Anatomy(*_start(draft, files, "fixed", is_urdf=True)), Limbs((), ())
     if draft.get("base") == "fixed" and link_tree(robot).name != "world":
@@ -82,7 +82,6 @@ def _draft_urdf(files: ModelFiles, robot: Node, base: BaseKind | None, has_world
     meets_floor = has_world and not anatomy.free_root and not draft.get("pose")
     if meets_floor:
         anatomy.model.geom("floor").pos[2] = 0
-        anatomy.model.geom("floor").sameframe[0] = 0
         anatomy.update()
     placing.set_joints(draft, anatomy, limbs, may_overlap=meets_floor)
     _add_encoder(draft, anatomy)
