@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from fibril_simulation.manifest.drafting.inferring import infer_document
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.sections import ManifestSettings, Robot
+from fibril_simulation.model.expansion import share_arguments
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.reading import is_model_file, read_model, read_object, read_world
 from fibril_simulation.outputs import user_path
@@ -117,10 +116,7 @@ class _Loader:
             _require_file(path, "world")
         world = read_world(path, packages=_packages(settings, folder), arguments=_arguments(settings))
         if model:
-            # The model and the world share `xacro_args`, so an argument is unused only if neither uses it.
-            robot = self.models[model]
-            self.models[model] = _without_unused_arguments(robot, keep=_unused_arguments(world).values())
-            world = _without_unused_arguments(world, keep=())
+            self.models[model], world = share_arguments(self.models[model], world)
         return self._add_model(world)
 
     def _read_objects(
@@ -157,17 +153,6 @@ def _model_keys(document: Mapping[str, Any]) -> Iterator[str]:
 
 def _given(document: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in document.items() if value is not None}
-
-
-def _unused_arguments(files: ModelFiles) -> dict[str, str]:
-    """The model's warnings of unused xacro arguments, each with the argument's name."""
-    found = {warning: re.match(r"(?:no|the) xacro argument '(.*?)'", warning) for warning in files.warnings}
-    return {warning: match[1] for warning, match in found.items() if match}
-
-
-def _without_unused_arguments(files: ModelFiles, keep: Collection[str]) -> ModelFiles:
-    dropped = [warning for warning, name in _unused_arguments(files).items() if name not in keep]
-    return replace(files, warnings=tuple(each for each in files.warnings if each not in dropped))
 
 
 def _packages(settings: Robot, folder: Path) -> dict[str, Path]:

@@ -11,6 +11,7 @@ import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,7 +20,7 @@ from xml.parsers import expat
 from xml.sax.saxutils import escape
 
 from fibril_simulation.errors import InputError, import_extra, no_such
-from fibril_simulation.model.files import read_file
+from fibril_simulation.model.files import ModelFiles, read_file
 from fibril_simulation.model.mjcf import MAX_INCLUDE_DEPTH
 from fibril_simulation.model.packages import Packages, as_installed, missing_package
 from fibril_simulation.model.xml_tree import Node, parse_xml, well_formed
@@ -47,6 +48,20 @@ def parse_expanded(
     if root.tag == "sdf":
         _restore_lines(root, written)
     return root, content, warnings
+
+
+def share_arguments(robot: ModelFiles, world: ModelFiles) -> tuple[ModelFiles, ModelFiles]:
+    """For a robot and a world that were given the same arguments: warn of one only if neither uses it, and once."""
+    of_robot, of_world = _unused_arguments(robot), _unused_arguments(world)
+    kept = [each for each in robot.warnings if each not in of_robot or of_robot[each] in of_world.values()]
+    others = [each for each in world.warnings if each not in of_world]
+    return replace(robot, warnings=tuple(kept)), replace(world, warnings=tuple(others))
+
+
+def _unused_arguments(files: ModelFiles) -> dict[str, str]:
+    """A model's warnings of unused arguments, each with the argument's name."""
+    found = {warning: re.match(r"(?:no|the) xacro argument '(.*?)'", warning) for warning in files.warnings}
+    return {warning: match[1] for warning, match in found.items() if match}
 
 
 def _restore_lines(expanded: Node, written: Node) -> None:

@@ -19,6 +19,7 @@ from fibril_simulation.manifest.drafting.mending import mend
 from fibril_simulation.manifest.drafting.ros2_control import hardware_block
 from fibril_simulation.manifest.drafting.writing import manifest_text
 from fibril_simulation.manifest.manifest import Manifest
+from fibril_simulation.model.expansion import share_arguments
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.reading import is_model_file, read_model, read_world
 from fibril_simulation.outputs import output_file
@@ -55,7 +56,8 @@ def write_first_manifest(
         models = {"model": read_model(paths["model"], packages=sources.packages, arguments=sources.xacro_args)}
         if sources.world:
             paths["world"] = resolve_manifest(sources.world)
-            models["world"] = read_world(paths["world"], packages=sources.packages, arguments=sources.xacro_args)
+            world = read_world(paths["world"], packages=sources.packages, arguments=sources.xacro_args)
+            models["model"], models["world"] = share_arguments(models["model"], world)
         draft = draft_manifest(models["model"], base, has_world="world" in models)
         draft, verdict = _prove(draft, models, judge)
 

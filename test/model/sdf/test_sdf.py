@@ -8,7 +8,7 @@ import trimesh
 from model_samples import started
 from PIL import Image
 from scipy.spatial.transform import Rotation
-from world_samples import link, mesh, model, ray, room, sdf
+from world_samples import link, mesh, model, ray, room, rover_in, sdf
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.reading import read_world
@@ -227,6 +227,12 @@ def test_xacro_lights_and_the_list_of_what_is_ignored(write):
     assert world.warnings == ("ignored: <actor>, <plugin> (2)",)
     assert compiled.light_pos[:, 2].tolist() == [3, 10] and compiled.light_dir[0].tolist() == [1, 0, 0]
     assert compiled.opt.gravity[2] == -1.6
+
+
+def test_an_argument_is_unused_only_if_neither_the_robot_nor_the_world_uses_it(write, tmp_path):
+    write("w.sdf", sdf('<xacro:arg name="headless" default="1"/>').replace("<sdf", '<sdf xmlns:xacro="x"'))
+    (warning,) = rover_in(tmp_path, "w.sdf", xacro_args={"headless": 0, "typo": 1}).warnings
+    assert "'typo' is unused" in warning
 
 
 def test_a_missing_visual_mesh_is_a_warning_if_the_link_collides(write):
