@@ -16,6 +16,7 @@ from fibril_simulation.cli.trace import TraceArgument, read_trace
 
 if TYPE_CHECKING:
     from fibril_simulation.studies.explain.explanation import Explanation, Finding
+    from fibril_simulation.trace.reader import Trace
 
 _MAX_ROWS = 25
 
@@ -34,17 +35,23 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """Say why a recorded run failed, by running it again with possible causes undone."""
-    from fibril_simulation.studies.explain import explaining
-
     with ExitStack() as stack:
         trace = stack.enter_context(read_trace(file))
         good = stack.enter_context(read_trace(reference)) if reference else None
-        progress = stack.enter_context(progress_bar("Running again", None))
-        explanation = explaining.explain(trace, good, scenario, jobs=jobs, progress=progress)
+        explanation = explain_with_progress(trace, good, scenario, jobs)
     if as_json:
         print_json(explanation)
     else:
         _say_explanation(explanation)
+
+
+def explain_with_progress(
+    trace: Trace, reference: Trace | None, scenario: Path | None, jobs: int | None
+) -> Explanation:
+    from fibril_simulation.studies.explain import explaining
+
+    with progress_bar("Running again", None) as progress:
+        return explaining.explain(trace, reference, scenario, jobs=jobs, progress=progress)
 
 
 def _say_explanation(explanation: Explanation) -> None:
@@ -64,7 +71,7 @@ def _say_explanation(explanation: Explanation) -> None:
     say("\nWhat happened")
     say_table([(f"{each.time:9.3f} s", each.text) for each in explanation.story])
     _say_findings("Ruled out", [each for each in explanation.ruled_out if each.confirmed])
-    _say_findings("Not the cause as far as could be tested", [e for e in explanation.ruled_out if not e.confirmed])
+    _say_findings("Not ruled out for certain", [each for each in explanation.ruled_out if not each.confirmed])
     say("\nTo see it:")
     say(f"  {explanation.query}")
     say(f"  {explanation.plot}")

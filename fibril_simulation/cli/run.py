@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 import time
 from contextlib import ExitStack
@@ -156,6 +157,8 @@ def _run_and_report(setup: RunSetup, observers: list[Observer], as_json: bool) -
         if setup.trace:
             say(f"Recorded {result.recorded_frames} frames to {setup.trace}")
         say_outcomes(result.outcomes, setup.trace)
+        if setup.trace and not all(each.passed for each in result.outcomes):
+            say(f"To learn why: {shlex.join(('fibril_sim', 'explain', str(setup.trace)))}")
     if result.failure and result.trace_error and result.failure is not result.trace_error:
         warn(str(result.trace_error))
     if result.error:

@@ -10,8 +10,9 @@ from typing import Annotated
 
 import typer
 
-from fibril_simulation.cli.options import PortOption
-from fibril_simulation.cli.output import say
+from fibril_simulation.cli.explain import ExpectedOption, ReferenceOption, explain_with_progress
+from fibril_simulation.cli.options import JobsOption, PortOption
+from fibril_simulation.cli.output import say, warn
 from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.cli.trace import FromOption, ToOption, TraceArgument, read_trace
 from fibril_simulation.errors import InputError
@@ -133,7 +134,12 @@ def _parse_size(size: str) -> tuple[int, int]:
 def report(
     file: TraceArgument,
     output: _Output,
-    reference: Annotated[Path | None, typer.Option(metavar="FILE", help="A good run, to compare with.")] = None,
+    reference: ReferenceOption = None,
+    scenario: ExpectedOption = None,
+    explains: Annotated[
+        bool, typer.Option("--explain/--no-explain", help="Open with what `explain` finds, which takes some re-runs.")
+    ] = True,
+    jobs: JobsOption = None,
     signal: _Signals = None,
     manifest: _Manifest = None,
 ) -> None:
@@ -143,11 +149,21 @@ def report(
     with ExitStack() as stack:
         trace = stack.enter_context(read_trace(file))
         good = stack.enter_context(read_trace(reference)) if reference else None
-        page = stack.enter_context(output_file(output, (".html", ".htm"), inputs=(file, reference, manifest)))
+        page = stack.enter_context(output_file(output, (".html", ".htm"), inputs=(file, reference, scenario, manifest)))
+        explanation = None
+        try:
+            if explains:
+                explanation = explain_with_progress(trace, good, scenario, jobs)
+        except InputError as error:
+            # A run that cannot be run again still gets its report.
+            if scenario is not None:
+                raise
+            warn(f"the report has no explanation: {error}")
         progress = stack.enter_context(
             progress_bar("Reporting", 2 * trace.frame_count + (good.frame_count if good else 0))
         )
-        page.partial.write_text(report_html(trace, good, signal or (), manifest, progress), "utf-8", "replace")
+        html = report_html(trace, good, signal or (), manifest, progress, explanation)
+        page.partial.write_text(html, "utf-8", "replace")
     say(f"Wrote {output}")
 
 

@@ -37,6 +37,8 @@ class Case:
     log: Path | None
     repeat: str
     """The command that runs this row again."""
+    explain: str | None = None
+    """The command that says why it failed."""
     report: Path | None = None
 
     @property
@@ -51,7 +53,8 @@ class Case:
     def details(self) -> str:
         """What was drawn, the files that were kept, and how to repeat it."""
         lines = [f"drawn: {describe_input(each)}" for each in self.disturbances]
-        kept = {"trace": self.trace, "report": self.report, "log": self.log, "repeat": self.repeat}
+        kept: dict[str, object] = {"trace": self.trace, "report": self.report, "log": self.log}
+        kept |= {"explain": self.explain, "repeat": self.repeat}
         lines += [f"{name}: {value}" for name, value in kept.items() if value]
         return "\n".join(lines)
 
@@ -85,6 +88,8 @@ def cases_of(test: Experiment, results: Results, command: Sequence[str]) -> list
         values, seed = test.grid.row(row)
         drawn = test.disturbances.inputs(seed)
         log = results.log_path(row)
+        trace = results.folder / entry["trace"] if entry["trace"] else None
+        explain = shlex.join(["fibril_sim", "explain", str(trace), "--scenario", str(test.path)])
         case = Case(
             row,
             seed,
@@ -93,9 +98,10 @@ def cases_of(test: Experiment, results: Results, command: Sequence[str]) -> list
             entry["status"],
             entry["reason"],
             entry["seconds"],
-            results.folder / entry["trace"] if entry["trace"] else None,
+            trace,
             log if log.exists() else None,
             shlex.join([*command, "--row", str(row)]),
+            explain if trace and entry["status"] != "passed" else None,
         )
         cases.append(case)
     return cases

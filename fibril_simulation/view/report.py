@@ -19,6 +19,7 @@ from fibril_simulation.record import flatten
 from fibril_simulation.run.expectations import NOTE
 from fibril_simulation.run.model_differences import run_differences
 from fibril_simulation.run.replay import inspected_plan
+from fibril_simulation.studies.explain.explanation import Explanation
 from fibril_simulation.trace.compare import Divergence, compare_traces
 from fibril_simulation.trace.query import Changes
 from fibril_simulation.trace.reader import Trace
@@ -53,6 +54,7 @@ def report_html(
     selectors: Sequence[str],
     manifest: Path | None,
     progress: Callable[[int], object],
+    explanation: Explanation | None = None,
 ) -> str:
     """The report of `trace`, compared with `reference` if given. `progress` counts up to twice the traces' frames."""
     jinja2 = import_extra("jinja2", "view")
@@ -68,7 +70,8 @@ def report_html(
 
     plot = io.BytesIO()
     if trace.frame_count:
-        chosen = selectors or [each for each in _suspects(trace, failed, divergence) if _all_have(traces, each)]
+        suspects = [*(explanation.signals if explanation else ()), *_suspects(trace, failed, divergence)]
+        chosen = selectors or [each for each in dict.fromkeys(suspects) if _all_have(traces, each)]
         drawn = traces if all(_all_have(traces, each) for each in chosen) else [trace]
         plot_traces(drawn, chosen, plot, divergence=divergence, progress=progress)
     stills, no_stills = _stills(trace, manifest, _moments(trace, divergence))
@@ -84,6 +87,7 @@ def report_html(
     provenance = {key: value for key, value in strict(trace.provenance).items() if key != "settings"}
     page: str = template.render(
         trace=trace,
+        explanation=explanation,
         failure=notes.get("failure", {}).get("message"),
         outcomes=outcomes,
         failed=failed,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -64,16 +65,8 @@ class Case:
     """Where its trace ends, in seconds."""
     reference: Recipe | None
     code: Code = None
-
-    def reacting(self, code: Policy | Stack) -> Case:
-        """The same Case, in which `code` sends its commands anew."""
-        origin = ORIGIN if isinstance(code, Policy) else "ros"
-
-        def without_code(recipe: Recipe) -> Recipe:
-            return recipe.with_inputs(each for each in recipe.timeline.parts if each.origin.partition(":")[0] == origin)
-
-        reference = without_code(self.reference) if self.reference else None
-        return replace(self, run=without_code(self.run), reference=reference, code=code)
+    reacting: Case | None = None
+    """The same Case, in which the test's policy or stack sends its commands anew."""
 
     def changes(self) -> list[Change]:
         """All that differs from the reference."""
@@ -91,28 +84,35 @@ def open_case(trace: Trace, reference: Trace | None, symptom: Symptom, given: Gi
     run = _recipe_of(trace)
     good = _recipe_of(reference) if reference else None
     plan = plan_of(run)
-    end = run.seconds
     script = _script(given.scenario, plan)
-    planned_seconds = given.seconds
-    if planned_seconds is None and given.scenario is not None and given.scenario.settings.duration is not None:
-        planned_seconds = plan.layout.time_of(default_steps(given.scenario, plan))
-
-    horizon = end
+    end = run.seconds
+    planned = given.seconds or (given.scenario.settings.duration if given.scenario else None)
+    whole_length = max(planned or 0.0, good.seconds if good else 0.0)
+    timeline, horizon, judged = run.timeline, end, symptom
     if end - symptom.failure.time <= _ENDED_AT_FAILURE and not symptom.ran_out_of_time:
-        known = max(planned_seconds or 0.0, good.seconds if good else 0.0)
-        horizon = max(end, known)
-        target = symptom.target
-        window_end = math.inf if target is None else _window_end(target)
-        if known < end and window_end > end:
-            horizon = min(window_end, end + max(_MIN_EXTRA_SECONDS, _EXTRA_SHARE * end))
-            symptom = replace(symptom, held=tuple(_ending_by(end, each) for each in symptom.held))
-    elif symptom.target is not None and end < _window_end(symptom.target) < math.inf and not symptom.ran_out_of_time:
-        horizon = max(end, min(_window_end(symptom.target), planned_seconds or math.inf))
+        known_spans = [*(script.spans if script else ()), *(good.timeline.spans if good else ())]
+        timeline = timeline.with_spans_ended(end, known_spans)
+        horizon = max(end, whole_length)
+        if whole_length < end or (whole_length > end and any(each.may_react for each in timeline.commands)):
+            # What the run would have done next is a guess. So go on only briefly, and judge only the failure there.
+            window_end = math.inf if symptom.target is None else _window_end(symptom.target)
+            horizon = max(end, min(window_end, end + max(_MIN_EXTRA_SECONDS, _EXTRA_SHARE * end)))
+            others = [each for each in symptom.others if whole_length < end or _window_end(each) <= end]
+            judged = replace(symptom, held=_ending_by(end, symptom.held), others=_ending_by(end, others))
 
-    known_spans = [*(script.spans if script else ()), *(good.timeline.spans if good else ())]
     later = good.timeline if good and good.seconds > end else script
-    timeline = run.timeline.continued(end, max(horizon, good.seconds if good else 0.0), later, known_spans)
-    return Case(symptom, replace(run, timeline=timeline, seconds=horizon), end, good)
+    timeline = timeline.continued(end, max(horizon, good.seconds if good else 0.0), later)
+    case = Case(judged, replace(run, timeline=timeline, seconds=horizon), end, good)
+    if given.code is None:
+        return case
+    origin = ORIGIN if isinstance(given.code, Policy) else "ros"
+    seconds = end if symptom.ran_out_of_time else max(end, planned or 0.0)
+    anew = replace(_without_origin(case.run, origin), seconds=seconds)
+    return replace(case, reacting=Case(symptom, anew, end, good and _without_origin(good, origin), given.code))
+
+
+def _without_origin(recipe: Recipe, origin: str) -> Recipe:
+    return recipe.with_inputs(each for each in recipe.timeline.parts if each.origin.partition(":")[0] == origin)
 
 
 def _recipe_of(trace: Trace) -> Recipe:
@@ -138,6 +138,5 @@ def _window_end(entry: Expectation) -> float:
     return math.inf if end is None else end
 
 
-def _ending_by(end: float, entry: Expectation) -> Expectation:
-    """What the run would have done after its end is a guess, so nothing but the failure is judged there."""
-    return entry.model_copy(update={"end": end}) if _window_end(entry) == math.inf else entry
+def _ending_by(end: float, entries: Sequence[Expectation]) -> tuple[Expectation, ...]:
+    return tuple(each.model_copy(update={"end": end}) if _window_end(each) == math.inf else each for each in entries)

@@ -23,6 +23,10 @@ _ALL_SEEDS = 20
 _SIGNIFICANCE = 0.01
 _AMOUNTS_OF_CHANCE = ("loss", "jitter", "noise", "dropout")
 """Changing one of these changes how much the random numbers weigh, and not which are drawn."""
+_KEEPING_THE_SAMPLES = frozenset(
+    ("freeze", "drift", "offset", "slow", "delay", "resolution", "cutoff", "range_min", "range_max")
+)
+"""The faults and settings of a Device that leave it taking the same samples, with the same random numbers."""
 
 
 def is_luck(trials: Trials, cause: Change, cure: Collection[Change]) -> bool:
@@ -101,6 +105,9 @@ def _random_losses(result: Result, end: float) -> set[tuple[float, str]]:
 def _may_shift_devices(trials: Trials, cause: Change) -> bool:
     """Whether it can change how many samples a Device took before, in a run that chance has a part in."""
     if not (cause.device or _restarts_every_stream(cause)) or _is_amount_of_chance(trials.recipe, cause):
+        return False
+    faults = [each.type for each in (*cause.own_inputs, *cause.restored_inputs) if isinstance(each, Span)]
+    if _KEEPING_THE_SAMPLES.issuperset(faults or cause.key.split(".")[-1:]):
         return False
     if any(value and "devices." in key and key.endswith(".loss") for key, value in flatten(trials.recipe.document)):
         return True

@@ -41,6 +41,8 @@ def explain(
     """
     given = Given() if scenario is None else read_given(scenario, trace.provenance.episode_seed)
     symptom = find_symptom(trace, reference, given.scenario)
+    if symptom is None and given.code is not None:
+        symptom = find_symptom(trace, reference, None)  # The test may have been run with another Scenario.
     if symptom is None:
         if given.scenario is not None or any(note.kind == NOTE for note in trace.notes):
             return Explanation(None, "Nothing failed in this run.")
@@ -51,7 +53,7 @@ def explain(
         is_long = ticks_of(case.run.seconds, timestep) >= _MIN_TICKS_FOR_WORKERS
         jobs = cores() if is_long or given.code is not None else 1
     with runner(jobs, given.code is not None, progress) as running:
-        judgement = Judge(case, running, timestep, partial(_seen_before, trace, reference)).judge(given.code)
+        judgement = Judge(case, running, timestep, partial(_seen_before, trace, reference)).judge()
 
     causes = list(judgement.causes)
     failed = _recorded_happenings(trace, symptom.failure.time) if judgement.failed is None else judgement.failed

@@ -14,6 +14,7 @@ from fibril_simulation.studies.explain.recipe import Change, Recipe, in_words
 from fibril_simulation.studies.explain.timeline import STREAM_GAP, Command, Span, Timeline, by_id, is_fault
 
 MAX_CHANGES_OF_AN_INPUT = 32
+_MAX_SWAPS_MOVED_PAST = 8
 _BRIEF = 0.1 + 1e-9
 """Seconds. A value that lasts no longer is part of a varying stream, and is not a change of its own."""
 
@@ -68,13 +69,7 @@ def _command_swaps(reference: Sequence[Command], run: Sequence[Command], run_end
             overlapping[-1] += piece
         elif piece.start < run_end:
             overlapping.append(piece)
-    swaps: list[_Swap] = []
-    for swap in overlapping:
-        if swaps and _is_moved(swaps[-1], swap, shared_times):
-            swaps[-1] += swap
-        else:
-            swaps.append(swap)
-    return _at_most(MAX_CHANGES_OF_AN_INPUT, swaps)
+    return _at_most(MAX_CHANGES_OF_AN_INPUT, _with_moves_joined(overlapping, shared_times))
 
 
 def _identity(command: Command) -> tuple[float, str]:
@@ -101,14 +96,27 @@ def _unshared_stretches(commands: Sequence[Command], shared: set[tuple[float, st
         yield tuple(stretch)
 
 
-def _is_moved(first: _Swap, second: _Swap, shared_times: Sequence[float]) -> bool:
-    """Whether a missing command and an extra one are one command that was sent at another time."""
-    own, restored = first.own + second.own, first.restored + second.restored
-    if (first.own and first.restored) or (second.own and second.restored) or not (own and restored):
-        return False
-    if bisect.bisect_right(shared_times, first.end) < bisect.bisect_left(shared_times, second.start):
-        return False
-    return own[0].value == restored[0].value or second.start - first.end <= STREAM_GAP
+def _with_moves_joined(swaps: Sequence[_Swap], shared_times: Sequence[float]) -> list[_Swap]:
+    """Join a missing command and an extra one, if they may be one command that was sent at another time.
+
+    Undone apart, the extra one would take away a command that the task needs, and a robot that does nothing fails less.
+    """
+    pairs = []
+    for index, first in enumerate(swaps):
+        for later, second in enumerate(swaps[index + 1 : index + 1 + _MAX_SWAPS_MOVED_PAST], index + 1):
+            both = first + second
+            if (first.own and first.restored) or (second.own and second.restored) or not (both.own and both.restored):
+                continue
+            is_same_value = both.own[0].value == both.restored[0].value
+            is_next = bisect.bisect_right(shared_times, first.end) >= bisect.bisect_left(shared_times, second.start)
+            if is_same_value or is_next:
+                pairs.append((not is_same_value, second.start - first.end, index, later))
+    alone = dict(enumerate(swaps))
+    joined = []
+    for _, _, index, later in sorted(pairs):
+        if index in alone and later in alone:
+            joined.append(alone.pop(index) + alone.pop(later))
+    return sorted([*joined, *alone.values()], key=lambda swap: swap.start)
 
 
 def _span_swaps(reference: Sequence[Span], run: Sequence[Span], end: float) -> list[_Swap]:
@@ -183,7 +191,9 @@ def _value(part: Command) -> str:
 
 def _window(parts: Sequence[Command]) -> str:
     first, last = parts[0], parts[-1]
-    end = last.until if isinstance(last, Span) else last.at
+    end = last.at
+    if isinstance(last, Span):
+        end = math.inf if last.outlasts_trace else last.until
     if end == first.at:
         return f"at {end:g} s"
     return f"from {first.at:g} s" if end == math.inf else f"from {first.at:g} to {end:g} s"

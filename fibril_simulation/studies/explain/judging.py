@@ -9,7 +9,7 @@ from fibril_simulation.studies.explain.case import Case
 from fibril_simulation.studies.explain.chance import is_luck, repeats
 from fibril_simulation.studies.explain.happenings import Happening
 from fibril_simulation.studies.explain.recipe import Change
-from fibril_simulation.studies.explain.rerunning import Code, Runner
+from fibril_simulation.studies.explain.rerunning import Runner
 from fibril_simulation.studies.explain.search import Cure, find_cure
 from fibril_simulation.studies.explain.suspects import Suspects, fatal_loss, find_suspects
 from fibril_simulation.studies.explain.trials import MAX_RUNS, REPEATS, Trials
@@ -47,19 +47,19 @@ class Judge:
         self._notes: list[str] = []
         self._cleared: dict[Change, bool] = {}
 
-    def judge(self, code: Code) -> Judgement:
-        judgement = self._judge(code)
+    def judge(self) -> Judgement:
+        judgement = self._judge()
         judgement.notes[:0] = self._notes
         named = {(each.key, each.time) for each in (*judgement.causes, *judgement.ruled_out)}
         cleared = {each: shown for each, shown in self._cleared.items() if (each.key, each.time) not in named}
         judgement.ruled_out = cleared | judgement.ruled_out
         return judgement
 
-    def _judge(self, code: Code) -> Judgement:
+    def _judge(self) -> Judgement:
         case = self._case
-        reacting = self._reacting_trials(code)
-        if reacting is not None and case.reference is not None and code is not None:
-            found = self._against_reference(reacting, case.reacting(code), is_code_cleared=False)
+        reacting = self._reacting_trials()
+        if reacting is not None and case.reacting is not None and case.reference is not None:
+            found = self._against_reference(reacting, case.reacting, is_code_cleared=False)
             if found is not None:
                 return found
         trials = reacting
@@ -78,11 +78,12 @@ class Judge:
             self._notes.append("Undoing all that differs from the reference does not cure it, so that was set aside.")
         return self._among_suspects(trials)
 
-    def _reacting_trials(self, code: Code) -> Trials | None:
-        if code is None:
+    def _reacting_trials(self) -> Trials | None:
+        case = self._case.reacting
+        if case is None:
             return None
-        trials = Trials(self._runner, self._case.reacting(code).run, self._case.symptom, code)
-        if self._case.symptom.shows_in(trials.baseline):
+        trials = Trials(self._runner, case.run, case.symptom, case.code)
+        if case.symptom.shows_in(trials.baseline):
             return trials
         how = f"ends otherwise ({trials.baseline.error})" if trials.baseline.error else "does not fail"
         self._notes.append(f"With the test file's code, the run {how}. So the recorded commands were used.")
@@ -191,9 +192,11 @@ class Judge:
             cure = find_cure(trials, [[each for each in pool if each not in lucky] for pool in pools])
         if cure is not None:
             judgement = self._timed(trials, self._cured(trials, cure, suspects.all), suspects)
-            if trials.symptom.others != self._case.symptom.others:
+            if trials.excused:
                 # What still fails may fail because the task needed that push. No task needs a fault.
                 judgement.causes = {each: shown and each.kind == "fault" for each, shown in judgement.causes.items()}
+                if not all(judgement.causes.values()):
+                    judgement.verdict = "With this undone that failure goes away, but the task may need it."
             judgement.ruled_out |= dict.fromkeys(lucky, False)
             return judgement
         ruled_out = {each: each in pools[-1] and not _could_be_seen(trials, each) for each in suspects.all}
@@ -249,9 +252,7 @@ class Judge:
         elif not is_shown:
             judgement.verdict = "With this undone the run passed, but not reliably."
             judgement.notes.append(f"The program gave different results in {REPEATS} like runs. Use lockstep.")
-        for entry in self._case.symptom.others:
-            if entry not in trials.symptom.others:
-                judgement.notes.append(f"Even so, this still fails: {entry.name}.")
+        judgement.notes += [f"Even so, this still fails: {name}." for name in trials.excused]
         return judgement
 
 

@@ -47,6 +47,8 @@ class Span(Command):
 
     until: float = math.inf
     end_order: int = -1
+    outlasts_trace: bool = False
+    """Whether `until` is not from the trace, since that ended first."""
 
     @property
     def type(self) -> str:
@@ -89,8 +91,11 @@ class Timeline:
                 if values is None:
                     parts.append(Command(each.id, each.value, each.origin, at, order))
                     continue
+                # A fault that comes alone, and not in a list, begins anew.
+                goes_on = values if isinstance(each.value, tuple) or not is_fault(each.id) else []
                 before = acting.get(each.id, [])
-                parts += [replace(span, until=at, end_order=order) for span in before if span.value not in values]
+                parts += [replace(span, until=at, end_order=order) for span in before if span.value not in goes_on]
+                before = [span for span in before if span.value in goes_on]
                 acting[each.id] = [
                     next((span for span in before if span.value == value), Span(each.id, value, each.origin, at, order))
                     for value in values
@@ -118,11 +123,10 @@ class Timeline:
         rows.sort(key=lambda row: row[:2])
         return [(ticks_of(at, timestep) + 1, external) for at, _, external in rows]
 
-    def continued(self, end: float, horizon: float, plan: Timeline | None, known_spans: Sequence[Span]) -> Timeline:
+    def continued(self, end: float, horizon: float, plan: Timeline | None) -> Timeline:
         """This Timeline, whose trace stops at `end`, carried on to `horizon`.
 
-        It goes on with the commands of `plan`. A stream that differs from the plan's at the end repeats its last
-        value. A fault or a push that still acts ends as its like in `known_spans` does, or else lasts as long again.
+        It goes on with the commands of `plan`. A stream that differs from the plan's at the end repeats its last value.
         """
         planned = by_id(plan.commands) if plan else {}
         later = {name: [each for each in commands if each.at >= end] for name, commands in planned.items()}
@@ -130,13 +134,18 @@ class Timeline:
             last_planned = [each.value for each in planned.get(name, ()) if end - STREAM_GAP <= each.at < end][-1:]
             if last_planned != [commands[-1].value] and (repeats := _repeats(commands, end, horizon)):
                 later[name] = repeats
+        return self.swapped((), itertools.chain(*later.values()))
+
+    def with_spans_ended(self, end: float, known_spans: Sequence[Span]) -> Timeline:
+        """A fault or a push that still acts at `end` ends as its like in `known_spans`, or else lasts as long again."""
         cut = [span for span in self.spans if span.until == math.inf]
         ended = []
         for span in cut:
             alike = [each for each in known_spans if (each.id, each.value, each.at) == (span.id, span.value, span.at)]
             untils = [each.until for each in alike if each.until >= end]
-            ended.append(replace(span, until=untils[0] if untils else end + max(end - span.at, STREAM_GAP)))
-        return self.swapped(cut, [*ended, *itertools.chain(*later.values())])
+            until = untils[0] if untils else end + max(end - span.at, STREAM_GAP)
+            ended.append(replace(span, until=until, outlasts_trace=True))
+        return self.swapped(cut, ended)
 
 
 def _moment(part: Command) -> tuple[float, int]:
@@ -171,10 +180,12 @@ def _switches(spans: Sequence[Span]) -> Iterator[tuple[float, int, ExternalInput
             acting.append(waiting.pop())
         acting = [each for each in acting if each.until > at]
         value: Any
-        if is_fault(spans[0].id):
-            value = tuple(each.value for each in acting) or NO_FAULT
-        else:
+        if not is_fault(spans[0].id):
             value = acting[-1].value if acting else Record()
+        elif len(acting) == 1 and acting[0].at == at:
+            value = acting[0].value
+        else:
+            value = tuple(each.value for each in acting) or NO_FAULT
         yield at, orders[at], ExternalInput(spans[0].id, value, spans[0].origin)
 
 

@@ -28,6 +28,7 @@ class Trials:
     def __init__(self, runner: Runner, recipe: Recipe, symptom: Symptom, code: Code) -> None:
         self.recipe, self.symptom, self.code = recipe, symptom, code
         self.runner = runner
+        self.excused: list[str] = []
         self._results: dict[tuple[frozenset[Change], int | None, int], Result] = {}
 
     @cached_property
@@ -50,6 +51,7 @@ class Trials:
     def excuse(self, names: Sequence[str]) -> None:
         """From now on, these expectations need not hold."""
         self.symptom = self.symptom.excusing(names)
+        self.excused += names
         self._results.clear()
 
     def results(self, sets: Sequence[Undone], seeds: Sequence[int | None] = (None,), attempts: int = 1) -> list[Result]:
