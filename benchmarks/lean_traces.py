@@ -12,6 +12,7 @@ from benchmarks.figure import Figure, at_most
 from benchmarks.processes import cpu_percent, node_running
 from fibril_simulation import ExternalInput, Trace, compile_plan, load_manifest
 from fibril_simulation.layout import ticks_of
+from fibril_simulation.record import freeze
 from fibril_simulation.run.headless import run_headless
 from fibril_simulation.run.setup import set_up_run
 from fibril_simulation.trace.schema import Detail
@@ -22,10 +23,10 @@ ROUNDS = 3
 _COMMAND_PERIOD = 0.01
 _MIN_SHRINKAGE = 30
 _DETAILS: tuple[Detail, ...] = ("full", "lean")
-_SENSORS = {
+_SENSORS: dict[str, dict[str, dict[str, object]]] = {
     "": {},
-    ", with a camera": {"devices.added": {"type": "camera", "site": "base_link", "depth": True}},
-    ", with a 3D lidar": {"devices.added": {"type": "lidar_3d", "site": "base_link", "noise": {"stddev": 0.01}}},
+    ", with a camera": {"added": {"type": "camera", "site": "base_link", "depth": True}},
+    ", with a 3D lidar": {"added": {"type": "lidar_3d", "site": "base_link", "noise": {"stddev": 0.01}}},
 }
 
 
@@ -33,8 +34,8 @@ def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         figures = []
-        for label, parameters in _SENSORS.items():
-            full, lean = (_headless_rate(folder, detail, parameters) for detail in _DETAILS)
+        for label, devices in _SENSORS.items():
+            full, lean = (_headless_rate(folder, detail, devices) for detail in _DETAILS)
             figures.append(_size_figure(f"Lean trace of the rover{label}", lean, full))
         return [*figures, *_live(folder)]
 
@@ -51,9 +52,11 @@ def _megabytes_per_hour(path: Path) -> float:
     return rate
 
 
-def _headless_rate(folder: Path, detail: Detail, parameters: dict[str, dict[str, object]]) -> float:
+def _headless_rate(folder: Path, detail: Detail, devices: dict[str, dict[str, object]]) -> float:
     """The rover weaves, with a new command in each period."""
-    plan = compile_plan(load_manifest(Path("example:rover"), parameters=parameters))
+    manifest = load_manifest(Path("example:rover"))
+    document = freeze({**manifest.document, "devices": {**manifest.document["devices"], **devices}})
+    plan = compile_plan(replace(manifest, document=document))
     steps = ticks_of(HEADLESS_SECONDS, plan.timestep)
     ticks = range(1, steps, ticks_of(_COMMAND_PERIOD, plan.timestep))
     inputs = [(tick, ExternalInput("base/command", {"vx": 0.2, "wz": 0.5 + tick % 1999 / 1999})) for tick in ticks]
