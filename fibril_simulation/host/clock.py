@@ -15,6 +15,10 @@ _MAX_REWINDS = 10_000
 _SECONDS_BETWEEN_SYNCS = 0.1
 
 
+def is_rewind(external: ExternalInput) -> bool:
+    return external.origin == REWIND or external.id == REWIND_CLOCK
+
+
 class SimulatedClock:
     """Simulated time, as `/clock` gives it. One thread shows it every input in order; any thread may ask for stamps."""
 
@@ -23,7 +27,7 @@ class SimulatedClock:
         self._rewinds: tuple[int, ...] = ()
 
     def follow(self, tick: int, inputs: Iterable[ExternalInput]) -> None:
-        if any(each.origin == REWIND or each.id == REWIND_CLOCK for each in inputs):
+        if any(map(is_rewind, inputs)):
             self._rewinds = (*self._rewinds[-_MAX_REWINDS:], tick)
 
     def stamp(self, tick: int) -> int:

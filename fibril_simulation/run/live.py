@@ -8,7 +8,7 @@ from typing import Self
 
 from fibril_simulation.engine.instance import SimulationInstance
 from fibril_simulation.errors import RunError
-from fibril_simulation.host.clock import REWIND
+from fibril_simulation.host.clock import is_rewind
 from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.host.pacing import tune_process
 from fibril_simulation.host.schedule import Schedule, Timed
@@ -92,7 +92,7 @@ class LiveRun:
 
         def inputs() -> Iterator[Timed]:
             for timed in resume.inputs:
-                if timed[1].origin == REWIND:
+                if is_rewind(timed[1]):
                     rewinds.append(timed)
                 yield timed
 

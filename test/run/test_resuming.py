@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 from mcap.reader import make_reader
-from runs import assert_replays, cli, write_manifest
+from runs import assert_replays, cli, plan_of, record, run, write_manifest
 
 from fibril_simulation import ExternalInput, Trace, compile_plan
+from fibril_simulation.frame import REWIND_CLOCK
 from fibril_simulation.run.live import LiveRun
 from fibril_simulation.run.replay import recorded_manifest
 from fibril_simulation.run.resuming import resume_at
@@ -131,3 +132,25 @@ def test_a_live_run_waits_at_that_moment(recorded, detail):
     assert next(iter(feed)).tick == 455
     assert first_difference(recorded, "new.mcap") == 456
     assert_replays("new.mcap")
+
+
+def test_lockstep_resumes_where_its_period_began_on_the_recorded_clock(tmp_path):
+    lockstep = {"input": "push/command", "period": 0.01, "timeout": 30}
+    plan = plan_of(tmp_path, MODEL, actuators={"push": {"joint": "rail"}}, lockstep=lockstep)
+    first = record(tmp_path / "first.mcap", plan, run(plan, 0.3, (0.099, REWIND_CLOCK, None)))
+    with Trace(first) as trace:
+        resume = resume_at(trace, plan, 0.255, live=True)
+        setup = set_up_run(plan, steps=280, trace=tmp_path / "new.mcap", trace_detail="lean", resume=resume)
+        live = LiveRun(
+            setup, real_time_factor=0, paused=False, simulated_stamps=True, warn=pytest.fail, on_trace_error=pytest.fail
+        )
+        feed = live.host.subscribe(lossless=True)
+        with live:
+            assert (live.host.status().state, live.host.now()) == ("waiting", 150_000_000)
+            live.host.meet_peer()
+            for frame in feed:
+                if frame.tick % 10 == 0:
+                    live.host.submit(ExternalInput("push/command", frame.tick), stamp=live.host.stamp(frame.tick))
+    with Trace(tmp_path / "new.mcap") as trace:
+        assert [(tick, each.value) for tick, each in trace.inputs()][1:] == [(251, 250), (261, 260), (271, 270)]
+    assert_replays(tmp_path / "new.mcap")
