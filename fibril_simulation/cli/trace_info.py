@@ -14,6 +14,7 @@ from fibril_simulation.cli.trace_values import brief, stamp_text
 from fibril_simulation.signals import selectors
 from fibril_simulation.trace.failure import FAILURE_NOTE
 from fibril_simulation.trace.incidents import END_OF, IncidentTotal
+from fibril_simulation.trace.query import outcome_options
 from fibril_simulation.trace.reader import Note, Trace
 from fibril_simulation.trace.stack_log import LOG_EVENT, LOG_NOTE, log_events
 
@@ -104,11 +105,8 @@ def _note_lines(note: Note, path: Path) -> Iterator[str]:
         yield f"{len(outcomes) - len(failed)} of {len(outcomes)} expectations held"
         for each in failed:
             yield f"FAILED {each.get('name')}: {each.get('message')}"
-            options = each.get("query")
-            if isinstance(options, tuple):
-                if "decided" not in each and "--signal" not in options:
-                    options += ("--context",)  # The first release stored queries that could match nothing.
-                yield f"  {shlex.join(map(str, ('fibril_sim', 'trace', 'query', path, *options)))}"
+            if isinstance(each.get("query"), tuple):
+                yield f"  {shlex.join(('fibril_sim', 'trace', 'query', str(path), *outcome_options(each)))}"
     elif note.kind == "repair":
         yield f"Repaired from {note.data.get('source')}"
         losses = note.data.get("losses")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -93,6 +93,15 @@ class Row(NamedTuple):
 
 def sample_fields(layout: Layout, sample: Sample) -> dict[str, Any]:
     return (layout.devices.get(sample.source) or layout.outputs[sample.source]).unpack(sample.data)
+
+
+def outcome_options(outcome: Mapping[str, Any]) -> tuple[str, ...]:
+    """The options of `trace query` that show an expectation's result, as a trace stores it."""
+    options = tuple(map(str, outcome.get("query") or ()))
+    # The first release wrote no `decided`, and its queries could match nothing.
+    if "decided" not in outcome and "--signal" not in options:
+        return (*options, "--context")
+    return options
 
 
 def run_query(trace: Trace, query: Query) -> Iterator[Row]:

@@ -21,7 +21,7 @@ from fibril_simulation.run.model_differences import run_differences
 from fibril_simulation.run.replay import inspected_plan
 from fibril_simulation.studies.explain.explanation import Explanation
 from fibril_simulation.trace.compare import Divergence, compare_traces
-from fibril_simulation.trace.query import Changes
+from fibril_simulation.trace.query import Changes, outcome_options
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.stack_log import LOG_EVENT, log_events
 from fibril_simulation.view.plots import default_selectors, failures_of, plot_traces
@@ -60,7 +60,7 @@ def report_html(
     jinja2 = import_extra("jinja2", "view")
     notes: dict[str, dict[str, Any]] = {note.kind: note.data for note in trace.notes}
     outcomes = notes.get(NOTE, {}).get("outcomes", ())
-    failed = [each for each in outcomes if not each["passed"]]
+    failed = [{**each, "query": outcome_options(each)} for each in outcomes if not each["passed"]]
     traces, comparison, differences = [trace], None, []
     if reference is not None:
         traces.append(reference)
