@@ -57,7 +57,7 @@ class Episode:
         self._plant.forward()
         drivers = {actuator.id: actuator.settings.type for actuator in specs.actuators}
         belts = [actuator.id for actuator in specs.actuators if actuator.settings.runs_belt]
-        self.state = state = EpisodeState(model, data, streams, services, tick, drivers, belts)
+        self.state = state = EpisodeState(model, data, streams, services, tick, drivers, belts, scene.scenery_joints)
         self.records = TickRecords()
         self.engine_events = EngineEvents(state, self.records)
         self.controller_watchdogs = Watchdogs("controller", self.engine_events)

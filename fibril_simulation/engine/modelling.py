@@ -33,6 +33,7 @@ class CompiledScene:
     data: mujoco.MjData
     warnings: tuple[str, ...]
     objects: tuple[SceneObject, ...] = ()
+    scenery_joints: frozenset[int] = frozenset()
 
 
 def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> CompiledScene:
@@ -59,7 +60,7 @@ def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> Compil
         objects = park_spawnables(manifest, model, data)
         set_starting_pose(model, data, starting_pose, _bodies_with_height(model, placements))
         refuse_moved_spawnables(objects, model, data)
-        return CompiledScene(model, data, scene.warnings, objects)
+        return CompiledScene(model, data, scene.warnings, objects, scene.scenery_joints(model))
 
 
 def _bodies_with_height(model: mujoco.MjModel, placements: Sequence[Placement]) -> list[int]:

@@ -89,6 +89,13 @@ class Scene:
             finish_objects(model, self._objects)
         return model
 
+    def scenery_joints(self, model: mujoco.MjModel) -> frozenset[int]:
+        """The joints of the objects and of a converted world, in the model last compiled."""
+        if self.has_converted_world:
+            return frozenset(range(model.njnt)).difference(*(robot.joint_ids() for robot in self._robots))
+        roots = {model.body(each.name).id for each in self._objects}
+        return frozenset(joint for joint in range(model.njnt) if model.body_rootid[model.jnt_bodyid[joint]] in roots)
+
     def initial_data(self, model: mujoco.MjModel) -> mujoco.MjData:
         """New data at time 0 for the model last compiled, or a copy, with each placement at its pose and keyframe."""
         data = mujoco.MjData(model)

@@ -2,7 +2,7 @@ import model_samples as urdf
 import numpy as np
 import pytest
 from runs import assert_replays, plan_of, record, run, samples, write_manifest
-from world_samples import DRIVEN_ROVER, FORWARD, ROVER, link, model, rover_in
+from world_samples import DRIVEN_ROVER, FORWARD, ROVER, link, model, rover_in, sdf
 
 from fibril_simulation import ExternalInput, SimulationInstance, compile_plan, load_manifest
 from fibril_simulation.errors import InputError
@@ -151,3 +151,12 @@ def test_spawning_gives_the_same_run_in_single_ticks_and_in_batches(physics, tmp
         frames = [single.step([ExternalInput(name)] if tick == 0 else []) for tick in range(100)]
         assert batched.step().values.tobytes() == frames[-1].values.tobytes()
     assert track(frames, "crate_1")[-1] == pytest.approx([1, 0, 1 - 9.81 * 0.1**2 / 2], abs=0.001)
+
+
+def test_an_encoder_of_all_joints_leaves_out_those_of_objects_and_of_the_world(tmp_path):
+    hinge = '<joint name="hinge" type="revolute"><parent>world</parent><child>link</child></joint>'
+    (tmp_path / "w.sdf").write_text(sdf(model("door", "<pose>3 0 1 0 0 0</pose>", link(), hinge, static=False)))
+    walker = PERSON | {"path": {"points": [[1, 1], [1, 2]]}}
+    for world in (None, "w.sdf"):
+        plan = rover_in(tmp_path, world, devices={"joints": {"type": "encoder"}}, objects={"walker": walker})
+        assert plan.layout.devices["joints"].fields[0].labels == ("wheel_l", "wheel_r")

@@ -210,6 +210,13 @@ class PlantContext(Context):
                 return index
         return self.find(kind, name, key)
 
+    def scalar_joints(self) -> list[int]:
+        """The indices of this robot's named hinges and slides."""
+        model = self.model
+        joints = [each for each in range(model.njnt) if is_scalar(model, each) and model.joint(each).name]
+        own = [each for each in joints if model.joint(each).name.startswith(self.prefix)]
+        return [each for each in own if each not in self._state.scenery_joints]
+
     def scalar_joint(self, name: str, key: str) -> int:
         """The index of a joint, which must be a hinge or a slide."""
         joint = self.find("joint", name, key)

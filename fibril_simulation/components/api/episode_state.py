@@ -109,6 +109,8 @@ class EpisodeState:
     """The type of each endpoint's driver, which is known before any kernel is built."""
     belts: list[str] = field(default_factory=list)
     """The endpoints whose driver runs a belt."""
+    scenery_joints: frozenset[int] = frozenset()
+    """The joints of objects and of a converted world, which belong to no robot."""
     inputs: dict[str, InputPort] = field(default_factory=dict)
     mailboxes: dict[str, Mailbox] = field(default_factory=dict)
     endpoints: dict[str, EndpointPort] = field(default_factory=dict)

@@ -13,7 +13,6 @@ from fibril_simulation.components.api.episode_state import Array, reader
 from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field
-from fibril_simulation.model.kinematics import is_scalar
 
 _FIELDS = ("position", "velocity", "effort")
 _BELT_UNITS = ("m", "m/s", "N")
@@ -32,7 +31,6 @@ class Encoder(Device):
     """Endpoints with a `track` driver. With neither this nor `joints`, all of them."""
 
     def build(self, context: PlantContext) -> DeviceKernel:
-        model = context.model
         known_belts = context.belts()
         measures_all = self.joints is None and self.belts is None
         belts = known_belts if measures_all else list(self.belts or ())
@@ -40,8 +38,7 @@ class Encoder(Device):
             if name not in known_belts:
                 raise InputError(no_such("endpoint with a track driver", name, known_belts), key="belts")
         if measures_all:
-            names = {each: model.joint(each).name for each in range(model.njnt) if is_scalar(model, each)}
-            joints = [each for each, name in names.items() if name and name.startswith(context.prefix)]
+            joints = context.scalar_joints()
         else:
             joints = [context.scalar_joint(name, f"joints.{index}") for index, name in enumerate(self.joints or ())]
         measured = [*joints, *belts]
