@@ -107,20 +107,24 @@ class Scene:
             )
             data.time = 0
         for robot in self._robots:
-            _stand(model, data, robot.origin.placement, [] if robot.origin.is_urdf else robot.joint_ids())
+            # In a converted world, the robot's origin was put on whatever floor is under it.
+            floor = float(robot.position[2]) if self.has_converted_world else None
+            _stand(model, data, robot.origin.placement, [] if robot.origin.is_urdf else robot.joint_ids(), floor)
         if not self._robots:
             _stand(model, data, self._first, range(model.njnt))
         return data
 
 
-def _stand(model: mujoco.MjModel, data: mujoco.MjData, placement: Placement, joints: Iterable[int]) -> None:
+def _stand(
+    model: mujoco.MjModel, data: mujoco.MjData, placement: Placement, joints: Iterable[int], floor: float | None = None
+) -> None:
     """Put the free robots that have these joints on the floor, if their placement asks for that."""
     if not placement.floor or len(placement.position or ()) == 3:
         return
     roots = {int(model.body_rootid[model.jnt_bodyid[joint]]) for joint in joints if is_scalar(model, joint)}
     for root in sorted(roots):
         if free_joint_of(model, root) >= 0:
-            stand_on_floor(model, data, root)
+            stand_on_floor(model, data, root, floor)
 
 
 def _ensure_floor(spec: mujoco.MjSpec) -> None:

@@ -65,11 +65,13 @@ def set_starting_pose(
         data.qpos[model.jnt_qposadr[free_joint_of(model, root)] + 2] += bottom - _bottom(model, data, root)
 
 
-def stand_on_floor(model: mujoco.MjModel, data: mujoco.MjData, root: int) -> None:
-    """Raise or lower a free tree of bodies until it touches the highest level plane."""
+def stand_on_floor(model: mujoco.MjModel, data: mujoco.MjData, root: int, height: float | None = None) -> None:
+    """Raise or lower a free tree of bodies until it touches a height, which by default is the highest level plane's."""
     bottom = _bottom(model, data, root)
     planes = np.flatnonzero((model.geom_type == int(mujoco.mjtGeom.mjGEOM_PLANE)) & (data.geom_xmat[:, 8] > 0.999))
-    gap = bottom - max(data.geom_xpos[planes, 2].tolist(), default=0.0)
+    if height is None:
+        height = max(data.geom_xpos[planes, 2].tolist(), default=0.0)
+    gap = bottom - height
     data.qpos[model.jnt_qposadr[free_joint_of(model, root)] + 2] -= gap
 
 

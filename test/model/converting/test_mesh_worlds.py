@@ -136,7 +136,8 @@ def test_a_robot_stands_on_a_slab_over_the_ground_plane_and_is_told_of_a_pillar(
         "w.sdf",
         sdf("<include><uri>model://ground_plane</uri></include>", model("room", link(mesh("room.stl"))), pillar),
     )
-    assert posed(rover_in(tmp_path, "w.sdf")).body("base_link").xpos[2] == pytest.approx(0.25)
+    for floor in (False, True):
+        assert posed(rover_in(tmp_path, "w.sdf", floor=floor)).body("base_link").xpos[2] == pytest.approx(0.25)
     assert "starts on top of 'pillar'" in rover_in(tmp_path, "w.sdf", pose={"position": [9, 0]}).warnings[0]
 
 
