@@ -21,7 +21,7 @@ def test_a_drive_with_every_flaw_of_a_real_bag_gives_the_wheels_radius_track_and
     """Stamps run ahead and drift, speeds are in m/s, a wheel's count jumps, and the model's world has a wall."""
     cart_manifest(tmp_path, **MOCAP)
     clock = RobotClock(skew=0.77, drift=1e-3, latency=0.001, jitter=0.01)
-    write_bag(tmp_path / "bag", *drive(14, 0.053, 0.28, speed_unit=RADIUS, slip_at=5), clock)
+    write_bag(tmp_path / "bag", *drive(10, 0.053, 0.28, speed_unit=RADIUS, slip_at=5), clock)
     result = calibrate(tmp_path, ["bag"], GEOMETRY | {"wheel_delay": WHEEL_DELAY})
     found = result.json["parameters"]
     for name, truth in (("radius", 0.053), ("body:l.track_width", 0.28), ("wheel_delay", 0.02)):
@@ -41,23 +41,23 @@ def test_a_drive_with_every_flaw_of_a_real_bag_gives_the_wheels_radius_track_and
 
 def test_a_window_takes_its_own_part_and_a_gyro_alone_cannot_tell_radius_from_track(tmp_path):
     cart_manifest(tmp_path)
-    early, late = drive(9, delay=0.06), drive(9, delay=0.02)
+    early, late = drive(7, delay=0.06), drive(7, delay=0.02)
     commands, measurements = (
         late[0],
         [each for each in early[1] if each[0] < 3] + [each for each in late[1] if each[0] >= 3],
     )
     write_bag(tmp_path / "bag", commands, measurements, RobotClock(skew=-0.3))
-    result = calibrate(tmp_path, [{"path": "bag", "from": 3.2, "to": 8}], GEOMETRY | {"wheel_delay": WHEEL_DELAY})
+    result = calibrate(tmp_path, [{"path": "bag", "from": 3.2, "to": 6.5}], GEOMETRY | {"wheel_delay": WHEEL_DELAY})
     found = result.json["parameters"]
     assert found["wheel_delay"]["value"] == 0.02 and result.json["systematic"] == []
     assert (found["radius"]["identifiable"], found["radius"]["confounded_with"]) == (False, ["body:l.track_width"])
     refused = calibrate(tmp_path, [{"path": "bag", "from": 20}], GEOMETRY)
-    assert refused.status == 2 and "between `from` and `to`" in refused.err and "it lasts 8.96 s" in refused.err
+    assert refused.status == 2 and "between `from` and `to`" in refused.err and "it lasts 6.96 s" in refused.err
 
 
 def test_with_no_file_it_fits_what_the_bag_determines_and_says_what_to_record(tmp_path):
     manifest = cart_manifest(tmp_path)
-    bag = write_bag(tmp_path / "bag", *drive(7, radius=0.053), RobotClock(skew=0.2))
+    bag = write_bag(tmp_path / "bag", *drive(4.5, radius=0.053), RobotClock(skew=0.2))
     status, said, _ = cli("calibrate", manifest, "--bag", bag, "--jobs=1")
     (tmp_path / "p.yaml").write_text(said.partition("plot of the fit):\n")[2])
     written = read_parameters(tmp_path / "p.yaml").values
