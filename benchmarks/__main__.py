@@ -21,7 +21,7 @@ USUAL = (
     "scenarios",
     "trace_scale",
 )
-LONG = ("calibration", "coverage", "endurance", "lockstep_repeats")
+LONG = ("calibration", "coverage", "endurance", "explaining", "lockstep_repeats")
 
 
 def main() -> None:

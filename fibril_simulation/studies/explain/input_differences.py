@@ -57,6 +57,23 @@ def disturbances(run: Timeline) -> list[Change]:
     return input_changes(Timeline(), Timeline(tuple(run.spans)), math.inf, math.inf)
 
 
+def sent_other_values(reference: Timeline, run: Timeline, end: float) -> bool:
+    """Whether the commands before `end` differ by more than the timing in which any two live runs do."""
+    earlier, later = (by_id(each.commands) for each in (reference, run))
+    for name in earlier | later:
+        old, new = earlier.get(name, []), later.get(name, [])
+        for ours, theirs in ((old, new), (new, old)):
+            for each in ours:
+                if each.at < end and all(other.value != each.value for other in _near(theirs, each.at)):
+                    return True
+    return False
+
+
+def _near(commands: Sequence[Command], time: float) -> Sequence[Command]:
+    start = bisect.bisect_left(commands, time - _BRIEF, key=lambda each: each.at)
+    return commands[start : bisect.bisect_right(commands, time + _BRIEF, key=lambda each: each.at)]
+
+
 def _command_swaps(reference: Sequence[Command], run: Sequence[Command], run_end: float) -> list[_Swap]:
     shared = set(map(_identity, reference)) & set(map(_identity, run))
     shared_times = sorted(at for at, _ in shared)
@@ -174,9 +191,8 @@ def _described(swap: _Swap) -> tuple[float, str]:
     if isinstance(own[0], Span):
         return own[0].at, f"{_value(restored[0])} {_window(restored)} → {_value(own[0])} {_window(own)}"
     # Two live runs never send at quite the same times, so look for the first value that differs.
-    times = [each.at for each in restored]
     for each in own:
-        near = restored[bisect.bisect_left(times, each.at - _BRIEF) : bisect.bisect_right(times, each.at + _BRIEF)]
+        near = _near(restored, each.at)
         if near and all(other.value != each.value for other in near):
             nearest = min(near, key=lambda other: abs(other.at - each.at))
             return each.at, f"{_value(nearest)} → {_value(each)} at {each.at:g} s"

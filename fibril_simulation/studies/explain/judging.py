@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from fibril_simulation.studies.explain.case import Case
 from fibril_simulation.studies.explain.chance import is_luck, repeats
 from fibril_simulation.studies.explain.happenings import Happening
+from fibril_simulation.studies.explain.input_differences import sent_other_values
 from fibril_simulation.studies.explain.recipe import Change
 from fibril_simulation.studies.explain.rerunning import Runner
 from fibril_simulation.studies.explain.search import Cure, find_cure
@@ -129,25 +130,29 @@ class Judge:
         return self._with_chance(trials, judgement, lucky)
 
     def _through_reaction(self, trials: Trials, cure: Cure, changes: Sequence[Change]) -> Judgement | None:
-        """Other commands cure it. If the program saw other values before it sent them, the cause may be earlier."""
-        reactions = [each for each in cure.causes if each.may_be_reaction]
-        if not reactions:
+        """The Judgement if the cure may be an artefact of commands that did not react, and otherwise None."""
+        case = self._case
+        if case.reference is None or not _reacts(trials):
             return None
-        time = max(each.time or 0.0 for each in reactions)
-        earlier = [each for each in changes if not each.may_be_reaction and (each.time or 0.0) <= time]
+        reactions = [each for each in changes if each.may_be_reaction]
+        blamed = [each for each in cure.causes if each in reactions]
+        end = trials.symptom.failure.time
+        if not blamed and not sent_other_values(case.reference.timeline, case.run.timeline, end):
+            return None
+        time = max((each.time or 0.0 for each in blamed), default=end)
+        earlier = [each for each in changes if each not in reactions and (each.time or 0.0) <= time]
         seen = self._seen_before(time) if earlier else set()
         if not seen:
             return None
         suspects = [each for each in earlier if each.device in seen]
-        suspects = [each for each in suspects if each.kind == "fault"] or suspects
-        causes = dict.fromkeys([*suspects, *cure.causes], False)
-        ruled_out = {each: each not in earlier for each in changes if each not in causes}
-        verdict = (
-            "With the reference's commands it does not fail. But the program that sent them had seen other values, "
-            "so the cause is unconfirmed."
-        )
+        faults = [each for each in suspects if each.kind == "fault" and each.own_inputs]
+        # A cause that does harm under the commands of both runs does not act through them.
+        if not blamed and not faults and not trials.is_cure(reactions):
+            return None
+        causes = dict.fromkeys([*(faults or suspects), *cure.causes], False)
+        ruled_out = {each: (each.time or 0.0) > end for each in changes if each not in causes}
         cured = trials.results([cure.least])[0].happenings
-        return Judgement(verdict, causes, ruled_out, [_ASK_FOR_CODE], trials.baseline.happenings, cured)
+        return Judgement(_unproven(cure), causes, ruled_out, [_ASK_FOR_CODE], trials.baseline.happenings, cured)
 
     def _with_chance(self, trials: Trials, judgement: Judgement, lucky: Sequence[Change]) -> Judgement:
         """Where the seed or luck decides, find the loss or the jitter by which it does."""
@@ -184,7 +189,8 @@ class Judge:
         unseen = [each for each in (*suspects.disturbances, *suspects.losses) if _could_be_seen(trials, each)]
         unseen = [each for each in unseen if each.device and (each.time or 0.0) <= end]
         # If a Device's fault could not be tested, a cure by a shorter delay or a stronger motor would prove little.
-        pools = suspects.pools()[:2] if any(each.kind == "fault" for each in unseen) else suspects.pools()
+        untested_faults = [each for each in unseen if each.kind == "fault"]
+        pools = suspects.pools()[:2] if untested_faults else suspects.pools()
         cure = find_cure(trials, pools)
         lucky: list[Change] = []
         while cure and (more := [each for each in cure.causes if is_luck(trials, each, cure.with_cause(each))]):
@@ -198,6 +204,11 @@ class Judge:
                 if not all(judgement.causes.values()):
                     judgement.verdict = "With this undone that failure goes away, but the task may need it."
             judgement.ruled_out |= dict.fromkeys(lucky, False)
+            if untested := [each for each in untested_faults if each not in cure.causes]:
+                judgement.causes = dict.fromkeys([*judgement.causes, *untested], False)
+                judgement.ruled_out = {each: False for each in judgement.ruled_out if each not in untested}
+                judgement.verdict = _unproven(cure)
+                judgement.notes.append(_ASK_FOR_CODE)
             return judgement
         ruled_out = {each: each in pools[-1] and not _could_be_seen(trials, each) for each in suspects.all}
         judgement = Judgement("", {}, ruled_out | dict.fromkeys(lucky, False), failed=trials.baseline.happenings)
@@ -264,3 +275,8 @@ def _reacts(trials: Trials) -> bool:
 def _could_be_seen(trials: Trials, change: Change) -> bool:
     """Whether it could have acted through such a program, which these re-runs cannot show."""
     return (change.time or 0.0) <= trials.symptom.failure.time and _reacts(trials)
+
+
+def _unproven(cure: Cure) -> str:
+    keys = " and ".join(dict.fromkeys(each.key for each in cure.least))
+    return f"With {keys} undone, the run does not fail. But the program would have seen, and sent, something else."

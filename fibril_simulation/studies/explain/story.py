@@ -24,6 +24,8 @@ _MAX_SIGNALS = 3
 _MAX_PLOTTED_NUMBERS = 16
 _SAME_MOMENT = 0.1
 """Seconds. What happens this near in both the failed and the cured run is no part of the story."""
+_RECENT = 1.0
+"""Seconds. With no cured run to tell what is usual, only the contacts this near the failure are told."""
 _FLICKER = 0.02
 _ROWS_OF_A_QUERY = 10
 _MARGIN = 0.1
@@ -44,7 +46,9 @@ def notable(
 ) -> list[Happening]:
     """A few of the things that happened up to `end`, and did not then happen in the cured run."""
     before = [each for each in _without_flicker(failed) if 0 < each.time <= end and each.type not in _ENDS]
-    if cured is not None:
+    if cured is None:
+        before = [each for each in before if each.type not in (TOUCH, PART) or end - each.time <= _RECENT]
+    else:
         # A limit that the cured run reaches too can still be how the cause acts.
         limits = [each for each in before if each.type == incidents.SATURATION and end - each.time <= _SAME_MOMENT]
         before = sorted([*_lacking(before, cured), *limits], key=lambda each: each.time)

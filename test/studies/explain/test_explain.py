@@ -271,6 +271,19 @@ def test_a_cause_that_acts_through_the_policy_is_confirmed_only_by_running_it(te
     assert causes(found) == [("fault", "device:eye/fault", 0.2, True)]
 
 
+def test_a_cure_that_works_only_because_the_commands_do_not_react_is_not_confirmed(tested, tmp_path):
+    # With the start moved back, the recorded commands would no longer reach the wall. The policy would.
+    test = ("test", tested / "bad.yaml", "--row", 0, "--output", tmp_path)
+    assert cli(*test, "--set", "joint:rail.initial_position=0.1").status == 1
+    good = ("test", tested / "good.yaml", "--row", 0, "--output", tmp_path / "good")
+    assert cli(*good, "--set", "joint:rail.initial_position=-1.2").status == 0
+    bad, good = next(tmp_path.glob("bad*/traces/*.mcap")), next(tmp_path.glob("good/*/traces/*.mcap"))
+    assert causes(explained(bad, good)) == [
+        ("fault", "device:eye/fault", 0.2, False),
+        ("model", "joint:rail.initial_position", None, False),
+    ]
+
+
 def test_a_released_trace_is_explained_from_the_words_of_its_expectations():
     with Trace(RELEASED / "bad.mcap") as bad, Trace(RELEASED / "good.mcap") as good:
         for found in (explain(bad, good), explain(bad)):
