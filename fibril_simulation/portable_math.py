@@ -41,8 +41,10 @@ def dot(first: Sequence[float] | Array, second: Sequence[float] | Array) -> floa
 
 def norm(vector: Array) -> float:
     """The length of a short vector."""
-    numbers = vector.tolist()
-    return math.sqrt(dot(numbers, numbers))
+    total = 0.0
+    for number in vector.tolist():
+        total += number * number
+    return math.sqrt(total)
 
 
 def vector_times_matrix(vector: Sequence[float] | Array, matrix: Array) -> Array:

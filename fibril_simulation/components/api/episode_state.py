@@ -11,6 +11,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from fibril_simulation.errors import InputError
@@ -162,6 +163,21 @@ def reader(array: Array, indices: NDArray[np.intp]) -> Callable[[], Array]:
     if isinstance(selection, slice):
         return itertools.repeat(array[selection]).__next__
     return partial(array.__getitem__, indices)
+
+
+def gatherer(*parts: tuple[Array, NDArray[np.intp]]) -> Callable[[], Array]:
+    """A quick function that returns each `array[indices]`, end to end, as a new array.
+
+    The arrays must be of one MjData. MuJoCo keeps those in one block of memory, so one look-up can read them all.
+    """
+    parts = tuple(part for part in parts if part[1].size)
+    if not parts:
+        return partial(np.zeros, 0)
+    first = min((array for array, _ in parts), key=lambda array: array.ctypes.data)
+    offsets = [(array.ctypes.data - first.ctypes.data) // first.itemsize + indices for array, indices in parts]
+    selection = np.concatenate(offsets, axis=-1)
+    block = as_strided(first, (selection.max() + 1,), (first.itemsize,), writeable=False)
+    return partial(block.__getitem__, selection)
 
 
 def parse_number(value: Any) -> float:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import mujoco
 import numpy as np
-from numpy import divide, multiply, rint
+from numpy import add, divide, multiply, rint
 from numpy.typing import NDArray
 
 from fibril_simulation.components.api.context import Context
@@ -29,6 +29,7 @@ Step = Callable[[NDArray[Any]], object]
 
 # Dividing by a finer resolution could overflow.
 _FINEST = 1e-100
+_FEW = 256
 
 
 class Noise(Settings):
@@ -79,9 +80,11 @@ def corruption(errors: SensorErrors, field: Field, quantity: Quantity, context: 
     if offsets is not None and quantity == "quaternion":
         steps.append(lambda value: mujoco.mju_quatIntegrate(value, next(offsets), 1))
     elif offsets is not None:
-        steps.append(lambda value: np.add(value, next(offsets), value))
+        steps.append(lambda value: add(value, next(offsets), value))
     if errors.resolution > _FINEST:
-        step = np.full((), errors.resolution)
+        # For a few numbers, NumPy is quicker with an array of their shape than with one number.
+        is_small = field.size <= _FEW and np.dtype(field.dtype) == np.float64
+        step = np.full(field.size if is_small else (), errors.resolution)
         steps.append(lambda value: multiply(rint(divide(value, step, value), value), step, value))
     if errors.cutoff and quantity not in ("quaternion", "axis"):
         steps.append(lambda value: value.clip(-errors.cutoff, errors.cutoff, value))

@@ -9,7 +9,7 @@ import numpy as np
 
 from fibril_simulation.components.api.context import PlantContext, joint_units
 from fibril_simulation.components.api.device import Device, DeviceKernel
-from fibril_simulation.components.api.episode_state import Array, reader
+from fibril_simulation.components.api.episode_state import Array, gatherer, reader
 from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field
@@ -62,9 +62,8 @@ class _Kernel(DeviceKernel):
         self._data = data
         self._positions = model.jnt_qposadr[joints].astype(np.intp)
         self._dofs = model.jnt_dofadr[joints].astype(np.intp)
-        self._position = reader(data.qpos, self._positions)
-        self._velocity = reader(data.qvel, self._dofs)
-        self._applied = reader(data.qfrc_applied, self._dofs)
+        self._gather = gatherer((data.qpos, self._positions), (data.qvel, self._dofs), (data.qfrc_applied, self._dofs))
+        self._efforts = slice(2 * len(joints), None)
         has_actuators = model.nu or model.jnt_actgravcomp.any()
         self._actuated = reader(data.qfrc_actuator, self._dofs) if has_actuators else None
         self._belts = [context.endpoint_state(each) for each in belts]
@@ -80,12 +79,14 @@ class _Kernel(DeviceKernel):
         dofs = np.array([each._dofs for each in kernels])
         qpos, qvel, applied, actuated = data.qpos, data.qvel, data.qfrc_applied, data.qfrc_actuator
         if kernels[0]._actuated is None:
-            return lambda: np.concatenate((qpos[positions], qvel[dofs], applied[dofs]), axis=1)
+            return gatherer((qpos, positions), (qvel, dofs), (applied, dofs))
         return lambda: np.concatenate((qpos[positions], qvel[dofs], (applied + actuated)[dofs]), axis=1)
 
     def read(self) -> Array:
-        effort = self._applied() if self._actuated is None else self._applied() + self._actuated()
-        value: Array = np.concatenate((self._position(), self._velocity(), effort))
+        value = self._gather()
+        if self._actuated is not None:
+            efforts = value[self._efforts]
+            efforts += self._actuated()
         if not self._belts:
             return value
         return np.column_stack((value.reshape(len(_FIELDS), -1), *self._belts)).reshape(-1)

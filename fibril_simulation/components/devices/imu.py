@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeviceKernel
-from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.episode_state import Array, gatherer
 from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.components.devices.support.mount import WXYZ, XYZ, Mount, MountedDevice
 from fibril_simulation.layout import Field
@@ -50,19 +50,16 @@ class _Kernel(DeviceKernel):
 
     def __init__(self, context: PlantContext, mount: Mount) -> None:
         self.properties = mount.properties
-        self._sensordata = context.data.sensordata
-        # The first four are placeholders for the orientation.
-        self._index = np.concatenate((np.zeros(4, np.intp), *(mount.sensor(kind) for kind in _SENSORS)))
         self._body_orientation = context.data.xquat[mount.body]
+        sensors = [(context.data.sensordata, mount.sensor(kind)) for kind in _SENSORS]
+        self._gather = gatherer((self._body_orientation, np.arange(4)), *sensors)
         self._site_orientation = context.model.site_quat[mount.site]
         self._is_rotated = self._site_orientation.tolist() != [1, 0, 0, 0]
 
     def read(self) -> Array:
-        value: Array = self._sensordata[self._index]
+        value = self._gather()
         if self._is_rotated:
             mujoco.mju_mulQuat(value[:4], self._body_orientation, self._site_orientation)
-        else:
-            value[:4] = self._body_orientation
         return value
 
 
@@ -75,8 +72,10 @@ class _DriftingKernel(_Kernel):
         self._random = context.random("yaw drift")
         self._stddev = yaw_drift / math.sqrt(context.rate)
         self._yaw_error = 0.0
+        self._about_the_vertical = np.zeros(4)
 
     def finish(self, raw: NDArray[Any], acquired: NDArray[Any]) -> None:
         self._yaw_error += self._stddev * self._random.standard_normal()
-        about_the_vertical = np.array((math.cos(self._yaw_error / 2), 0, 0, math.sin(self._yaw_error / 2)))
-        mujoco.mju_mulQuat(acquired[:4], about_the_vertical, acquired[:4].copy())
+        rotation, orientation = self._about_the_vertical, acquired[:4]
+        rotation[0], rotation[3] = math.cos(self._yaw_error / 2), math.sin(self._yaw_error / 2)
+        mujoco.mju_mulQuat(orientation, rotation, orientation.copy())

@@ -270,6 +270,7 @@ class _Kernel(DriverKernel):
 
     def _integrate(self, effort: Array, error: Array, ki: Array) -> None:
         """Grow the integral, unless that would wind it up, and add it to `effort`."""
+        motors, integral = self._motors, self._integral
         growth = ki * error
         for index in self._out_of_range:
             # Only the error to a position that the joint can reach builds up.
@@ -278,13 +279,15 @@ class _Kernel(DriverKernel):
                 setpoint = self._setpoint[index]
                 reachable = error[index] - (setpoint - max(low, min(setpoint, high)))
                 growth[index] = ki[index] * reachable if reachable * error[index] > 0 else 0
-        wanted = effort + self._integral
-        winding_up = np.where(growth > 0, wanted >= self._motors.saturation_high, wanted <= self._motors.saturation_low)
+        wanted = effort + integral
+        if motors.may_saturate(wanted):
+            saturated = np.where(growth > 0, wanted >= motors.saturation_high, wanted <= motors.saturation_low)
+            growth[saturated & self._anti_windup] = 0
         if self._limits.may_touch():
-            winding_up |= self._limits.blocked(error if self._mode == "position" else self._setpoint)
-        growth[winding_up & self._anti_windup] = 0
-        self._integral += growth
-        effort += self._integral
+            blocked = self._limits.blocked(error if self._mode == "position" else self._setpoint)
+            growth[blocked & self._anti_windup] = 0
+        integral += growth
+        effort += integral
 
     def force(self) -> Array:
         return self._motors.force()

@@ -150,7 +150,8 @@ class _Odometry:
     """Dead reckoning from an encoder's delivered values. It publishes the output `ID/odom`."""
 
     def __init__(self, settings: MobileBase, context: ControllerContext, kinematics: Kinematics, signs: Array) -> None:
-        self._kinematics, self._signs = kinematics, signs
+        self._kinematics = kinematics
+        self._signs = np.array((signs, signs))
         self._encoder = encoder = context.device(settings.encoder or "", "encoder")
         labels = [port.joint or port.id for port in kinematics.ports]
         self._index = np.array(
@@ -179,7 +180,7 @@ class _Odometry:
         self._last_acquired_tick = encoder.acquired_tick
         measured: Array = encoder.data[self._index] * self._signs
         positions: Array = measured[0]
-        if math.isnan(measured.sum()):
+        if math.isnan(sum(measured.ravel().tolist())):
             return self._positions
         if self._positions is not None:
             self._pose = _moved(self._pose, self._kinematics.motion(positions - self._positions, positions))

@@ -52,7 +52,11 @@ class Motors:
             self._output, self._output_index = data.qfrc_applied, self.velocity_index
             ranges = np.where(model.jnt_actfrclimited[joints, None], model.jnt_actfrcrange[joints], (-np.inf, np.inf))
             self.low, self.high = np.maximum(self.low, ranges[:, 0]), np.minimum(self.high, ranges[:, 1])
-        self._output_selection = as_slice(self._output_index)
+        selection = as_slice(self._output_index)
+        # Filling a whole view is quicker than filling a slice.
+        self._destination: tuple[Array, Any] = (
+            (self._output[selection], ...) if isinstance(selection, slice) else (self._output, selection)
+        )
         self._bounds = self.low.copy(), self.high.copy()
         self._note_bounds()
         self._undo: dict[int, list[tuple[Any, int, Any]]] = {}
@@ -72,7 +76,12 @@ class Motors:
         # Efforts are usually far from their bounds, and this test costs much less than clamping.
         if self._bounded and not math.hypot(*effort.tolist()) < self._tightest_bound:
             np.maximum(np.minimum(effort, self.high, out=effort), self.low, out=effort)
-        self._output[self._output_selection] = effort if self._scale is None else effort * self._scale
+        output, selection = self._destination
+        output[selection] = effort if self._scale is None else effort * self._scale
+
+    def may_saturate(self, effort: Array) -> bool:
+        """A quick test. It is false if no effort reaches `saturation_low` or `saturation_high`."""
+        return not math.hypot(*effort.tolist()) < self._tightest_saturation
 
     def written(self) -> Array:
         """What is on the plant now: the efforts or the `ctrl` values."""
@@ -129,6 +138,7 @@ class Motors:
         self.saturation_low = np.maximum(self.low, self._actuator_ranges[:, 0])
         self.saturation_high = np.minimum(self.high, self._actuator_ranges[:, 1])
         self._tightest_bound = float(min(self.high.min(), -self.low.max()))
+        self._tightest_saturation = float(min(self.saturation_high.min(), -self.saturation_low.max()))
         self._bounded = bool(np.isfinite((self.low, self.high)).any())
 
     def set_fault(self, index: int, fault: Fault) -> None:
