@@ -20,6 +20,7 @@ from fibril_simulation.model.standing import missing_floor, places_of, stand_in
 from fibril_simulation.provenance import FIRST_MODEL_RULES
 
 _EMPTY = ModelFiles("world.xml", {"world.xml": b"<mujoco/>"})
+_NEAREST_SEEN = 0.1  # m
 
 
 def compose(
@@ -52,6 +53,7 @@ def compose(
     with compiler.explained():
         _share_lights(scene, placed, add_defaults=add_defaults or is_converted)
         if is_converted:
+            _fit_view(scene)
             _attach_in_converted_world(scene, placed, object_places, warnings)
             return scene.spec, placed
         lacks_floor = world is not None and _lacks_floor(scene, placed, object_places)
@@ -69,6 +71,25 @@ def _share_lights(world: PlacedModel, robots: list[PlacedModel], *, add_defaults
             each.spec.delete(light)
     if add_defaults and not lit:
         ground.add_light(world.spec)
+
+
+def _fit_view(world: PlacedModel) -> None:
+    """Size the default view to the bulk of a world.
+
+    MuJoCo clips all that is nearer than a hundredth of the extent, and a saved Gazebo world may hold a model that
+    once flew kilometres away.
+    """
+    model = world.alone
+    is_finite = model.geom_rbound > 0
+    if not is_finite.any():
+        return
+    centres, radii = world.start.geom_xpos[is_finite], model.geom_rbound[is_finite, None]
+    distances = np.abs(centres - np.median(centres, axis=0)).max(axis=1)
+    is_near = distances <= 100 + 20 * np.median(distances)
+    low, high = (centres - radii)[is_near].min(axis=0), (centres + radii)[is_near].max(axis=0)
+    extent = max(float((high - low).max()), 1.0)
+    world.spec.stat.center, world.spec.stat.extent = (low + high) / 2, extent
+    world.spec.visual.map.znear = min(0.01, _NEAREST_SEEN / extent)
 
 
 def _lacks_floor(world: PlacedModel, robots: list[PlacedModel], object_places: Sequence[Sequence[float]]) -> bool:

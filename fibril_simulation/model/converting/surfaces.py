@@ -48,7 +48,9 @@ def read_surfaces(path: Path, content: bytes, companions: Companions, *, texture
     kind = path.suffix.lower().removeprefix(".")
     try:
         if kind == "dae":
-            surfaces = list(_ColladaReader(companions, textured).read(content))
+            # A camera's node may have an infinite transform. Those of meshes are checked below.
+            with np.errstate(invalid="ignore"):
+                surfaces = list(_ColladaReader(companions, textured).read(content))
         else:
             surfaces = list(_trimesh_surfaces(content, kind, companions, textured))
     except InputError:

@@ -163,3 +163,10 @@ def test_skipping_fixed_geoms_changes_no_run(name):
     for one, other in zip(usual, skipping, strict=True):
         assert one.values.tobytes() == other.values.tobytes()
         assert [each.data.tobytes() for each in one.samples] == [each.data.tobytes() for each in other.samples]
+
+
+def test_a_model_that_flew_away_does_not_blind_the_default_camera(tmp_path, write):
+    poses = [f"<pose>{x} 0 {z} 0 0 0</pose>" for x, z in ((2, 0), (4, 0), (6, 0), (0, 3e5))]
+    write("w.sdf", sdf(*(model(f"m{index}", pose, link()) for index, pose in enumerate(poses))))
+    compiled = rover_in(tmp_path, "w.sdf").model
+    assert compiled.stat.center == pytest.approx([4, 0, 0]) and compiled.stat.extent < 6
