@@ -32,6 +32,8 @@ from fibril_simulation.trace.reader import Trace
 
 _ENDED_AT_FAILURE = 0.25
 """Seconds. A trace that ends so soon after its failure was probably ended by it."""
+_ENDED_AT_FAILURE_LIVE = 1.0
+"""A live run goes on while another thread checks its Frames."""
 _MIN_EXTRA_SECONDS = 1.0
 _EXTRA_SHARE = 0.25
 
@@ -89,7 +91,9 @@ def open_case(trace: Trace, reference: Trace | None, symptom: Symptom, given: Gi
     planned = given.seconds or (given.scenario.settings.duration if given.scenario else None)
     whole_length = max(planned or 0.0, good.seconds if good else 0.0)
     timeline, horizon, judged = run.timeline, end, symptom
-    if end - symptom.failure.time <= _ENDED_AT_FAILURE and not symptom.ran_out_of_time:
+    margin = _ENDED_AT_FAILURE_LIVE if trace.stamps.marks else _ENDED_AT_FAILURE
+    is_cut_short = end - symptom.failure.time <= margin or end < (planned or 0.0) - plan.timestep
+    if is_cut_short and not symptom.ran_out_of_time:
         known_spans = [*(script.spans if script else ()), *(good.timeline.spans if good else ())]
         timeline = timeline.with_spans_ended(end, known_spans)
         horizon = max(end, whole_length)

@@ -137,8 +137,9 @@ class Judge:
         reactions = [each for each in changes if each.may_be_reaction]
         blamed = [each for each in cure.causes if each in reactions]
         end = trials.symptom.failure.time
-        if not blamed and not sent_other_values(case.reference.timeline, case.run.timeline, end):
-            return None
+        is_whole = case.run.seconds <= case.run_end
+        if is_whole and not blamed and not sent_other_values(case.reference.timeline, case.run.timeline, case.run_end):
+            return None  # The program sent the same in both runs, so nothing shows that it reacts.
         time = max((each.time or 0.0 for each in blamed), default=end)
         earlier = [each for each in changes if each not in reactions and (each.time or 0.0) <= time]
         seen = self._seen_before(time) if earlier else set()
