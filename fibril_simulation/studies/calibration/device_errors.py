@@ -139,6 +139,9 @@ class _Meter:
         if not at_rest:
             return
         noise = allan_noise(at_rest, self._period)
+        if resolution and noise.stddev < resolution / 2:
+            # A count that changes once or twice at rest shows a wheel that crept, not a sensor that drifts.
+            noise = AllanNoise(noise.stddev, None)
         yield "noise.stddev", _without_rounding_noise(noise.stddev, resolution)
         if noise.drift is not None and noise.stddev + noise.drift > _NEGLIGIBLE:
             yield "noise.drift", _rounded(noise.drift)

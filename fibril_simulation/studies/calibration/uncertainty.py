@@ -65,6 +65,8 @@ def estimate(problem: Problem, solution: Solution, free: Mask, rows: Mask) -> di
             problem, problem.slopes(solution.point, free, rows, central=True), solution.errors, free, rows
         )
     halves = _half_intervals(weighted, parameters, is_systematic)
+    if any(max(each.latency_doubt) > 0 for each in problem.predictor.recordings):
+        halves = np.hypot(halves, _rounding_of_delays(weighted, parameters))
     effects, entangled, correlations = weighted.effects(), weighted.entanglement() > limit, weighted.correlations()
     found = {}
     for column, (index, parameter) in enumerate(zip(np.flatnonzero(free).tolist(), parameters, strict=True)):
@@ -142,6 +144,14 @@ def _half_intervals(weighted: _Weighted, parameters: Sequence[Parameter], is_sys
         halves = _half_widths(weighted.slopes * ~pinned, weighted, is_systematic) * widths
     rounded: Array = np.where(pinned, 0, halves) + ticks / 2
     return rounded
+
+
+def _rounding_of_delays(weighted: _Weighted, parameters: Sequence[Parameter]) -> Array:
+    """How far half a tick of the delays moves each other parameter. A latency puts the best delay between two ticks."""
+    widths, ticks = np.array([(each.width, each.tick) for each in parameters]).T
+    covariance = _covariance(weighted.slopes)
+    shifts: Array = np.abs(covariance / covariance.diagonal()) @ (ticks / 2 / widths) * widths * (ticks == 0)
+    return shifts
 
 
 def _half_widths(slopes: Array, weighted: _Weighted, is_systematic: bool) -> Array:
