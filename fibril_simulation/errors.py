@@ -80,6 +80,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        remedy = f"install fibril_simulation again with the extra `{extra}`, as in: pip install '.[{extra}]'"
         raise InputError(
-            f"this needs {module} ({error}); in the fibril_simulation checkout, run: pip install '.[{extra}]'"
+            f"this needs {module} ({error}); {remedy}, where `.` is its folder, its wheel or its git URL"
         ) from error

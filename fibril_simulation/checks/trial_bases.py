@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fibril_simulation.checks.trial_run import TrialRun, position_of, yaw_between
-from fibril_simulation.components.controllers.support.mobile_base import MobileBase
+from fibril_simulation.components.api.traits import BaseMotion
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.frame import Frame
 from fibril_simulation.manifest.drafting.findings import Finding
@@ -28,19 +28,21 @@ _MOVES = {"vx": ("drives forward", "m/s"), "vy": ("moves sideways", "m/s"), "wz"
 
 @dataclass(frozen=True)
 class _Base:
+    """A drive base that stands loose in the world."""
+
     id: str
-    settings: MobileBase
+    motion: BaseMotion
     root: int
     wheels: frozenset[int]
     """The bodies that its endpoints drive."""
 
     def twist(self, axis: str) -> dict[str, float]:
         """A gentle command along one axis. A base that cannot turn on the spot drives a curve."""
-        speed = min(_SPEED, self.settings.max_linear_velocity or math.inf)
-        rate = min(_TURN_RATE, self.settings.max_angular_velocity or math.inf)
+        speed = min(_SPEED, self.motion.max_linear_velocity)
+        rate = min(_TURN_RATE, self.motion.max_angular_velocity)
         if axis != "wz":
             return {axis: speed}
-        radius = self.settings.turning_radius()
+        radius = self.motion.turning_radius
         return {"vx": speed, "wz": min(rate, 0.6 * speed / radius)} if radius else {"wz": rate}
 
 
@@ -48,7 +50,7 @@ def driving(run: TrialRun) -> Iterator[Finding]:
     """Drive every base along each axis that it has. One that runs into something is not judged any further."""
     bases = _bases(run.plan)
     for axis in _MOVES:
-        able = [base for base in bases if axis != "vy" or base.settings.moves_sideways()]
+        able = [base for base in bases if axis != "vy" or base.motion.moves_sideways]
         if not able:
             continue
         window: deque[Frame] = deque(maxlen=_WINDOW_LOOKS)
@@ -80,12 +82,13 @@ def _bases(plan: Plan) -> list[_Base]:
     }
     for spec in plan.component_specs.controllers:
         driven = [int(body) for id, body in bodies.items() if plan.driven.get(id) == spec.id and body > 0]
-        if not isinstance(spec.settings, MobileBase) or not driven:
+        motion = spec.settings.base_motion()
+        if motion is None or not driven:
             continue
         root = int(model.body_rootid[driven[0]])
         # A robot that is fixed to a stand turns its wheels in the air.
         if model.body_weldid[root]:
-            bases.append(_Base(spec.id, spec.settings, root, frozenset(driven)))
+            bases.append(_Base(spec.id, motion, root, frozenset(driven)))
     return bases
 
 

@@ -9,8 +9,7 @@ import mujoco
 import numpy as np
 
 from fibril_simulation.checks.hazards import initial_state
-from fibril_simulation.components.devices.camera import Camera
-from fibril_simulation.components.devices.support.rays import RayDevice, scan_directions
+from fibril_simulation.components.devices.support.rays import scan_directions
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.manifest.drafting.findings import Finding
 from fibril_simulation.model.sight import blocked_share, camera_cover
@@ -24,16 +23,20 @@ def blind_sensors(plan: Plan) -> Iterator[Finding]:
     model, data = plan.model, initial_state(plan)
     for spec in plan.component_specs.devices:
         settings, source = spec.settings, plan.layout.devices[spec.id]
-        if isinstance(settings, RayDevice) and not settings.exclude_self:
+        sight = settings.sight()
+        if sight is None:
+            continue
+        place = _place(model, data, source.properties["site"])
+        if sight.kind == "rays":
             directions = scan_directions(source) if settings.traits.scans else np.eye(1, 3)
             some = np.ascontiguousarray(directions[:: math.ceil(len(directions) / _MAX_PROBE_RAYS)])
-            if blocked_share(model, data, *_place(model, data, source.properties["site"]), some) > 0.5:
+            if blocked_share(model, data, *place, some) > 0.5:
                 problem = f"{spec.id!r} does not see out: most of its rays end on the robot itself"
                 yield Finding(
                     "blind", f"{problem}; give it `exclude_self: true`", spec.id, remedy={"exclude_self": True}
                 )
-        elif isinstance(settings, Camera):
-            depth = camera_cover(model, data, *_place(model, data, source.properties["site"]), settings.clip_near)
+        else:
+            depth = camera_cover(model, data, *place, sight.clip_near)
             if depth is not None:
                 near = round(depth + 0.005, 3)
                 problem = f"{spec.id!r} does not see out: a part of the robot covers it"

@@ -50,7 +50,7 @@ def init(
             say(f"  {line}")
     say("Next:")
     say(f"  fibril_sim check {shlex.quote(str(output))}")
-    say(f"  ros2 launch fibril_simulation simulation.launch.py manifest:={shlex.quote(str(output))}")
+    say(f"  fibril_simulation --ros-args -p manifest:={shlex.quote(str(output))} -p viewer:=true")
 
 
 def _pairs(assignments: list[str] | None, flag: str) -> dict[str, str]:

@@ -18,8 +18,9 @@ from fibril_simulation.manifest.manifest import Manifest, PlacedRobot
 from fibril_simulation.manifest.parameters import is_model_property
 from fibril_simulation.model.kinematics import joint_of
 from fibril_simulation.model.physics import set_physics
+from fibril_simulation.model.placement import Placement
 from fibril_simulation.model.properties import set_properties
-from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.scene import Scene
 from fibril_simulation.model.sleeping import skip_fixed_geoms
 from fibril_simulation.model.starting_pose import is_starting_pose, set_starting_pose
 from fibril_simulation.portable_math import Array

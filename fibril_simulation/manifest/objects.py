@@ -20,6 +20,8 @@ _SHAPES = ("box", "sphere", "cylinder", "capsule", "model")
 
 
 class Sphere(Settings):
+    """An object's sphere. A bare number is its radius."""
+
     radius: Length
 
     @model_validator(mode="before")

@@ -44,7 +44,9 @@ class Document:
 
 def stored_name(path: str) -> str:
     """The name of a path in ModelFiles, where names are relative and have no `..`."""
-    parts = ("_root" + path if path.startswith("/") else path).split("/")
+    if path.startswith("/"):
+        path = "_root" + path
+    parts = path.split("/")
     return "/".join("_up" if part == ".." else part for part in parts if part)
 
 

@@ -44,12 +44,6 @@ class _Target:
     rule: NumberRule
 
 
-def is_property(key: str) -> bool:
-    """Whether the key is meant as a model property, rather than as a path in the Manifest."""
-    kind, colon, _ = key.partition(":")
-    return bool(colon) and "." not in kind
-
-
 def property_names(kind: str) -> list[str]:
     """The properties of a "body", "joint" or "geom"."""
     return [*_KINDS[kind], *STARTING_PROPERTIES.get(kind, ())]

@@ -19,8 +19,6 @@ from fibril_simulation.model.placement import Placement, is_binary, open_documen
 from fibril_simulation.model.round_wheels import round_wheels
 from fibril_simulation.model.starting_pose import stand_on_floor
 
-__all__ = ["Placement", "Scene"]
-
 
 class Scene:
     """Models joined into one `spec`, which may be edited before it is compiled. A lone MJB has no spec."""

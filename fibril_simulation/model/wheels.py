@@ -1,9 +1,9 @@
-"""A wheel's physical `radius` and `track_width`, read from and set on a compiled model."""
+"""The wheels of a compiled model: measuring them, and setting their physical `radius` and `track_width`."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import mujoco
@@ -12,13 +12,17 @@ import numpy as np
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.contact_properties import colliding_geoms
 from fibril_simulation.model.ground import lowest_point
+from fibril_simulation.model.kinematics import is_hinge
 from fibril_simulation.portable_math import Array, dot, norm, vector_times_matrix
 
 WHEEL_PROPERTIES = ("radius", "track_width")
 
-_MAX_CAMBER = 0.3
-# The shares of a wheel's radius by which it may be out of round, and off the axle of the wheel opposite.
-_ROUNDNESS = 0.15
+MAX_CAMBER = 0.3
+"""The largest vertical part of the unit vector along a wheel's axle."""
+MAX_OUT_OF_ROUND = 0.15
+"""As a share of the wheel's radius."""
+
+# The share of a wheel's radius by which it may be off the axle of the wheel opposite.
 _SAME_AXLE = 0.5
 
 
@@ -33,6 +37,17 @@ class Wheel:
     up: Array
     """At right angles to the axis."""
     radius: float
+    half_width: float
+
+
+def measure_wheel(model: mujoco.MjModel, data: mujoco.MjData, joint: int, geoms: Sequence[int]) -> Wheel:
+    """The wheel that these geoms make on a level hinge, whether or not they are round. Its radius is taken downward."""
+    axis, anchor = data.xaxis[joint].copy(), data.xanchor[joint]
+    up = np.array((0, 0, 1.0)) - axis[2] * axis
+    up /= norm(up)
+    radius, ahead, behind = (_reach(model, data, joint, geoms, each) for each in (-up, axis, -axis))
+    centre = anchor + axis * (ahead - behind) / 2
+    return Wheel(int(model.jnt_bodyid[joint]), joint, centre, axis, up, radius, (ahead + behind) / 2)
 
 
 def find_wheels(model: mujoco.MjModel) -> dict[int, Wheel]:
@@ -104,25 +119,24 @@ def _subtree(model: mujoco.MjModel, body: int) -> list[int]:
 
 def _as_wheel(model: mujoco.MjModel, data: mujoco.MjData, body: int) -> Wheel | None:
     joint = int(model.body_jntadr[body] + model.body_jntnum[body] - 1)
-    if not model.body_jntnum[body] or int(model.jnt_type[joint]) != int(mujoco.mjtJoint.mjJNT_HINGE):
+    if not model.body_jntnum[body] or not is_hinge(model, joint):
         return None
-    axis, anchor = data.xaxis[joint].copy(), data.xanchor[joint]
     geoms = colliding_geoms(model, np.flatnonzero(np.isin(model.geom_bodyid, _subtree(model, body))).tolist())
-    if not geoms or abs(axis[2]) > _MAX_CAMBER:
+    if not geoms or abs(data.xaxis[joint, 2]) > MAX_CAMBER:
         return None
-
-    def reach(direction: Array) -> float:
-        """How far the shapes go from the anchor in a direction."""
-        return -min(lowest_point(model, data, geom, -direction) for geom in geoms) - dot(anchor, direction)
-
-    up = np.array((0, 0, 1.0)) - axis[2] * axis
-    up /= norm(up)
-    forward = np.cross(axis, up)
-    radius = reach(-up)
-    around = (up, forward, -forward, (up + forward) / math.sqrt(2))
-    if radius <= 0 or any(abs(reach(each) - radius) > _ROUNDNESS * radius for each in around):
+    wheel = measure_wheel(model, data, joint, geoms)
+    forward = np.cross(wheel.axis, wheel.up)
+    around = (wheel.up, forward, -forward, (wheel.up + forward) / math.sqrt(2))
+    out_of_round = max(abs(_reach(model, data, joint, geoms, each) - wheel.radius) for each in around)
+    if wheel.radius <= 0 or out_of_round > MAX_OUT_OF_ROUND * wheel.radius:
         return None
-    return Wheel(body, joint, anchor + axis * (reach(axis) - reach(-axis)) / 2, axis, up, radius)
+    return wheel
+
+
+def _reach(model: mujoco.MjModel, data: mujoco.MjData, joint: int, geoms: Sequence[int], direction: Array) -> float:
+    """How far the geoms go from a joint's anchor, along a unit vector. With no geoms, it is 0."""
+    anchor = dot(data.xanchor[joint], direction)
+    return max((-lowest_point(model, data, geom, -direction) - anchor for geom in geoms), default=0)
 
 
 def _require_wheel(wheels: Mapping[int, Wheel], body: int, key: str) -> Wheel:

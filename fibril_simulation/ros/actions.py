@@ -24,6 +24,8 @@ from fibril_simulation.ros_messages.types.joint_trajectory import seconds_of, tr
 
 
 class FollowJointTrajectory(ControllerAction):
+    """A `joint_group`'s action `follow_joint_trajectory`."""
+
     result_event = TRAJECTORY_RESULT
 
     def value_of(self, goal: Any) -> dict[str, Any]:
@@ -93,6 +95,8 @@ class FollowJointTrajectory(ControllerAction):
 
 
 class GripperCommand(ControllerAction):
+    """A `gripper_command`'s action `gripper_cmd`."""
+
     result_event = GRIPPER_RESULT
 
     def value_of(self, goal: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What `make run` does: start the node, drive it from a second process, then look at the trace and replay it."""
+"""What `make run` does: start the node, drive it from a second process, then replay its trace."""
 
 from __future__ import annotations
 
@@ -12,10 +12,8 @@ TRACE = "rover.mcap"
 _NEXT = f"""
 Try next, after `source .venv/bin/activate`:
   fibril_sim view {TRACE}
-  fibril_sim trace query {TRACE} --every 0.5 --signal body:base_link.position
-  fibril_sim run --inputs-from {TRACE} --set controllers.base.wheel_radius=0.06 --trace changed.mcap
-  fibril_sim trace compare {TRACE} changed.mcap
-  fibril_sim init your_robot.urdf --output simulation.yaml"""
+  fibril_sim init your_robot.urdf --world your_world.sdf --output simulation.yaml
+docs/getting-started.md goes on from there to a first test."""
 
 
 def main() -> None:
@@ -37,11 +35,10 @@ def _demonstrate() -> int:
             status = subprocess.call([*python, "fibril_simulation.ros.example_client", *in_namespace])
         finally:
             node.terminate()
-    for arguments in (["trace", "info", TRACE], ["replay", "--trace", TRACE]):
-        if status or node.returncode:
-            return status or node.returncode
-        print(f"\n$ fibril_sim {' '.join(arguments)}", flush=True)
-        status = subprocess.call([*python, "fibril_simulation", *arguments])
+    if status or node.returncode:
+        return status or node.returncode
+    print(f"\nReplaying {TRACE} without ROS, and comparing every frame", flush=True)
+    status = subprocess.call([*python, "fibril_simulation", "replay", "--trace", TRACE])
     print(_NEXT)
     return status
 

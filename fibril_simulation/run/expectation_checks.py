@@ -252,6 +252,8 @@ class _OccurrenceCheck(Check):
 
 
 class EventCheck(_OccurrenceCheck):
+    """Checks whether an event occurs, and how often."""
+
     def __init__(self, entry: Expectation, subjects: Subjects) -> None:
         event = entry.event or ""
         self._matcher = EventMatcher(event, entry.where, subjects.layout)
@@ -267,6 +269,8 @@ class EventCheck(_OccurrenceCheck):
 
 
 class ContactCheck(_OccurrenceCheck):
+    """Checks whether a part touches anything, or two parts touch each other."""
+
     def __init__(self, entry: Expectation, subjects: Subjects) -> None:
         names = (entry.contact,) if isinstance(entry.contact, str) else entry.contact or ()
         with within("contact"):

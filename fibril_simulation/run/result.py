@@ -12,6 +12,8 @@ from fibril_simulation.trace.writer import TraceWriter
 
 @dataclass(frozen=True)
 class RunResult:
+    """How a run ended."""
+
     outcomes: tuple[Outcome, ...]
     failure: FibrilError | None = None
     """Why the run ended early."""

@@ -26,6 +26,8 @@ from fibril_simulation.soccer.radio import LineCounts, Radio
 
 @dataclass(frozen=True)
 class MatchResult:
+    """How a match ended."""
+
     duration: float
     """Seconds of play."""
     score: Mapping[str, int]

@@ -21,6 +21,8 @@ MAX_BALL_STEP, MAX_ROBOT_STEP = 30, 8
 
 
 class Robot(NamedTuple):
+    """One robot of our team, as the vision saw it."""
+
     place: complex
     heading: complex
 

@@ -16,6 +16,8 @@ LOG_EVENT = "rosout"
 
 
 class LogLine(NamedTuple):
+    """One message of `/rosout`."""
+
     tick: int
     """The newest Frame when the line arrived."""
     level: str

@@ -5,8 +5,9 @@ import trimesh
 from model_samples import inertial, link, load, robot, shape, started
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.model.placement import Placement
 from fibril_simulation.model.reading import read_model
-from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.scene import Scene
 
 STL = trimesh.creation.box().export(file_type="stl")
 PACKAGE = "<package><!-- <name>old</name> --><name>{}</name></package>"

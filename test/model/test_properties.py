@@ -3,11 +3,13 @@ import numpy as np
 import pytest
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.manifest.parameters import is_model_property
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.hashes import compiled_model_hash
 from fibril_simulation.model.physics import set_physics
-from fibril_simulation.model.properties import get_property, is_property, set_properties
-from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.placement import Placement
+from fibril_simulation.model.properties import get_property, set_properties
+from fibril_simulation.model.scene import Scene
 
 MODEL = """<mujoco><compiler angle="radian"/>{option}<worldbody>
   <geom name="floor" type="plane" size="0 0 1" {floor}/>
@@ -64,7 +66,7 @@ def path_of(model):
 def test_a_property_acts_as_if_the_model_were_written_with_it(key, value, edits):
     model, expected = written(), written(**edits)
     set_properties(model, {key: value})
-    assert is_property(key) and get_property(model, key) == pytest.approx(value)
+    assert is_model_property(key) and get_property(model, key) == pytest.approx(value)
     assert path_of(model) == pytest.approx(path_of(expected), abs=1e-9)
     assert model.stat.meaninertia == pytest.approx(expected.stat.meaninertia)
     assert np.abs(path_of(model) - path_of(written())).max() > 1e-4 or key == "body:box.mass"
@@ -137,7 +139,7 @@ def test_a_bad_property_names_its_key(key, value, message):
 
 
 def test_a_manifest_path_is_no_property():
-    assert not is_property("actuators.arm.driver.kp") and not is_property("links.a:b.mass")
+    assert not is_model_property("actuators.arm.driver.kp") and not is_model_property("links.a:b.mass")
 
 
 def test_physics_equals_the_same_option_in_mjcf():

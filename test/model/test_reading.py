@@ -13,8 +13,9 @@ from PIL import Image
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.hashes import compiled_model_hash
+from fibril_simulation.model.placement import Placement
 from fibril_simulation.model.reading import is_model_file, read_model
-from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.scene import Scene
 
 SCENE = """
 <?xml version="1.0"?><!-- not quite XML -- as published models have it -->

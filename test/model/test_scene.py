@@ -7,8 +7,9 @@ from model_samples import load, rover, started
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.model.hashes import compiled_model_hash
+from fibril_simulation.model.placement import Placement
 from fibril_simulation.model.reading import read_model
-from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.scene import Scene
 
 QUARTER_TURN = (np.sqrt(0.5), 0, 0, np.sqrt(0.5))
 ROBOT = """<mujoco>

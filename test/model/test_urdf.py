@@ -5,9 +5,10 @@ from model_samples import inertial, joint, link, load, robot, rover, shape, star
 from scipy.spatial.transform import Rotation
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.model.placement import Placement
 from fibril_simulation.model.properties import set_properties
 from fibril_simulation.model.reading import read_model
-from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.scene import Scene
 
 LIMIT = '<limit lower="-1" upper="2" effort="7" velocity="1"/>'
 TILTED = '<origin xyz="0.1 0.2 0.3" rpy="0.3 -0.5 1.1"/>'

@@ -2,8 +2,9 @@
 
 import mujoco
 
+from fibril_simulation.model.placement import Placement
 from fibril_simulation.model.reading import read_model
-from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.scene import Scene
 
 BALL = '<sphere radius="0.05"/>'
 

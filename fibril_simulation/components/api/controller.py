@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from fibril_simulation.components.api.component import Component
 from fibril_simulation.components.api.context import ControllerContext
+from fibril_simulation.components.api.traits import BaseMotion
 from fibril_simulation.manifest.sections import Transport
 
 
@@ -26,6 +27,10 @@ class Controller(Component):
 
     transport: Transport = Transport()
     """The delay, jitter and loss of its inputs, on their way to it."""
+
+    def base_motion(self) -> BaseMotion | None:
+        """The twists that it can follow, if it drives a base."""
+        return None
 
     @abstractmethod
     def build(self, context: ControllerContext) -> ControllerKernel: ...

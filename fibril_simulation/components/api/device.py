@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fibril_simulation.components.api.component import Component
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.sensor_errors import Quantity, SensorErrors
-from fibril_simulation.components.api.traits import Traits
+from fibril_simulation.components.api.traits import Sight, Traits
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.sections import Transport
 from fibril_simulation.record import Record
@@ -65,6 +65,10 @@ class Device(Component, Transport, SensorErrors):
 
     fields: dict[str, SensorErrors] = pydantic.Field(default_factory=dict)
     """Noise, resolution, cutoff and dropout for single fields. They override the Device's own."""
+
+    def sight(self) -> Sight | None:
+        """How it looks out, if its own robot can block its view."""
+        return None
 
     @abstractmethod
     def build(self, context: PlantContext) -> DeviceKernel: ...

@@ -1,4 +1,4 @@
-"""Traits: what a Device or a controller's output declares about itself.
+"""Traits: what a Device, a controller or its output declares about itself.
 
 Code outside `components/` asks for a trait, and never compares a `type`. A Device's traits belong to its class and
 are not stored in a trace, so the traces of every release have them.
@@ -7,6 +7,7 @@ are not stored in a trace, so the traces of every release have them.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 from fibril_simulation.record import Record
 
@@ -38,6 +39,27 @@ class Traits:
     """A reading takes much CPU, so calibration leaves the Device out unless it is fitted to."""
     calibration_fields: tuple[str, ...] = ()
     """The fields that calibration fits to by default."""
+
+
+@dataclass(frozen=True)
+class Sight:
+    """How a Device looks out from the `site` in its properties. The trial checks that its robot is not in the way."""
+
+    kind: Literal["rays", "image"]
+    clip_near: float = 0.0
+    """Metres. An image shows nothing that is nearer."""
+
+
+@dataclass(frozen=True)
+class BaseMotion:
+    """The twists that a drive base can follow. The trial drives it within these."""
+
+    max_linear_velocity: float
+    max_angular_velocity: float
+    """In m/s and rad/s. Each is infinite where there is no limit."""
+    turning_radius: float
+    """Of its tightest curve, in metres. It is 0 if the base turns on the spot."""
+    moves_sideways: bool
 
 
 OUTPUT_TRAITS = Record(odometry=Traits(messages=("nav_msgs/msg/Odometry",), is_odometry=True))

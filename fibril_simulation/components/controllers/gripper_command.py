@@ -43,6 +43,8 @@ class GripperCommand(Controller):
 
 
 class GripperGoal(Goal):
+    """A goal, as in `control_msgs/GripperCommand`."""
+
     position: Number
     """Of the joint, in radians or metres."""
     max_effort: Number = 0

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeferredKernel, DeviceKernel
 from fibril_simulation.components.api.editor import ModelEditor, own_site
-from fibril_simulation.components.api.traits import Traits
+from fibril_simulation.components.api.traits import Sight, Traits
 from fibril_simulation.components.devices.support.mount import MountedDevice
 from fibril_simulation.layout import Field
 from fibril_simulation.manifest.settings import Number, Positive
@@ -59,6 +59,9 @@ class Camera(MountedDevice):
         if self.range_min >= self.range_max:
             raise ValueError("range_min must be less than range_max")
         return self
+
+    def sight(self) -> Sight:
+        return Sight("image", self.clip_near)
 
     def edit(self, editor: ModelEditor) -> None:
         """Where `site` names an MJCF camera, add a site in its place."""

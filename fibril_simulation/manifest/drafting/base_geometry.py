@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
+from fibril_simulation.manifest.drafting.base_wheels import BaseWheel
 from fibril_simulation.manifest.drafting.draft import Keys, rounded, without_none
 from fibril_simulation.manifest.drafting.drive_plugin import DrivePlugin
-from fibril_simulation.manifest.drafting.wheels import Wheel
 from fibril_simulation.model.speed_limits import speed_limit
 
 _MAX_STEERING_ANGLE = 1.5
@@ -23,7 +23,7 @@ class Base:
     """A controller's settings, and what it needs of the drivers of its wheels."""
 
     settings: Keys
-    wheels: Sequence[Wheel]
+    wheels: Sequence[BaseWheel]
     """The driven ones."""
     drivers: Mapping[str, Keys] = field(default_factory=dict)
     """More keys for the driver of an endpoint, by its ID."""
@@ -35,7 +35,7 @@ class Chassis:
     def __init__(
         self,
         anatomy: Anatomy,
-        wheels: Sequence[Wheel],
+        wheels: Sequence[BaseWheel],
         plugin: DrivePlugin,
         ids: Mapping[int, str],
         modes: Mapping[int, str],
@@ -182,16 +182,16 @@ class Chassis:
         motor = self._anatomy.motor_of(joint)[0]
         return self._ids[motor] if self._modes.get(motor) == mode else ""
 
-    def _drive(self, wheel: Wheel) -> str:
+    def _drive(self, wheel: BaseWheel) -> str:
         return self._endpoint(wheel.joint, "velocity")
 
-    def _steer(self, wheel: Wheel) -> str:
+    def _steer(self, wheel: BaseWheel) -> str:
         return self._endpoint(wheel.steering, "position")
 
-    def _drives(self, wheels: Sequence[Wheel]) -> list[str]:
+    def _drives(self, wheels: Sequence[BaseWheel]) -> list[str]:
         return list(dict.fromkeys(filter(None, map(self._drive, wheels))))
 
-    def _pivot(self, wheel: Wheel) -> tuple[float, float]:
+    def _pivot(self, wheel: BaseWheel) -> tuple[float, float]:
         """Where the wheel's steering axis is, or the wheel itself if it has none."""
         if wheel.steering is None:
             return wheel.x, wheel.y
@@ -211,11 +211,11 @@ class Chassis:
         return max(0.01, min(reach if reach < 50 else math.inf, self._plugin.steering_limit() or math.inf))
 
 
-def _length(wheels: Sequence[Wheel]) -> float:
+def _length(wheels: Sequence[BaseWheel]) -> float:
     return max(wheel.x for wheel in wheels) - min(wheel.x for wheel in wheels)
 
 
-def _width(wheels: Sequence[Wheel]) -> float:
+def _width(wheels: Sequence[BaseWheel]) -> float:
     return max(wheel.y for wheel in wheels) - min(wheel.y for wheel in wheels)
 
 

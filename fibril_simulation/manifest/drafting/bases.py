@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
 from fibril_simulation.manifest.drafting.base_geometry import Base, Chassis
+from fibril_simulation.manifest.drafting.base_wheels import CASTER_NAME, BaseWheel
 from fibril_simulation.manifest.drafting.draft import Draft
 from fibril_simulation.manifest.drafting.drive_plugin import DrivePlugin
-from fibril_simulation.manifest.drafting.wheels import CASTER_NAME, Wheel
 from fibril_simulation.model.urdf.gazebo import GazeboProperties
 from fibril_simulation.model.xml_tree import Node
 
@@ -22,7 +22,7 @@ _MIN_WHEEL_FRICTION = 0.2
 def add_base(
     draft: Draft,
     anatomy: Anatomy,
-    wheels: Sequence[Wheel],
+    wheels: Sequence[BaseWheel],
     robot: Node,
     plugin: DrivePlugin,
     ids: Mapping[int, str],
@@ -61,7 +61,7 @@ def add_base(
     draft.wheel_links = [link for link in links if link]
 
 
-def _is_mecanum(anatomy: Anatomy, wheels: Sequence[Wheel], robot: Node, plugin: DrivePlugin) -> bool:
+def _is_mecanum(anatomy: Anatomy, wheels: Sequence[BaseWheel], robot: Node, plugin: DrivePlugin) -> bool:
     """Whether anything says that the wheels have slanted rollers. A plugin for another kind of base overrules it."""
     if any(wheel.has_slanted_rollers for wheel in wheels):
         return True

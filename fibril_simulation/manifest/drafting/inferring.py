@@ -8,6 +8,7 @@ import mujoco
 
 from fibril_simulation.manifest.drafting import mjcf_components, placing
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
+from fibril_simulation.manifest.drafting.base_wheels import find_base_wheels
 from fibril_simulation.manifest.drafting.bases import ENCODER, add_base
 from fibril_simulation.manifest.drafting.clearance import exclude_blocking_contacts
 from fibril_simulation.manifest.drafting.draft import Draft
@@ -17,11 +18,10 @@ from fibril_simulation.manifest.drafting.legs import find_legs
 from fibril_simulation.manifest.drafting.ros2_control import add_ros2_control_profile
 from fibril_simulation.manifest.drafting.sensors import add_sensors
 from fibril_simulation.manifest.drafting.servos import add_servos
-from fibril_simulation.manifest.drafting.wheels import find_wheels
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.kinematics import free_joint_of, joint_of
-from fibril_simulation.model.placement import is_binary
-from fibril_simulation.model.scene import Placement, Scene
+from fibril_simulation.model.placement import Placement, is_binary
+from fibril_simulation.model.scene import Scene
 from fibril_simulation.model.urdf.tree import link_tree
 from fibril_simulation.model.xml_tree import Node, parse_xml
 
@@ -135,7 +135,7 @@ def _start(
 def _limbs(anatomy: Anatomy, *, is_known_free: bool) -> Limbs:
     if not anatomy.free_root:
         return Limbs((), ())
-    wheels = find_wheels(anatomy)
+    wheels = find_base_wheels(anatomy)
     return Limbs(wheels, find_legs(anatomy, wheels, is_known_free=is_known_free))
 
 

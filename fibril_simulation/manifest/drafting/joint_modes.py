@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
+from fibril_simulation.manifest.drafting.base_wheels import CASTER_NAME, BaseWheel, is_endless
 from fibril_simulation.manifest.drafting.draft import Draft, listed
 from fibril_simulation.manifest.drafting.drive_plugin import DrivePlugin
 from fibril_simulation.manifest.drafting.legs import Leg
 from fibril_simulation.manifest.drafting.tags import Tags
-from fibril_simulation.manifest.drafting.wheels import CASTER_NAME, Wheel, is_endless
 from fibril_simulation.model.xml_tree import Node
 
 _MODES = ("position", "velocity", "effort")
@@ -25,7 +25,7 @@ _SUSPENSION_NAME = re.compile("suspension|rocker|bogie|shock|spring|wheel_drop",
 class Limbs:
     """What a robot stands on."""
 
-    wheels: Sequence[Wheel]
+    wheels: Sequence[BaseWheel]
     legs: Sequence[Leg]
 
     @property

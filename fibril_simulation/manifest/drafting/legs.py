@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from fibril_simulation.manifest.drafting.anatomy import FORWARD, LEFT, Anatomy
-from fibril_simulation.manifest.drafting.wheels import Wheel
+from fibril_simulation.manifest.drafting.base_wheels import BaseWheel
 from fibril_simulation.portable_math import Array, matrix_product, norm
 
 _LEG_NAME = re.compile(r"(?<![cs])hip|leg|knee|thigh|calf|shin|shank|ankle|foot|coxa|femur|tibia", re.IGNORECASE)
@@ -33,7 +33,7 @@ class Leg:
     """The body."""
 
 
-def find_legs(anatomy: Anatomy, wheels: Sequence[Wheel], *, is_known_free: bool) -> list[Leg]:
+def find_legs(anatomy: Anatomy, wheels: Sequence[BaseWheel], *, is_known_free: bool) -> list[Leg]:
     """The chains that are named like legs, or else those that reach down to the floor below the trunk.
 
     A single chain is a leg only on a robot that is known to be free. Otherwise it is an arm that hangs down.

@@ -69,6 +69,8 @@ class _Windows(Settings):
 
 
 class RandomFaults(_Windows):
+    """One group of `random.faults`."""
+
     kinds: Annotated[tuple[Any, ...], BeforeValidator(_as_list), Field(min_length=1)] | None = None
     """Words such as `dropout`, or faults with ranges such as `{type: slow, delay: [0.1, 0.5]}`; by default all."""
     subjects: _Names | None = None
@@ -76,6 +78,8 @@ class RandomFaults(_Windows):
 
 
 class RandomPushes(_Windows):
+    """One group of `random.pushes`."""
+
     subjects: _Names
     """Bodies."""
     force: Annotated[tuple[NonNegative, NonNegative], BeforeValidator(_as_range)]
@@ -99,6 +103,8 @@ class RandomStart(Settings):
 
 
 class RandomSettings(Settings):
+    """The `random` section of an experiment's file."""
+
     faults: Annotated[tuple[RandomFaults, ...], BeforeValidator(_as_list), Field(max_length=100)] = ()
     pushes: Annotated[tuple[RandomPushes, ...], BeforeValidator(_as_list), Field(max_length=100)] = ()
     start: dict[str, RandomStart] = Field(default_factory=dict)
@@ -249,5 +255,7 @@ def _inputs_of(subjects: Sequence[str] | None, ending: str, plan: Plan) -> list[
     for index, subject in enumerate(subjects):
         if subject not in by_name:
             known = [name for name in by_name if ":" not in name]
-            raise InputError(no_such(f"subject of a {ending}", subject, known), key=f"subjects.{index}")
+            raise InputError(
+                no_such("ID", subject, known, where=f"the subjects that can get a {ending}"), key=f"subjects.{index}"
+            )
     return list(dict.fromkeys(input_id for subject in subjects for input_id in by_name[subject]))

@@ -25,7 +25,7 @@ MAX_RUNS = 100_000
 Count = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 
-class Span(Settings):
+class ParameterRange(Settings):
     """A range of values for one parameter."""
 
     range: tuple[Number, Number]
@@ -47,6 +47,8 @@ class Span(Settings):
 
 
 class SeedRange(Settings):
+    """All seeds from one to another."""
+
     range: tuple[Seed, Seed]
     """The first seed and the last."""
 
@@ -76,7 +78,7 @@ class ExperimentSettings(StudySettings):
     duration: NonNegative | None = None
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1)] | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)
-    """For each key a list of values, or a Span."""
+    """For each key a list of values, or a ParameterRange."""
     samples: Count | None = None
     """How many times every range without `steps` is drawn from."""
     sample_seed: Seed = 0
@@ -105,7 +107,7 @@ class Grid:
 
     keys: tuple[str, ...]
     listed: Mapping[str, Sequence[Any]]
-    drawn: Mapping[str, Span]
+    drawn: Mapping[str, ParameterRange]
     samples: int
     sample_seed: int
     seeds: Sequence[int]
@@ -116,7 +118,7 @@ class Grid:
         drawn = {}
         for key, given in settings.parameters.items():
             with within(f"parameters.{key}"):
-                span = Span.parse(given) if isinstance(given, Mapping) else None
+                span = ParameterRange.parse(given) if isinstance(given, Mapping) else None
                 if key == "seed":
                     raise InputError("list the seeds under `seeds`")
                 if given in ((), None):

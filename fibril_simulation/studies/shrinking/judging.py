@@ -18,7 +18,7 @@ from fibril_simulation.studies.workers import Workers
 
 
 @dataclass(frozen=True)
-class Symptom:
+class FailureSignature:
     """How a run failed: by one expectation, or else with an error."""
 
     status: str
@@ -28,7 +28,7 @@ class Symptom:
     """An error's first line, without its numbers."""
 
     @classmethod
-    def of(cls, result: RowResult, expect: Sequence[Expectation]) -> Symptom:
+    def of(cls, result: RowResult, expect: Sequence[Expectation]) -> FailureSignature:
         """`expect` is the Scenario's. Of several that failed, the earliest counts."""
         entries = [each.model_dump(mode="json", by_alias=True, exclude_unset=True) for each in expect]
         failed = [each for each in result.outcomes if not each.passed and each.decided and each.expectation in entries]
@@ -78,10 +78,10 @@ class Runs:
         return [results[id(task)] for task in tasks]
 
 
-class Judge:
-    """A Trial fails if any of its `repeats` runs shows the Symptom. No Trial is judged twice."""
+class TrialJudge:
+    """A Trial fails if any of its `repeats` runs shows the FailureSignature. No Trial is judged twice."""
 
-    def __init__(self, runs: Runs, symptom: Symptom, repeats: int) -> None:
+    def __init__(self, runs: Runs, symptom: FailureSignature, repeats: int) -> None:
         self._runs, self._symptom, self._repeats = runs, symptom, repeats
         self._failures: dict[str, RowResult | None] = {}
 

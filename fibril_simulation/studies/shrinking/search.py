@@ -19,7 +19,7 @@ from fibril_simulation.record import Record
 from fibril_simulation.studies.experiments.experiment import Experiment
 from fibril_simulation.studies.experiments.trial import RowResult, Trial
 from fibril_simulation.studies.least_set import least_set
-from fibril_simulation.studies.shrinking.judging import Judge, Runs, Symptom
+from fibril_simulation.studies.shrinking.judging import FailureSignature, Runs, TrialJudge
 from fibril_simulation.studies.workers import Workers
 
 RESOLUTION = 0.01
@@ -63,7 +63,7 @@ def shrink_row(
     plan = experiment.plan(trial)
     scenario = trial.scenario or Scenario(ScenarioSettings(), experiment.places)
     expect = scenario.settings.expect
-    symptom = Symptom.of(result, expect)
+    symptom = FailureSignature.of(result, expect)
     if symptom.expectation is not None:
         expect = (expect[symptom.expectation],)
     trial = _with_settings(replace(trial, scenario=scenario), expect=expect)
@@ -74,7 +74,9 @@ def shrink_row(
     if repeats is None:
         repeats = 1 if is_repeatable else _repeats_for((len(failures) + 1) / (len(first_results) + 2))
 
-    search = _Search(Judge(runs, symptom, repeats), symptom, trial, failures[0] if failures else None, plan.timestep)
+    search = _Search(
+        TrialJudge(runs, symptom, repeats), symptom, trial, failures[0] if failures else None, plan.timestep
+    )
     search.run(default_seed=experiment.manifest.settings.seed)
     count = max(repeats, _RUNS_TO_COMPARE if is_repeatable else _RUNS_TO_COUNT)
     failures = [each for each in runs.of([search.best] * count) if symptom.shows_in(each)]
@@ -108,7 +110,9 @@ def _failing_row(experiment: Experiment, row: int | None, runs: Runs, repeats: i
 class _Search:
     """`best` is the least failing Trial so far, and `result` a run in which it failed."""
 
-    def __init__(self, judge: Judge, symptom: Symptom, trial: Trial, result: RowResult | None, timestep: float) -> None:
+    def __init__(
+        self, judge: TrialJudge, symptom: FailureSignature, trial: Trial, result: RowResult | None, timestep: float
+    ) -> None:
         self.best, self.result = trial, result
         self._judge, self._symptom, self._timestep = judge, symptom, timestep
 

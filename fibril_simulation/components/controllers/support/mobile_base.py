@@ -11,6 +11,7 @@ import numpy as np
 from fibril_simulation.components.api.context import ControllerContext
 from fibril_simulation.components.api.controller import Controller, ControllerKernel
 from fibril_simulation.components.api.episode_state import Array, EndpointPort
+from fibril_simulation.components.api.traits import BaseMotion
 from fibril_simulation.components.drivers.support.feedback import encoder_index
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.layout import Field
@@ -76,6 +77,10 @@ class MobileBase(Controller):
     def turning_radius(self) -> float:
         """The radius of its tightest curve, in metres. It is 0 if it turns on the spot."""
         return 0
+
+    def base_motion(self) -> BaseMotion:
+        speed, rate = self.max_linear_velocity or math.inf, self.max_angular_velocity or math.inf
+        return BaseMotion(speed, rate, self.turning_radius(), self.moves_sideways())
 
     def build(self, context: ControllerContext) -> ControllerKernel:
         return _Kernel(self, context, self.kinematics(context))

@@ -61,6 +61,8 @@ class Constraints(JointConstraints):
 
 
 class FollowerSettings(Settings):
+    """The keys of a `joint_group` that say how it follows and judges a goal."""
+
     encoder: str | None = None
     """The Device by which goals are judged. By default, for each joint the first encoder that measures it."""
     constraints: Constraints = Constraints()

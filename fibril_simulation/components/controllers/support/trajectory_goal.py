@@ -29,11 +29,15 @@ Tolerance = Annotated[Number, AfterValidator(_tolerance)]
 
 
 class JointTolerance(Settings):
+    """How far one joint may be from its setpoint."""
+
     position: Tolerance = 0
     velocity: Tolerance = 0
 
 
 class GoalPoint(Point):
+    """One point of a goal's trajectory, which may have accelerations too."""
+
     accelerations: tuple[Number, ...] = ()
 
 
@@ -71,6 +75,8 @@ class TrajectoryGoal(Goal):
 
 
 class Setpoint(NamedTuple):
+    """What one joint should do at one moment of a trajectory."""
+
     position: float
     velocity: float = 0.0
     acceleration: float = 0.0

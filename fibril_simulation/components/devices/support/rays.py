@@ -13,6 +13,7 @@ from pydantic import model_validator
 from fibril_simulation.components.api.context import PlantContext
 from fibril_simulation.components.api.device import DeviceKernel
 from fibril_simulation.components.api.episode_state import Array
+from fibril_simulation.components.api.traits import Sight
 from fibril_simulation.components.devices.support.mount import MountedDevice
 from fibril_simulation.layout import Source
 from fibril_simulation.manifest.settings import NonNegative, Positive
@@ -37,6 +38,9 @@ class RayDevice(MountedDevice):
         if self.range_min >= self.range_max:
             raise ValueError("range_min must be less than range_max")
         return self
+
+    def sight(self) -> Sight | None:
+        return None if self.exclude_self else Sight("rays")
 
 
 def directions(angles: Array, elevations: Array) -> Array:

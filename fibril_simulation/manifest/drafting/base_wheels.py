@@ -1,4 +1,7 @@
-"""Recognise a robot's wheels by their shape and place. The robot's x is forward and its z is up."""
+"""The wheels that a robot drives on, and the part that each plays. The robot's x is forward and its z is up.
+
+`model.wheels` finds every round body on a level hinge. A base's wheel must also turn without end and reach the floor.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ import numpy as np
 
 from fibril_simulation.manifest.drafting.anatomy import UP, Anatomy
 from fibril_simulation.model.kinematics import is_hinge
+from fibril_simulation.model.wheels import MAX_CAMBER, MAX_OUT_OF_ROUND
 from fibril_simulation.portable_math import Array, dot
 
 CASTER_NAME = re.compile("cast[eo]r|swivel|roller|passive|idler", re.IGNORECASE)
@@ -18,7 +22,7 @@ _MIN_ROLLERS = 4
 
 
 @dataclass(frozen=True)
-class Wheel:
+class BaseWheel:
     """A round link that turns without end and reaches the floor. Lengths are in metres, in the robot's frame."""
 
     joint: int
@@ -41,7 +45,7 @@ class Wheel:
         return abs(math.sin(self.heading)) < 0.2
 
 
-def find_wheels(anatomy: Anatomy) -> list[Wheel]:
+def find_base_wheels(anatomy: Anatomy) -> list[BaseWheel]:
     """The wheels of the free robot. One round link alone is a wheel only if it is named so, and else a wrist."""
     ground = anatomy.ground()
     found = (_wheel(anatomy, joint, ground) for joint in anatomy.joints if anatomy.root_of(joint) == anatomy.free_root)
@@ -59,9 +63,9 @@ def is_endless(anatomy: Anatomy, joint: int) -> bool:
     return is_hinge(anatomy.model, joint) and upper - lower > 100
 
 
-def _wheel(anatomy: Anatomy, joint: int, ground: float) -> Wheel | None:
+def _wheel(anatomy: Anatomy, joint: int, ground: float) -> BaseWheel | None:
     axis, anchor = anatomy.data.xaxis[joint], anatomy.data.xanchor[joint]
-    if not is_endless(anatomy, joint) or abs(axis[2]) > 0.3:
+    if not is_endless(anatomy, joint) or abs(axis[2]) > MAX_CAMBER:
         return None
     rollers = anatomy.beyond(joint)
     if rollers and (len(rollers) < _MIN_ROLLERS or any(map(anatomy.beyond, rollers))):
@@ -76,7 +80,7 @@ def _wheel(anatomy: Anatomy, joint: int, ground: float) -> Wheel | None:
     height, radius = anatomy.span(geoms, UP)
     middle, half_length = anatomy.span(geoms, along)
     off_centre = math.hypot(height - anchor[2], middle - dot(anchor, along))
-    is_round = off_centre < 0.15 * radius and abs(half_length - radius) < 0.15 * radius
+    is_round = max(off_centre, abs(half_length - radius)) < MAX_OUT_OF_ROUND * radius
     if not is_round or height - radius > ground + 0.5 * radius:
         return None
 
@@ -91,7 +95,7 @@ def _wheel(anatomy: Anatomy, joint: int, ground: float) -> Wheel | None:
         is_caster = is_caster or trails or bool(CASTER_NAME.search(anatomy.names(steering)))
     slanted = any(_is_slanted(anatomy.data.xaxis[roller], axis) for roller in rollers)
     x, y, _ = centre.tolist()
-    return Wheel(joint, x, y, radius, heading, steering, is_caster, tuple(rollers), slanted)
+    return BaseWheel(joint, x, y, radius, heading, steering, is_caster, tuple(rollers), slanted)
 
 
 def _steering(anatomy: Anatomy, wheel: int) -> int | None:
