@@ -20,6 +20,7 @@ USUAL = (
     "testing",
     "scenarios",
     "trace_scale",
+    "gazebo",
 )
 LONG = ("calibration", "coverage", "endurance", "explaining", "lockstep_repeats")
 
