@@ -132,6 +132,8 @@ class Layout:
     """The name of each free joint, by the name of its body."""
     max_ages: Mapping[str, float] = dataclasses.field(default_factory=Record)
     """Seconds after which each `device:ID` and `output:ID` is overdue."""
+    output_devices: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=Record)
+    """By output, the Devices that its controller reads."""
     event_data: Mapping[str, EventData] = dataclasses.field(default_factory=Record)
     """What the events of each Domain carry, as far as it declares that."""
 

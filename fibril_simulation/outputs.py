@@ -13,6 +13,7 @@ import os
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -27,6 +28,7 @@ leaves what is there alone, and writes `robot-2.png`.
 """
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_noted_inputs: ContextVar[set[Path]] = ContextVar("noted_inputs")
 
 
 @dataclass
@@ -43,11 +45,28 @@ def user_path(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))
 
 
+@contextmanager
+def noting_inputs() -> Iterator[set[Path]]:
+    """Collect the files that are read in this block, so that no output takes the place of one."""
+    noted: set[Path] = set()
+    token = _noted_inputs.set(noted)
+    try:
+        yield noted
+    finally:
+        _noted_inputs.reset(token)
+
+
+def note_input(path: Path) -> None:
+    """Tell `noting_inputs` that a file of the user's is read."""
+    _noted_inputs.get(set()).add(path.absolute())
+
+
 def refuse_input_as_output(path: str | Path, inputs: Iterable[str | Path | None]) -> None:
     """Raise InputError if `path` is one of the command's `inputs`, under any name."""
+    target = _destination(path)
     for source in inputs:
         with suppress(OSError):
-            if source and _destination(path).samefile(user_path(source)):
+            if source and target.samefile(user_path(source)):
                 raise InputError("this is also an input of the command; choose another name for the output", file=path)
 
 

@@ -4,6 +4,7 @@ import errno
 from pathlib import Path
 
 import pytest
+from runs import cli
 
 from fibril_simulation.errors import InputError, RunError
 from fibril_simulation.outputs import open_growing_file, output_file, output_folder
@@ -86,3 +87,23 @@ def test_a_growing_file_keeps_its_name_until_it_is_closed():
     second, moved_aside = open_growing_file("~run.mcap", "a trace")
     second.close()
     assert files() == {"~run.mcap": "", str(moved_aside): "first"}
+
+
+@pytest.mark.parametrize("name", ["part.xml", "robot.xml", "robot.yaml", "map.yaml", "map.pgm", "helper.py"])
+def test_a_file_that_a_manifest_or_a_policy_reads_is_an_input_too(name):
+    sources = {
+        "part.xml": '<mujoco><body><freejoint/><geom size="0.1"/></body></mujoco>',
+        "robot.xml": '<mujoco><worldbody><include file="part.xml"/></worldbody></mujoco>',
+        "robot.yaml": "model: robot.xml",
+        "map.yaml": "{image: map.pgm, resolution: 1, origin: [2, 2, 0], negate: 0, occupied_thresh: 0.6, free_thresh: 0.2}",
+        "map.pgm": "P2 2 2 255 0 255 255 255\n",
+        "simulation.yaml": "{world: map.yaml, robots: {a: {manifest: robot.yaml}}}",
+        "helper.py": "",
+        "idle.py": "import helper\nmake = None",
+    }
+    for each, text in sources.items():
+        Path(each).write_text(text)
+    refusals = [cli("run", "simulation.yaml", "--policy", "idle:make", "--trace", name)]
+    if name.endswith(".yaml"):
+        refusals.append(cli("map", "simulation.yaml", "--height", 0.1, "--output", name))
+    assert all(each.status == 2 and "also an input" in each.err for each in refusals) and files() == sources

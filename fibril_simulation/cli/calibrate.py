@@ -74,7 +74,7 @@ def calibrate(
             manifest = options.manifest_from(file, profile, parameters, assignments)
             task, devices = automatic.task_from_bag(manifest, user_path(bag), window, warn)
         if output:
-            refuse_input_as_output(output, task.files)
+            refuse_input_as_output(output, [*task.files, *task.plan.manifest.input_files])
         fit = None
         if task.recordings:
             runs = itertools.count(1)

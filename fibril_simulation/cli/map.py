@@ -35,4 +35,4 @@ def map_world(
     plan = compile_to_inspect(manifest_from(manifest, profile, parameters, assignments))
     for warning in plan.warnings:
         warn(warning)
-    say(write_map(plan, output, [manifest, parameters], height, resolution))
+    say(write_map(plan, output, [parameters, *plan.manifest.input_files], height, resolution))

@@ -173,7 +173,7 @@ def shrink(
     require_row(study, row)
     for warning in study.warnings:
         warn(warning)
-    inputs = [file, parameters, *study.input_files]
+    inputs = [file, parameters, *study.input_files, *study.manifest.input_files]
     with output_file(output, (".yaml", ".yml"), inputs=inputs, if_exists="move_aside") as written:
         with workers_for(study, jobs or cores(), scheduler) as workers, progress_bar("Shrinking", None) as progress:
             found = shrink_row(study, row, workers, repeats, progress)

@@ -77,8 +77,8 @@ def print_query(trace: Trace, asked: Query, style: Literal["table", "json", "csv
     for name in query.events:
         if name not in (*layout.event_types, LOG_EVENT):
             warn(no_such("event type", name, layout.event_types, where="this run"))
-    if trace.frame_count and not trace.window(query.start, query.end):
-        warn(f"no frame lies in that window; the trace has one every {layout.timestep} s up to {trace.duration} s")
+    if (query.start, query.end) != (None, None) and not any(_failed_tick(trace, query)):
+        trace.require_window(query.start, query.end)
     signals = [find_signal(layout, selector) for selector in query.signals]
     if style == "json":
         _print_json(trace, rows)

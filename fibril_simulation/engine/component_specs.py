@@ -19,6 +19,7 @@ from fibril_simulation.errors import FibrilError, InputError, RunError
 from fibril_simulation.manifest.document import SourceLocations, within
 from fibril_simulation.manifest.manifest import Manifest, PlacedRobot
 from fibril_simulation.manifest.sections import EndpointSettings
+from fibril_simulation.provenance import FIRST_MODEL_RULES
 
 C = TypeVar("C", bound=Component, covariant=True)
 X = TypeVar("X", bound=Context)
@@ -70,6 +71,8 @@ class ComponentSpecs:
     controllers: tuple[ComponentSpec[Controller], ...]
     domains: tuple[ComponentSpec[Domain], ...]
     has_lockstep: bool = False
+    is_released_run: bool = False
+    """Whether they are those of a stored run of the first release."""
 
     def __iter__(self) -> Iterator[ComponentSpec[Component]]:
         return iter((*self.actuators, *self.devices, *self.controllers, *self.domains))
@@ -95,6 +98,7 @@ def read_component_specs(manifest: Manifest) -> ComponentSpecs:
         _read_section(Controller, robots, places),
         _read_section(Domain, robots, places),
         has_lockstep=manifest.settings.lockstep is not None,
+        is_released_run=manifest.model_rules == FIRST_MODEL_RULES,
     )
     first_keys: dict[tuple[str, str], str] = {}
     for spec in specs:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
+from fibril_simulation.components.api.episode_state import EpisodeState
 from fibril_simulation.engine.component_specs import ComponentSpecs
 from fibril_simulation.layout import Source
 
@@ -13,7 +14,7 @@ _MAX_PERIODS = 20
 
 
 def max_ages(specs: ComponentSpecs, devices: Mapping[str, Source], outputs: Mapping[str, Source]) -> dict[str, float]:
-    """Seconds, by `device:ID` and `output:ID`. A Device's count from its acquisition, an output's from its delivery."""
+    """Seconds since the measurement, by `device:ID` and `output:ID`."""
     of_devices = {}
     for device in specs.devices:
         link = device.settings
@@ -25,6 +26,11 @@ def max_ages(specs: ComponentSpecs, devices: Mapping[str, Source], outputs: Mapp
         if output.rate > 0:
             ages[f"output:{id}"] = wait + 2 / output.rate
     return ages
+
+
+def output_devices(state: EpisodeState) -> dict[str, tuple[str, ...]]:
+    """By output, the Devices that its controller reads."""
+    return {id: tuple(state.devices_read.get(id.rpartition("/")[0], ())) for id in state.output_sources}
 
 
 def _periods(loss: float) -> int:

@@ -13,7 +13,7 @@ from fibril_simulation.components.api.episode_state import EpisodeState, InputPo
 from fibril_simulation.engine.actuation import Actuation
 from fibril_simulation.engine.columns import ValueGatherer, free_joints, name_columns, object_names
 from fibril_simulation.engine.component_specs import ComponentSpecs
-from fibril_simulation.engine.delivery_limits import max_ages
+from fibril_simulation.engine.delivery_limits import max_ages, output_devices
 from fibril_simulation.engine.disturbances import add_disturbance_inputs
 from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.inputs import CheckedInput
@@ -58,6 +58,7 @@ class Episode:
         drivers = {actuator.id: actuator.settings.type for actuator in specs.actuators}
         belts = [actuator.id for actuator in specs.actuators if actuator.settings.runs_belt]
         self.state = state = EpisodeState(model, data, streams, services, tick, drivers, belts, scene.scenery_joints)
+        state.is_released_run = specs.is_released_run
         self.records = TickRecords()
         self.engine_events = EngineEvents(state, self.records)
         self.controller_watchdogs = Watchdogs("controller", self.engine_events)
@@ -110,6 +111,7 @@ class Episode:
             contact_rules=contact_rules(self._scene.model),  # with every object present
             free_joints=free_joints(model),
             max_ages=max_ages(self._specs, devices, state.output_sources),
+            output_devices=output_devices(state),
             event_data={task.id: freeze(task.kernel.event_data) for task in self._domains},
         )
 

@@ -309,7 +309,7 @@ class SimulationHost:
             if self._requests or self._paused or self._waiting_for_peer:
                 request = self._next_request(frame)
             if self._stopping and len(frame.values):
-                return
+                break
             if not self._first_frame_sent:
                 self._send_first(frame)
             frame = self._advance(instance, request)
@@ -318,6 +318,8 @@ class SimulationHost:
                 request.inputs = ()
                 if request.ticks <= 0:
                     self._answer(frame)
+        if not self._first_frame_sent:
+            self._send_first(frame)  # The peer never came, and a trace with no Frame could not be shown or replayed.
 
     def _next_request(self, frame: Frame) -> _Request | None:
         """Wait while paused, and answer the requests that need no tick. A Host pauses only on a full Frame."""

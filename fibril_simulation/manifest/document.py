@@ -22,6 +22,7 @@ from fibril_simulation.manifest.size_limits import (
     TOO_MANY_VALUES,
     refuse_oversized,
 )
+from fibril_simulation.outputs import note_input
 from fibril_simulation.record import Record, freeze
 
 _MAX_KEY_LENGTH = 500
@@ -87,6 +88,7 @@ def within(key: str) -> Iterator[None]:
 
 def read_document(path: Path, kind: str) -> tuple[Record, SourceLocations]:
     """Read a YAML mapping. `kind` is what the user calls the file, such as "Manifest"."""
+    note_input(path)
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)

@@ -16,7 +16,7 @@ from fibril_simulation.manifest.sections import ManifestSettings, Robot
 from fibril_simulation.model.expansion import share_arguments
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.reading import is_model_file, read_model, read_object, read_world
-from fibril_simulation.outputs import user_path
+from fibril_simulation.outputs import noting_inputs, user_path
 from fibril_simulation.record import Record, freeze
 
 MAX_ROBOTS = 200
@@ -30,10 +30,11 @@ def load_manifest(
 ) -> Manifest:
     """Read a Manifest, a bare model, or a shipped example such as `example:rover`."""
     loader = _Loader()
-    document, places = loader.load(resolve_manifest(path), profile, ())
+    with noting_inputs() as read:
+        document, places = loader.load(resolve_manifest(path), profile, ())
     # A placed Manifest's world may go unused, and a trace should not hold it then.
     models = {key: loader.models[key] for key in _model_keys(document)}
-    manifest = Manifest(freeze(document), models, profile or "", origins=places)
+    manifest = Manifest(freeze(document), models, profile or "", origins=places, input_files=frozenset(read))
     manifest = manifest.with_parameters(parameters or {})
     _ = manifest.settings  # Validate now, so that a wrong parameter is refused here.
     return manifest

@@ -1,10 +1,11 @@
-"""The Manifest: everything that is needed to compile a Plan. It refers to no file on disk."""
+"""The Manifest: everything that is needed to compile a Plan. It needs no file on disk."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from fibril_simulation.manifest.document import SourceLocations
@@ -45,6 +46,8 @@ class Manifest:
     origins: SourceLocations = field(default_factory=SourceLocations)
     model_rules: int = MODEL_RULES
     """To run a stored run again, the rules that it was recorded with."""
+    input_files: frozenset[Path] = frozenset()
+    """The files that it was loaded from. No command may write its output over one of them."""
 
     def with_parameters(self, parameters: ParameterSet | Mapping[str, Any]) -> Manifest:
         """The same Manifest with more parameters, which override those that it has."""

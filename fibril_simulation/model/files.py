@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from fibril_simulation.errors import InputError
+from fibril_simulation.outputs import note_input
 
 MAX_FILES = 10_000
 MAX_BYTES = 1 << 30
@@ -63,6 +64,7 @@ def check_size(files: int, size: int, file: str | Path) -> None:
 
 def read_file(path: Path) -> bytes:
     """Read one file of a model, within the size limit."""
+    note_input(path)
     try:
         if not path.is_file():
             raise InputError("this is not a file" if path.exists() else "no such file", file=path)

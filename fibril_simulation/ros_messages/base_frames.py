@@ -62,11 +62,14 @@ def add_base_frame(plan: Plan, tree: TfTree, source: Source, prefix: str, given:
     # Where a filter of the user's moves the robot, a frame that we invent could give a link a second parent.
     name = given or (footprint if on_tf and footprint not in names else names[root])
 
-    if name in names:
-        link = names.index(name)
-        if plan.model.body_weldid[link] != plan.model.body_weldid[root]:
+    if name in names and plan.model.body_weldid[names.index(name)] != plan.model.body_weldid[root]:
+        if not plan.component_specs.is_released_run:
             problem = f"{name} is not fixed to {names[root]}; name a link that is, or a new frame"
             raise InputError(problem, key="child_frame_id")
+        name = names[root]
+
+    if name in names:
+        link = names.index(name)
         in_root, root_pose = tree.link_pose(root, link), tree.link_pose(link, root)
     else:
         height = float(tree.data.xpos[root, 2]) if name.endswith("footprint") else 0

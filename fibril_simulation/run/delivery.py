@@ -21,20 +21,28 @@ class Delivery:
         max_age = layout.max_ages.get(f"{kind}:{source.id}", _DEFAULT_PERIODS / (source.rate or 1))
         self._max_ticks = ticks_of(max_age, layout.timestep) + _SLACK_TICKS
         self._fresh_at = 0
+        # Odometry follows each value of its encoder. Any other output may come as seldom as its controller likes.
+        self._is_periodic = not is_output or "encoder" in source.properties
+        read = () if self._is_periodic else layout.output_devices.get(source.id, ())
+        self._devices = [Delivery(layout.devices[id], layout, is_output=False) for id in read]
 
     def observe(self, frame: Frame) -> None:
         """Take in the next Frame. Every Frame of the run is needed."""
+        for device in self._devices:
+            device.observe(frame)
         if frame.inputs and any(each.id == RESET for each in frame.inputs):
             self.sample, self._fresh_at = None, frame.tick
         for sample in frame.outputs if self._is_output else frame.samples:
             if sample.source == self._source.id and sample.phase in ("delivered", "output"):
                 self.sample = sample
-                # A Device that still delivers, but later than it should, is overdue too.
-                self._fresh_at = frame.tick if self._is_output else sample.acquired_tick
+                # What still comes, but with old measurements, is overdue too.
+                self._fresh_at = sample.acquired_tick
 
     def is_overdue(self, tick: int) -> bool:
         """Whether a newer value should have arrived by this tick."""
-        return tick - self._fresh_at > self._max_ticks
+        if tick - self._fresh_at <= self._max_ticks:
+            return False
+        return self._is_periodic or any(device.is_overdue(tick) for device in self._devices)
 
     def describe_overdue(self) -> str:
         """Say what is overdue, and since when."""

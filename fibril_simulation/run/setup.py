@@ -106,7 +106,7 @@ def set_up_run(
     """Take the inputs from `recorded`, which must stay open during the run, or else from the Scenario.
 
     Without `steps`, the run lasts as long as `recorded`, or as the Scenario says. A `live` run that is given no length
-    goes on until it is stopped. The trace may not be one of the `input_files`.
+    goes on until it is stopped. The trace may not be one of the `input_files`, nor a file that the run reads.
 
     With `resume`, the Scenario's inputs and the policy act only after its tick. All times count from tick 0.
     """
@@ -132,7 +132,7 @@ def set_up_run(
 
     path = _trace_path(plan.manifest, trace)
     if path is not None:
-        refuse_input_as_output(path, input_files)
+        refuse_input_as_output(path, [*input_files, *plan.manifest.input_files, *(policy.code.paths if policy else ())])
     elif plan.manifest.settings.trace.path:
         warnings.append(plan.manifest.places.worded("trace.path", "nothing is recorded, since trace.enabled is false"))
     if path is None and trace_detail is not None:

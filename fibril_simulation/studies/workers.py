@@ -22,6 +22,7 @@ from typing import Any, ClassVar
 from weakref import WeakSet
 
 from fibril_simulation.errors import FibrilError, InputError, RunError, import_extra
+from fibril_simulation.run.forking import describe_exit
 
 Job = Callable[[Any], Any]
 """A function of one task. It is pickled, and must not need any file of the user's."""
@@ -171,9 +172,7 @@ class _Worker:
         except (EOFError, OSError) as error:
             process.join(_EXIT_SECONDS)
             self._kill()
-            code = process.exitcode
-            ending = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-            raise WorkerDiedError(f"its process {ending}") from error
+            raise WorkerDiedError(describe_exit(process.exitcode)) from error
         if isinstance(answer, FibrilError):
             raise answer
         return answer

@@ -108,3 +108,11 @@ def test_a_peer_that_answers_before_the_period_ends_is_followed(tmp_path):
 def test_a_bad_list_is_refused(tmp_path, inputs):
     with pytest.raises(InputError, match="lockstep"):
         lockstep_plan(tmp_path, input=inputs)
+
+
+def test_a_run_whose_peer_never_comes_still_has_its_first_frame(tmp_path):
+    host = SimulationHost(lockstep_plan(tmp_path))
+    feed = host.subscribe(lossless=True)
+    with host:
+        assert not list(feed.take(0))
+    assert [frame.tick for frame in feed] == [0]

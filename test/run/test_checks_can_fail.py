@@ -238,3 +238,10 @@ def test_distance_norm_and_speed_are_signals_of_a_trace(tmp_path):
     expected = [13, 5, math.dist((0.3, 0.4, 1.2), (0, 3, 0)), 0.5, 0.5, by_differences]
     assert [values[name][-1] for name in names[:-1]] == pytest.approx(expected, rel=2e-3)
     assert cli("trace", "query", tmp_path / "run.mcap", "--signal", names[2], "--from=0.1").out.count("2.87") == 1
+
+
+def test_a_window_with_no_frame_cannot_be_queried(tmp_path, flight):
+    trace = record(tmp_path / "run.mcap", *flight)
+    for style in ((), ("--json",), ("--csv",)):
+        status, printed, said = cli("trace", "query", trace, "--from=9", "--event=entry", *style)
+        assert (status, printed) == (2, "") and "the trace lasts 1.0 s" in said

@@ -22,7 +22,8 @@ def test_an_expectation_holds_or_exits_1_with_a_query_that_runs(tmp_path, holds,
         tmp_path, duration=1.3, inputs=inputs, expect=[holds, holds | change | {"name": "changed"}]
     )
     status, said, _ = cli("run", "example:arm", "--scenario", scenario, "--trace", tmp_path / "a run.mcap")
-    failure, query, tally = said.splitlines()[-3:]
+    failure, query, tally, advice = said.splitlines()[-4:]
+    assert "fibril_sim explain" in advice
     assert (status, failure.split(":")[0], tally) == (1, "FAILED changed", "1 of 2 expectations hold")
     assert cli(*shlex.split(query)[1:]).status == 0
 

@@ -28,3 +28,11 @@ def test_a_released_run_of_a_urdf_keeps_its_physics_with_a_named_manifest(tmp_pa
         path = write_manifest(tmp_path, **trace.header.manifest)
     assert cli("replay", path, "--trace", RELEASED / "urdf.mcap").status == 0
     assert compile_plan(load_manifest(path)).model.opt.impratio == 10
+
+
+def test_a_released_run_with_settings_that_are_now_refused_only_gets_warnings(tmp_path):
+    trace = RELEASED / "idle_settings.mcap"
+    status, _, said = cli("replay", "--trace", trace)
+    assert status == 0 and "devices.switch.body: tag can never touch" in said
+    assert "rules.0.where.body: no body 'crate'" in said and "rules.1.event: a competition does not score" in said
+    assert cli("trace", "export", trace, "--output", tmp_path / "bag").status == 0

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, Protocol, TypeVar
 
 import mujoco
@@ -14,6 +15,7 @@ from fibril_simulation.components.api.episode_state import Array, EndpointPort, 
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.frame import Event, Sample
 from fibril_simulation.layout import Field, Source, ticks_of
+from fibril_simulation.manifest.document import within
 from fibril_simulation.model.kinematics import is_hinge, is_scalar
 from fibril_simulation.record import freeze
 
@@ -72,6 +74,17 @@ class Context:
         """Warn the user about a setting. Call it while the kernel is built."""
         self._state.warnings.append((f"{self.key}.{key}".rstrip("."), problem))
 
+    @contextmanager
+    def refusing_new_runs(self, key: str) -> Iterator[None]:
+        """For a check of the setting `key` that the first release did not make. Its stored runs only get a warning."""
+        try:
+            with within(key):
+                yield
+        except InputError as error:
+            if not self._state.is_released_run:
+                raise
+            self.warn(error.problem, error.key or key)
+
     def accept(
         self,
         name: str,
@@ -125,6 +138,11 @@ class ControllerContext(Context):
     """Set by the engine. Kernels call `watchdog`."""
     event: Callable[[str], Callable[..., None]]
     """Set by the engine. It declares one of the engine's types of event, and gives the function that emits one."""
+
+    def device(self, name: str, key: str) -> Mailbox:
+        mailbox = super().device(name, key)
+        self._state.devices_read.setdefault(self.id, []).append(mailbox.source.id)
+        return mailbox
 
     def watchdog(self, timeout: float, on_timeout: Callable[[], None]) -> Watchdog:
         """A watchdog that calls `on_timeout` when it has not been fed for `timeout` seconds. With 0 it never does.

@@ -112,11 +112,15 @@ class EpisodeState:
     """The endpoints whose driver runs a belt."""
     scenery_joints: frozenset[int] = frozenset()
     """The joints of objects and of a converted world, which belong to no robot."""
+    is_released_run: bool = False
+    """Whether this is a stored run of the first release, which is being built again."""
     inputs: dict[str, InputPort] = field(default_factory=dict)
     mailboxes: dict[str, Mailbox] = field(default_factory=dict)
     endpoints: dict[str, EndpointPort] = field(default_factory=dict)
     driven: dict[str, str] = field(default_factory=dict)
     """The controller of each endpoint that has one."""
+    devices_read: dict[str, list[str]] = field(default_factory=dict)
+    """The Devices that each controller reads."""
     output_sources: dict[str, Source] = field(default_factory=dict)
     shared: dict[str, Array] = field(default_factory=dict)
     skidding: set[int] = field(default_factory=set)

@@ -12,7 +12,6 @@ from fibril_simulation.components.api.device import Device, DeviceKernel
 from fibril_simulation.components.api.traits import Traits
 from fibril_simulation.errors import InputError
 from fibril_simulation.layout import Field
-from fibril_simulation.manifest.document import within
 from fibril_simulation.manifest.settings import NonNegative
 from fibril_simulation.model.collision_filter import contact_rules
 from fibril_simulation.record import Record
@@ -42,7 +41,7 @@ class Bumper(Device):
         else:
             key, name = "body", self.body or ""
             geoms = rules.shapes_of(rules.with_fixed_children([context.find("body", name, key)]))
-        with within(key):
+        with context.refusing_new_runs(key):
             rules.require_touch(name, geoms)
         return _Kernel(context, np.isin(np.arange(model.ngeom), list(geoms)), self.threshold)
 

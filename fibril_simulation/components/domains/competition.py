@@ -13,7 +13,6 @@ from fibril_simulation.components.api.episode_state import parse_switch
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.event_data import ANY, NUMBER, Emitters, EventData, check_where, possible_values
 from fibril_simulation.frame import Event
-from fibril_simulation.manifest.document import within
 from fibril_simulation.manifest.settings import Positive, Settings
 
 
@@ -74,10 +73,10 @@ class _Kernel(DomainKernel):
             emitters = possible_values(rule.event, domains, data)
             if list(emitters) == [self._context.id]:
                 problem = "a competition does not score its own events; name another Domain's"
-                raise InputError(problem, key=f"rules.{index}.event")
+                self._context.warn(problem, f"rules.{index}.event")
             emitters.pop(self._context.id, None)
             where = {key: self._full_name(key, value, emitters) for key, value in rule.where.items()}
-            with within(f"rules.{index}"):
+            with self._context.refusing_new_runs(f"rules.{index}"):
                 check_where(rule.event, where, emitters)
             self._rules[index] = rule.model_copy(update={"where": where})
 

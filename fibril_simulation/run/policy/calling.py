@@ -29,7 +29,7 @@ DEFAULT_TIMEOUT = 10.0
 
 _TIMEOUTS_TO_START = 6
 """Importing the module and calling the factory may load a large library or a network's weights."""
-_MAX_TRACEBACK_CHARACTERS = 8000
+MAX_TRACEBACK_CHARACTERS = 8000
 
 
 class PolicyError(RunError):
@@ -149,8 +149,8 @@ class _PolicySchedule(Schedule):
         time = self._instance.plan.layout.time_of(self._instance.tick)
         if details and "Traceback" not in details:
             details = f"Traceback (most recent call last):\n{details}"
-        headline = f"at {time} s, the policy {self._policy.code} {problem}"[:_MAX_TRACEBACK_CHARACTERS]
-        return PolicyError(f"{headline}\n{details[-_MAX_TRACEBACK_CHARACTERS:]}".rstrip())
+        headline = f"at {time} s, the policy {self._policy.code} {problem}"[:MAX_TRACEBACK_CHARACTERS]
+        return PolicyError(f"{headline}\n{details[-MAX_TRACEBACK_CHARACTERS:]}".rstrip())
 
 
 def _user_frames(error: BaseException) -> traceback.StackSummary:

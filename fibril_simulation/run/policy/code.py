@@ -36,6 +36,11 @@ class PolicyCode:
     def __str__(self) -> str:
         return f"{self.module}:{self.name}"
 
+    @property
+    def paths(self) -> list[Path]:
+        """Where its files were read."""
+        return [self.folder / name for name in self.files]
+
     @contextmanager
     def importable(self) -> Iterator[Path]:
         """Put the files on the import path, and yield their folder.

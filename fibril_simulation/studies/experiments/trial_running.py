@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import faulthandler
-import heapq
-import pickle
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import DivergedError, FibrilError, InputError, RunError
-from fibril_simulation.frame import ExternalInput, Frame
+from fibril_simulation.run.answer_log import AnswerLog, PolicyCrashError
 from fibril_simulation.run.expanding import Trace
 from fibril_simulation.run.headless import run_headless
-from fibril_simulation.run.policy.calling import Policy, PolicyError
 from fibril_simulation.run.result import RunResult
 from fibril_simulation.studies.experiments.experiment import Experiment
 from fibril_simulation.studies.experiments.metrics import Meter
@@ -26,10 +21,6 @@ from fibril_simulation.studies.experiments.trial import RowResult, Trial
 from fibril_simulation.studies.stack.process import KEPT_LOG_BYTES, end_of
 from fibril_simulation.studies.stack.running import StackRun, run_with_stack
 from fibril_simulation.studies.workers import Job, WorkerDiedError
-
-_ANSWERS = "answers.pickle"
-_LAST_WORDS = "last-words.txt"
-_MAX_TRACEBACK_BYTES = 8000
 
 
 @dataclass(frozen=True)
@@ -54,7 +45,7 @@ def supervise(in_process: Job, task: Task) -> RowResult:
         try:
             result: RowResult = in_process(task)
         except WorkerDiedError as error:
-            if not Path(folder, _ANSWERS).exists():
+            if not AnswerLog(Path(folder)).has_begun:
                 raise
             result = in_process(replace(task, death=str(error)))
     return result
@@ -99,6 +90,7 @@ class _Runner:
     def __init__(self, experiment: Experiment, trial: Trial, plan: Plan, folder: Path) -> None:
         self._experiment, self._trial, self._plan, self._folder = experiment, trial, plan, folder
         self._setup = experiment.setup(plan, trial)
+        self._answers = AnswerLog(folder)
         self._stack_run: StackRun | None = None
         self._failure: FibrilError | None = None
         self._trace_error: FibrilError | None = None
@@ -117,14 +109,8 @@ class _Runner:
 
     def after_death(self, death: str) -> RowResult:
         """The result of a run whose process died: in compiled code that hung or crashed, or by `os._exit`."""
-        policy = self._experiment.policy
-        assert policy is not None
-        words = end_of(self._folder / _LAST_WORDS, _MAX_TRACEBACK_BYTES).decode(errors="replace")
-        hung = words.startswith("Timeout")
-        problem = f"hung: it did not return within its timeout of {policy.timeout:g} s" if hung else f"crashed: {death}"
-        seconds = self._plan.layout.time_of(self._last_tick(len(self._answers())))
-        self._failure = PolicyError(f"at {seconds} s, the policy {policy.code} {problem}\n{words}".rstrip())
-        return RowResult("error" if hung else "crashed", str(self._failure))
+        self._failure = self._answers.cause_of_death(self._setup, death)
+        return RowResult("crashed" if isinstance(self._failure, PolicyCrashError) else "error", str(self._failure))
 
     def trace(self) -> bytes:
         """The run's trace; none if its stack could not be started."""
@@ -132,18 +118,9 @@ class _Runner:
             raise self._trace_error
         if self._stack_run is not None:
             return self._stack_run.trace.read_bytes() if self._stack_run.trace.exists() else b""
-        answers = self._answers()
-        last_tick = self._last_tick(len(answers))
-
-        def fail_as_the_policy_did(frame: Frame) -> None:
-            if isinstance(self._failure, PolicyError) and frame.tick == last_tick:
-                raise self._failure
-
-        setup = self._experiment.setup(self._plan, self._trial)
-        answered = ((tick, each) for tick, inputs in answers for each in inputs)
-        inputs = heapq.merge(setup.inputs, answered, key=lambda timed: timed[0])
+        setup, end_at_failure = self._answers.repeating(self._experiment.setup(self._plan, self._trial), self._failure)
         path = self._folder / "run.mcap"
-        result = run_headless(replace(setup, inputs=inputs, policy=None, trace=path), [fail_as_the_policy_did])
+        result = run_headless(replace(setup, trace=path), [end_at_failure])
         if result.trace_error:
             raise result.trace_error
         return path.read_bytes()
@@ -152,9 +129,9 @@ class _Runner:
         return end_of(self._stack_run.stack_log, KEPT_LOG_BYTES) if self._stack_run else b""
 
     def _run_headless(self, meters: Mapping[str, Meter]) -> RunResult:
-        with self._keeping_answers(self._setup.policy) as policy:
+        with self._answers.keeping(self._setup) as setup:
             return run_headless(
-                replace(self._setup, policy=policy),
+                setup,
                 [meter.observe for meter in meters.values()],
                 observe_from=min((meter.first for meter in meters.values()), default=0),
             )
@@ -173,35 +150,3 @@ class _Runner:
                     for meter in meters.values():
                         meter.observe(frame)
         return result
-
-    @contextmanager
-    def _keeping_answers(self, policy: Policy | None) -> Iterator[Policy | None]:
-        """The same policy, which now writes its answers, and its traceback if it crashes, to files."""
-        if policy is None:
-            yield None
-            return
-        with (self._folder / _ANSWERS).open("wb", 0) as answers, (self._folder / _LAST_WORDS).open("wb") as words:
-
-            def keep(tick: int, inputs: list[ExternalInput]) -> None:
-                answers.write(pickle.dumps((tick, inputs)))
-
-            faulthandler.enable(words, all_threads=False)
-            try:
-                yield replace(policy, last_words=words.fileno(), on_answer=keep)
-            finally:
-                faulthandler.disable()
-
-    def _answers(self) -> list[tuple[int, list[ExternalInput]]]:
-        answers = []
-        with (
-            suppress(FileNotFoundError, EOFError, pickle.UnpicklingError),
-            (self._folder / _ANSWERS).open("rb") as file,
-        ):
-            while True:
-                answers.append(pickle.load(file))
-        return answers
-
-    def _last_tick(self, answers: int) -> int:
-        """The tick at which the policy was called after it had given this many answers."""
-        policy = self._experiment.policy
-        return policy.tick_of_call(answers, self._plan) if policy else 0

@@ -6,7 +6,23 @@ from runs import cli, write_manifest
 
 XML = '<mujoco><worldbody><body><joint name="j"/><geom size="0.1"/></body></worldbody></mujoco>'
 PACKAGE = """
-from fibril_simulation.components import Domain, DomainKernel
+import numpy as np
+from fibril_simulation.components import Controller, ControllerKernel, Domain, DomainKernel, Field
+
+class Gauge(Controller):
+    every: int
+
+    def build(self, context):
+        return GaugeKernel(self.every, context)
+
+class GaugeKernel(ControllerKernel):
+    def __init__(self, every, context):
+        self.every, self.encoder = every, context.device("enc", "encoder")
+        self.publish = context.output("angle", "angle", [Field("angle")])
+
+    def run(self, tick):
+        if self.encoder.data is not None and tick % self.every < 5:
+            self.publish(self.encoder.acquired_tick, np.array([self.encoder.data[0]]))
 
 class Fuse(Domain):
     blows_at: int = 10**9
@@ -28,7 +44,8 @@ def installed(tmp_path, monkeypatch):
     """A distribution as pip would leave it."""
     (info := tmp_path / "site/fuses-1.2.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Name: fuses\nVersion: 1.2\n")
-    (info / "entry_points.txt").write_text("[fibril_simulation.domains]\nfuse = fuses:Fuse\nbroken = absent:Fuse\n")
+    domains = "[fibril_simulation.domains]\nfuse = fuses:Fuse\nbroken = absent:Fuse\n"
+    (info / "entry_points.txt").write_text(f"{domains}[fibril_simulation.controllers]\ngauge = fuses:Gauge\n")
     (info.parent / "fuses.py").write_text(PACKAGE)
     monkeypatch.syspath_prepend(info.parent)
     monkeypatch.setenv("PYTHONPATH", str(info.parent), prepend=os.pathsep)
@@ -63,3 +80,19 @@ def test_an_exception_in_a_component_ends_the_node_with_its_cause_and_a_trace(in
         assert "at tick 100 (0.2 s), the Domain f failed: ZeroDivisionError" in node.log and "fuses.py:15" in node.log
     info = cli("trace", "info", tmp_path / "run.mcap", "--json").json
     assert (info["frames"], info["complete"]) == (100, True) and "ZeroDivisionError" in info["failure"]
+
+
+@pytest.mark.parametrize("every", [1, 100])
+@pytest.mark.parametrize("lost", ["enc", "other"])
+def test_an_output_may_be_rare_and_is_overdue_only_with_a_device_that_it_reads(installed, tmp_path, every, lost):
+    devices = {name: {"type": "encoder", "rate": 100} for name in ("enc", "other")}
+    manifest = write_manifest(tmp_path, XML, devices=devices, controllers={"g": {"type": "gauge", "every": every}})
+    inputs = [{"at": 0.25, "input": f"device:{lost}/fault", "value": "dropout"}]
+    expect = [{"signal": "output:g/angle.angle", "max": 1}]
+    done = cli(
+        "run",
+        manifest,
+        "--scenario",
+        write_manifest(tmp_path, name="s.yaml", duration=0.5, inputs=inputs, expect=expect),
+    )
+    assert (done.status, "g/angle is overdue" in done.out) == ((1, True) if lost == "enc" else (0, False))
