@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
@@ -26,6 +28,8 @@ class Client:
         self._executor.add_node(node)
         self.timing: dict[str, str] = {}
         """The values in the node's newest message on `/diagnostics`."""
+        self.received: Counter[str] = Counter()
+        """The number of messages, by topic."""
 
     def spin(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
         end = time.monotonic() + seconds
@@ -33,20 +37,30 @@ class Client:
             self._executor.spin_once(timeout_sec=0.05)
 
     def drive_rover(self) -> None:
-        """Start driving the rover in a circle, and return when each of its topics has delivered a message."""
-        heard: set[str] = set()
-        for topic, type in ROVER_TOPICS.items():
-            self.node.create_subscription(interface(type), topic, lambda _, topic=topic: heard.add(topic), 10, raw=True)
+        self.drive(["cmd_vel"], ROVER_TOPICS)
+
+    def drive(self, command_topics: Sequence[str], topics: Mapping[str, str]) -> None:
+        """Start driving in circles, and return when each of `topics`, given with its type, has delivered a message."""
+        for topic, type in topics.items():
+            self.node.create_subscription(interface(type), topic, partial(self._count, topic), 10, raw=True)
         self.node.create_subscription(
             interface("diagnostic_msgs/msg/DiagnosticArray"), "/diagnostics", self._on_diagnostics, 10
         )
         twist = interface("geometry_msgs/msg/Twist")()
         twist.linear.x, twist.angular.z = 0.2, 0.8
-        commands = self.node.create_publisher(twist.__class__, "cmd_vel", 10)
-        self.node.create_timer(0.05, lambda: commands.publish(twist))
-        self.spin(30, lambda: len(heard) == len(ROVER_TOPICS))
-        if len(heard) < len(ROVER_TOPICS):
-            raise RuntimeError(f"only {heard} delivered a message")
+        publishers = [self.node.create_publisher(twist.__class__, topic, 10) for topic in command_topics]
+
+        def send() -> None:
+            for publisher in publishers:
+                publisher.publish(twist)
+
+        self.node.create_timer(0.05, send)
+        self.spin(30, lambda: len(self.received) == len(topics))
+        if silent := topics.keys() - self.received.keys():
+            raise RuntimeError(f"no message came on {', '.join(sorted(silent))}")
+
+    def _count(self, topic: str, _message: bytes) -> None:
+        self.received[topic] += 1
 
     def _on_diagnostics(self, report: Any) -> None:
         self.timing = {each.key: each.value for status in report.status for each in status.values}

@@ -14,7 +14,7 @@ from benchmarks.legged import legged_plan
 from fibril_simulation import ExternalInput, Plan, SimulationInstance, compile_plan, load_manifest
 
 STEPS, ROUNDS = 500, 40
-CASES = ((75, 1000, 1.2), (10, 1000, 2), (10, 200, 1.3))
+CASES = ((75, 1000, 1.2), (10, 1000, 1.5), (10, 200, 1.3))
 """The µs of a bare step, the rate of drivers and encoders, and the target."""
 
 

@@ -22,6 +22,8 @@ SECONDS = 4.2
 """The node reports the lateness of about its last 4,000 ticks."""
 WINDOWS = 5
 _CALM_MICROSECONDS = 300
+_MEAN_WAIT_MICROSECONDS = 1000
+"""Half a period of the 500 Hz encoder."""
 ROTOR = """<mujoco><option timestep="0.001"/>
   <worldbody><body><joint name="j" damping="1"/><geom size="1"/></body></worldbody></mujoco>"""
 
@@ -47,20 +49,23 @@ def _rover(folder: Path) -> list[Figure]:
     with module_running("benchmarks.peers", "timer") as peer, client() as reader:
         reader.drive_rover()
         plain = cpu_percent(peer, lambda: reader.spin(2 * SECONDS))
-    with Trace(folder / "run.mcap") as trace:
-        (first, start), (last, end) = trace.stamps.marks[0], trace.stamps.marks[-1]
-        simulated, wall = (last - first) * trace.layout.timestep, (end - start) / 1e9
     median, tail = np.median(lateness, axis=0)
     load = float(np.mean(loads))
     return [
         at_most("Tick lateness, p50", median, "µs", "a sleep loop", sleeper[0], 1.5),
-        at_most("Tick lateness, p99", tail, "µs", "a sleep loop", sleeper[1], 6),
-        at_most("CPU of the live rover", load, "%", "an rclpy timer node", plain, 0.6),
+        at_most("Tick lateness, p99", tail, "µs", "a sleep loop", sleeper[1], 2),
+        at_most("CPU of the live rover", load, "%", "an rclpy timer node", plain, 0.4),
         at_most("CPU of the live rover", load, "%", "one core", 100, 0.6),
-        Figure(
-            "Time simulated by the live rover", simulated, "s", "wall time", wall, "≥ 0.999×", simulated >= 0.999 * wall
-        ),
+        real_time_figure("Time simulated by the live rover", folder / "run.mcap"),
     ]
+
+
+def real_time_figure(name: str, path: Path) -> Figure:
+    """The simulated time of a live trace, beside the wall time between its first and last stamps."""
+    with Trace(path) as trace:
+        (first, start), (last, end) = trace.stamps.marks[0], trace.stamps.marks[-1]
+        simulated, wall = (last - first) * trace.layout.timestep, (end - start) / 1e9
+    return Figure(name, simulated, "s", "wall time", wall, "≥ 0.999×", simulated >= 0.999 * wall)
 
 
 def _sleep_loop() -> Any:
@@ -85,10 +90,8 @@ def _latency(folder: Path) -> list[Figure]:
         ours = _round_trip()
     with module_running("benchmarks.peers", "echo"):
         bare = _round_trip()
-    return [
-        at_most("Command to joint state at 500 Hz, p50", ours, "µs", "an rclpy echo", bare, 2.5),
-        Figure("The same, less half an encoder period", ours - 1000, "µs", "an rclpy echo", bare, "none", True),
-    ]
+    name = "Command to joint state, less the wait for the encoder"
+    return [at_most(name, ours - _MEAN_WAIT_MICROSECONDS, "µs", "an rclpy echo", bare, 1.2)]
 
 
 def _round_trip() -> float:
