@@ -6,7 +6,7 @@ These are named tuples because a live run makes thousands a second, and a frozen
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from fibril_simulation.layout import Layout
 from fibril_simulation.record import Record
 from fibril_simulation.signals import find_signal
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 RESET = "reset"
 """The ID of the input that restores the initial state."""
@@ -69,6 +72,13 @@ class Sample(NamedTuple):
     data: NDArray[Any]
 
 
+class PendingSample(NamedTuple):
+    """Says that another thread may still be filling in the data of a Sample."""
+
+    phase: Phase
+    done: Future[None]
+
+
 class Event(NamedTuple):
     """Something that happened in a tick, as a Domain or the engine reports it.
 
@@ -115,6 +125,21 @@ class Frame(NamedTuple):
     domains: tuple[DomainExecution, ...]
     incidents: tuple[Event, ...] = ()
     """The events of losses, late arrivals and limits. They are many, so they are kept apart from the others."""
+    pending: tuple[PendingSample, ...] = ()
+    """Only `step(wait=False)` leaves any that are not done. Until they are, the samples must not be read."""
+
+    def completed(self) -> Frame:
+        """This Frame, once its pending samples are done."""
+        for sample in self.pending:
+            sample.done.result()
+        return self._replace(pending=()) if self.pending else self
+
+    def only_delivered(self) -> Frame:
+        """This Frame without its raw and acquired samples."""
+        return self._replace(
+            samples=tuple(sample for sample in self.samples if sample.phase == "delivered"),
+            pending=tuple(sample for sample in self.pending if sample.phase == "delivered"),
+        )
 
     @property
     def all_events(self) -> tuple[Event, ...]:

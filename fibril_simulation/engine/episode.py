@@ -204,6 +204,14 @@ class Episode:
         except Exception as error:
             raise self._failure(error, task.name if task else None) from error
 
+    def wait_for_samples(self) -> None:
+        """Wait until the samples that are read in the background, for the Frame or the History, are filled in."""
+        try:
+            while self.records.pending:
+                self.records.pending.pop().done.result()
+        except Exception as error:
+            raise self._failure(error, "a Device") from error
+
     def frame(self, layout: Layout, inputs: tuple[ExternalInput, ...]) -> Frame:
         """The Frame of the tick that was just completed. Call it once for each tick."""
         state, records = self.state, self.records
@@ -219,7 +227,11 @@ class Episode:
             events, incidents = split_events((*records.engine_events, *events))
             records.engine_events.clear()
         values, contacts = (self._values, state.contacts) if records.detail else (_NO_VALUES, NO_CONTACTS)
-        return Frame(layout, state.tick, inputs, outputs, values, contacts, samples, events, domains, incidents)
+        pending = tuple(records.pending)
+        records.pending.clear()
+        return Frame(
+            layout, state.tick, inputs, outputs, values, contacts, samples, events, domains, incidents, pending
+        )
 
     def _build_devices(self, specs: ComponentSpecs) -> list[DeviceTask]:
         tasks = []

@@ -32,6 +32,7 @@ class SimulationInstance:
         try:
             self._episode = self._new_episode(0)
             self._episode.begin()
+            self._episode.wait_for_samples()
         except BaseException:
             self.close()
             raise
@@ -62,8 +63,11 @@ class SimulationInstance:
         devices = {name: mailbox.data for name, mailbox in state.mailboxes.items() if mailbox.data is not None}
         return devices | state.outputs.newest
 
-    def step(self, inputs: Iterable[ExternalInput] = (), *, detail: bool = True) -> Frame:
-        """Commit `inputs` and run one tick. With `detail` false the Frame is a light one, and the run is the same."""
+    def step(self, inputs: Iterable[ExternalInput] = (), *, detail: bool = True, wait: bool = True) -> Frame:
+        """Commit `inputs` and run one tick. With `detail` false the Frame is a light one, and the run is the same.
+
+        With `wait` false, a slow Device's samples may still be `pending`: read them from `frame.completed()`.
+        """
         checked: Sequence[CheckedInput] = ()
         shown: tuple[ExternalInput, ...] = ()
         if inputs:
@@ -71,7 +75,7 @@ class SimulationInstance:
             shown = tuple(map(ExternalInput._make, checked))
         tick = self._episode.state.tick + 1
         try:
-            self._run(1, checked, True, detail)
+            self._run(1, checked, True, detail, wait)
         except RunError as error:
             if error.tick is None:
                 error.tick, error.inputs = tick, shown
@@ -87,7 +91,7 @@ class SimulationInstance:
         if checked and self.history is not None:
             self.history.add(first, tuple(map(ExternalInput._make, checked)))
         try:
-            self._run(steps, checked, makes_frame=False, detail=False)
+            self._run(steps, checked, makes_frame=False, detail=False, wait=True)
         except RunError as error:
             if error.tick is None:
                 error.tick = max(first, self.tick)
@@ -101,7 +105,7 @@ class SimulationInstance:
     def _new_episode(self, tick: int) -> Episode:
         return Episode(self.plan.scene, self.plan.component_specs, self._streams, self._services, tick)
 
-    def _run(self, steps: int, inputs: Sequence[CheckedInput], makes_frame: bool, detail: bool) -> None:
+    def _run(self, steps: int, inputs: Sequence[CheckedInput], makes_frame: bool, detail: bool, wait: bool) -> None:
         if self._failure is not None:
             raise self._failure
         try:
@@ -119,8 +123,13 @@ class SimulationInstance:
                 episode.commit(inputs)
             if resets:
                 episode.begin()
-            if steps:
-                episode.advance(steps)
+            try:
+                if steps:
+                    episode.advance(steps)
+            finally:
+                # The History is read after a failure too.
+                if wait and episode.records.pending:
+                    episode.wait_for_samples()
         except RunError as error:
             self._failure = error
             raise

@@ -13,13 +13,14 @@ from fibril_simulation.components.api.device import DeferredKernel, Device, Devi
 from fibril_simulation.components.api.episode_state import EpisodeState, InputPort, Mailbox
 from fibril_simulation.components.api.sensor_errors import Noise, SensorErrors
 from fibril_simulation.engine.acquisition import Acquisition, errors_by_field
+from fibril_simulation.engine.background import BackgroundReader, Reading, WaitingMailbox
 from fibril_simulation.engine.component_specs import ComponentSpec
 from fibril_simulation.engine.events import EngineEvents
 from fibril_simulation.engine.faults import NO_FAULT, DeviceFault, Faults
 from fibril_simulation.engine.tick_records import TickRecords
 from fibril_simulation.engine.timing import NEVER, Route, Task, due_ticks
 from fibril_simulation.errors import InputError, no_such
-from fibril_simulation.frame import Sample
+from fibril_simulation.frame import PendingSample, Sample
 from fibril_simulation.layout import Source, ticks_of
 from fibril_simulation.record import freeze
 from fibril_simulation.trace.incidents import SAMPLE_LATE, SAMPLE_LOST
@@ -66,7 +67,12 @@ class DeviceTask(Task):
         self._begin_read = kernel.begin if isinstance(kernel, DeferredKernel) else None
         self._in_flight: deque[tuple[int, int, Any]] = deque()
         """The arrival tick, the acquisition tick and the value."""
-        self._mailbox = state.mailboxes[spec.id] = Mailbox(self.source)
+        self._background: BackgroundReader | None = None
+        self._mailbox = Mailbox(self.source)
+        if kernel.reads_in_background:
+            self._background = BackgroundReader(kernel, self.acquisition, self.source, state.services)
+            self._mailbox = WaitingMailbox(self.source)
+        state.mailboxes[spec.id] = self._mailbox
         state.add_input(InputPort(f"device:{spec.id}/fault", "fault", self._parse_faults, self._set_faults, NO_FAULT))
 
     def run(self, tick: int) -> None:
@@ -76,8 +82,10 @@ class DeviceTask(Task):
             arrival = tick if self.is_direct else self._route.arrival(tick)
             if self.acquisition.silent:
                 arrival = None
-            if self._begin_read is None:
-                value: Any = self.acquire(tick, self._read())
+            if self._background is not None:
+                value: Any = self._begin_reading(tick, self._background)
+            elif self._begin_read is None:
+                value = self.acquire(tick, self._read())
             elif arrival is not None:
                 value = self._begin_read()
             if arrival == tick and not in_flight:
@@ -123,14 +131,36 @@ class DeviceTask(Task):
         return acquired
 
     def deliver(self, acquired_tick: int, value: Any) -> None:
-        """Deliver an acquired value. For a deferred Device, `value` is the function that waits for the raw one."""
-        data = value if self._begin_read is None else self.acquire(acquired_tick, value())
+        """Deliver an acquired value or a Reading. For a deferred Device, `value` waits for the raw value."""
+        if self._background is not None:
+            data = self._take_reading(value)
+        elif self._begin_read is not None:
+            data = self.acquire(acquired_tick, value())
+        else:
+            data = value
         self._mailbox.data = data
         self._mailbox.acquired_tick = acquired_tick
         if self._records.makes_frame:
             self._records.samples.append(Sample(self._id, "delivered", acquired_tick, data))
         elif self._records.history is not None:
             self._records.history.delivered.append((self._state.tick, data))
+
+    def _begin_reading(self, tick: int, background: BackgroundReader) -> Reading:
+        """As `acquire`, with values that are still to be filled in."""
+        reading, records = background.begin(tick), self._records
+        if records.detail:
+            records.samples.append(Sample(self._id, "raw", tick, reading.raw))
+            records.samples.append(Sample(self._id, "acquired", tick, reading.acquired))
+            records.pending.append(PendingSample("acquired", reading.done))
+        return reading
+
+    def _take_reading(self, reading: Reading) -> NDArray[Any]:
+        """The data to deliver. All who get it are told what to wait for."""
+        assert isinstance(self._mailbox, WaitingMailbox)
+        self._mailbox.done = reading.done
+        if self._records.makes_frame or self._records.history is not None:
+            self._records.pending.append(PendingSample("delivered", reading.done))
+        return reading.acquired
 
     def _parse_faults(self, value: Any) -> Faults[DeviceFault]:
         parsed = Faults.parse(DeviceFault, value)
@@ -145,6 +175,8 @@ class DeviceTask(Task):
         return parsed
 
     def _set_faults(self, faults: Faults[DeviceFault]) -> None:
+        if self._background is not None:
+            self._background.wait()
         self.acquisition.set_faults(faults)
         self._route.set_faults(faults)
         self.is_direct = self._route.is_perfect and not self._in_flight
@@ -210,7 +242,7 @@ def batched(devices: Sequence[DeviceTask], records: TickRecords) -> Iterator[Tas
 
 def _batch_key(kernel: DeviceKernel, source: Source, errors: Mapping[str, SensorErrors]) -> Hashable | None:
     is_random = any(each.noise != Noise() or each.dropout for each in errors.values())
-    if is_random or type(kernel).finish is not DeviceKernel.finish:
+    if is_random or kernel.reads_in_background or type(kernel).finish is not DeviceKernel.finish:
         return None
     return (type(kernel), source.rate, source.size, *errors.values())
 

@@ -23,6 +23,8 @@ class Feed:
 
     detail_from = NEVER
     """It also wants a full Frame in each tick from this one on."""
+    only_delivered = False
+    """Set this before the Host starts, and the reader does not wait for the raw and acquired samples of a slow scan."""
 
     def __init__(
         self, capacity: int, *, lossless: bool, batch: int, detail_every: int, idle_every: Sequence[int]
@@ -59,7 +61,10 @@ class Feed:
         if not self.closed and len(frames) < self._batch:
             self._wake_up.acquire(timeout=timeout)
         for _ in range(len(frames)):
-            yield frames.popleft()
+            frame = frames.popleft()
+            if frame.pending:
+                frame = (frame.only_delivered() if self.only_delivered else frame).completed()
+            yield frame
         if self._lossless:
             self._has_room.set()
 
@@ -134,6 +139,7 @@ class NewestFeed:
         """The newest state of each Domain, by its ID."""
         self.acquisitions: Mapping[str, Frame] = {}
         """For each Device's ID, the newest full Frame in which it acquired a sample."""
+        self._showing = threading.Lock()
 
     def close(self) -> None:
         self.closed = True
@@ -143,7 +149,17 @@ class NewestFeed:
         if frame.domains:
             self.domains = {**self.domains, **dict(frame.domains)}
         if len(frame.values):
+            self._show(frame)
+
+    def _show(self, frame: Frame) -> None:
+        """A Frame with a pending sample is shown later, by the thread that fills the sample in."""
+        for pending in frame.pending:
+            if not pending.done.done():
+                pending.done.add_done_callback(lambda _: self._show(frame))
+                return
+        with self._showing:
             for sample in frame.samples:
-                if sample.phase == "acquired":
+                if sample.phase == "acquired" and self.acquisitions.get(sample.source, frame).tick <= frame.tick:
                     self.acquisitions = {**self.acquisitions, sample.source: frame}
-            self.frame = frame
+            if self.frame is None or self.frame.tick <= frame.tick:
+                self.frame = frame

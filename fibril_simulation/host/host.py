@@ -275,7 +275,7 @@ class SimulationHost:
                 raise self._ended_error()
             self._requests.append(request)
             self._changed.notify()
-        return request.done.result()
+        return request.done.result().completed()
 
     def _ended_error(self) -> RunError:
         return RunError(f"the run has ended: {self.error}" if self.error else "the run has ended")
@@ -363,7 +363,7 @@ class SimulationHost:
             is_due = tick >= feed.detail_from or (feed.detail_every and tick % feed.detail_every == 0)
             if is_due and not feed.closed:
                 detail = True
-        frame = instance.step(inputs + lockstep_commands, detail=detail)
+        frame = instance.step(inputs + lockstep_commands, detail=detail, wait=False)
         self._timed_out = instance.timed_out
         self._send(frame, even_if_idle=is_asked_for)
         return frame

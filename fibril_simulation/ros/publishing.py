@@ -25,6 +25,7 @@ class Publishing:
             for channel in topics.publications
         }
         self.feed = host.subscribe(lossless=lossless, detail_every=topics.detail_every, idle_every=topics.clock_periods)
+        self.feed.only_delivered = True
         self.error: RunError | None = None
         self._thread = threading.Thread(target=self._work, name="publishing", daemon=True)
         self._thread.start()

@@ -31,10 +31,17 @@ class DeviceKernel(ABC):
     default_errors: SensorErrors | None = None
     """The errors that apply where the Manifest gives none."""
     needs_contacts = False
+    reads_in_background = False
+    """Whether the engine reads it on another thread, through `snapshot`. That pays if a reading takes milliseconds."""
 
     @abstractmethod
     def read(self) -> NDArray[Any]:
         """The raw value: a new flat array of the fields, end to end."""
+
+    def snapshot(self) -> Callable[[], NDArray[Any]]:
+        """Copy the state, and return a function that gives what `read` would now. It is called before the next copy."""
+        raw = self.read()
+        return lambda: raw
 
     def finish(self, raw: NDArray[Any], acquired: NDArray[Any]) -> None:  # noqa: B027
         """Post-process the noisy sample in place, for example to apply the range limits again."""

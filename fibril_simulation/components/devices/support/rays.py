@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import mujoco
@@ -21,6 +24,10 @@ from fibril_simulation.portable_math import FixedVectors, elementwise
 from fibril_simulation.record import Record
 
 _HIDDEN_GROUP = mujoco.mjNGROUP - 1
+_MIN_BACKGROUND_RAYS = 4096
+"""Fewer rays take about a millisecond or less, and another thread would gain little."""
+_SEEN_BY_RAYS = ("geom_size", "geom_rbound", "geom_aabb", "geom_rgba", "geom_matid", "mat_rgba", "hfield_data")
+"""The arrays of a model that decide what a ray hits, and that a component can change during a run."""
 
 
 class RayDevice(MountedDevice):
@@ -74,20 +81,34 @@ class RayKernel(DeviceKernel):
         self._hits = np.empty(len(directions), np.int32)
         self._groups = np.ones(mujoco.mjNGROUP, np.uint8)
         self._groups[_HIDDEN_GROUP] = 0
-        # MuJoCo can exclude one body, or whole groups. So `read` swaps these groups into the model for each cast.
+        # MuJoCo can exclude one body, or whole groups. So `_cast` swaps these groups into the model for each cast.
         root = self._model.body_rootid
         self._geom_group = np.zeros(self._model.ngeom, int)
         if settings.exclude_self and mount.body > 0:
             self._geom_group[root[self._model.geom_bodyid] == root[mount.body]] = _HIDDEN_GROUP
+        self.reads_in_background = len(directions) >= _MIN_BACKGROUND_RAYS
+        self._copies: tuple[mujoco.MjModel, mujoco.MjData] | None = None
 
     def read(self) -> NDArray[Any]:
-        model, mount = self._model, self._mount
+        return self._cast(self._model, self._data, self._mount.position, self._mount.rotation)
+
+    def snapshot(self) -> Callable[[], NDArray[Any]]:
+        if self._copies is None:
+            model = copy.copy(self._model)
+            self._copies = model, mujoco.MjData(model)
+        model, data = self._copies
+        for name in _SEEN_BY_RAYS:
+            getattr(model, name)[:] = getattr(self._model, name)
+        mujoco.mj_copyData(data, model, self._data)
+        return partial(self._cast, model, data, self._mount.position.copy(), self._mount.rotation.copy())
+
+    def _cast(self, model: mujoco.MjModel, data: mujoco.MjData, position: Array, rotation: Array) -> NDArray[Any]:
         ranges = np.empty(len(self._hits))
-        rays = self._directions.rotated(mount.rotation).reshape(-1)
+        rays = self._directions.rotated(rotation).reshape(-1)
         groups = model.geom_group.copy()
         model.geom_group[:] = self._geom_group
         mujoco.mj_multiRay(
-            model, self._data, mount.position, rays, self._groups, True, mount.body or -1,
+            model, data, position, rays, self._groups, True, self._mount.body or -1,
             self._hits, ranges, None, len(ranges), mujoco.mjMAXVAL,
         )  # fmt: skip
         model.geom_group[:] = groups
