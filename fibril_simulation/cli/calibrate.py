@@ -69,12 +69,13 @@ def calibrate(
             written = outputs.enter_context(made)
         devices = None
         if bag is None:
-            task = settings.load_task(file, Overrides(profile, read_parameters(parameters, assignments or ())), warn)
+            overrides = Overrides(profile, read_parameters(parameters, assignments or ()))
+            task = settings.load_task(file, overrides, warn, output)
         else:
             manifest = options.manifest_from(file, profile, parameters, assignments)
+            if output:
+                refuse_input_as_output(output, [*manifest.input_files, bag / "metadata.yaml"])
             task, devices = automatic.task_from_bag(manifest, user_path(bag), window, warn)
-        if output:
-            refuse_input_as_output(output, [*task.files, *task.plan.manifest.input_files])
         fit = None
         if task.recordings:
             runs = itertools.count(1)

@@ -56,7 +56,7 @@ def task_from_bag(
     plan = compile_to_inspect(
         manifest.with_parameters(ParameterSet.of({each.key: each.value for each in errors.measured}))
     )
-    task = Task(plan, held, list(_candidates(plan))[:MAX_PARAMETERS], [], [], choose=True, files=[path])
+    task = Task(plan, held, list(_candidates(plan))[:MAX_PARAMETERS], [], [], choose=True)
     # Odometry repeats the encoders, but it shows the lengths that the robot's own controller reckons with.
     signals = usual_signals(plan) + [f"output:{name}.twist[{axis}]" for name in odometry for axis in ("vx", "wz")]
     has_signals = any(each in signals for each in log.selectors())

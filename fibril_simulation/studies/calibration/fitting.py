@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -57,8 +56,6 @@ class Task:
     """Whether to fit only those parameters that the recordings determine. Earlier ones are preferred."""
     hold_out_every: int = 0
     """If not 0, one of this many stretches only judges the fit."""
-    files: Sequence[Path] = ()
-    """What it was read from."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from fibril_simulation.manifest.loading import load_manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.sections import ManifestSettings
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive, Settings
+from fibril_simulation.outputs import refuse_input_as_output
 from fibril_simulation.studies.calibration.fitting import DEFAULT_HOLDOUT, Task
 from fibril_simulation.studies.calibration.parameters import MAX_PARAMETERS, Parameter, make_parameter
 from fibril_simulation.studies.calibration.recording import Window
@@ -85,8 +86,11 @@ class CalibrationSettings(StudySettings):
         return self
 
 
-def load_task(path: Path, overrides: Overrides, warn: Callable[[str], None]) -> Task:
-    """Read a calibration file with its Manifest and its recordings. Every mistake in them is refused here."""
+def load_task(path: Path, overrides: Overrides, warn: Callable[[str], None], output: Path | None = None) -> Task:
+    """Read a calibration file with its Manifest and its recordings. Every mistake in them is refused here.
+
+    So is an `output` that is one of those files.
+    """
     try:
         settings, file = read_study(path, "calibration", CalibrationSettings, overrides)
     except InputError as error:
@@ -95,23 +99,25 @@ def load_task(path: Path, overrides: Overrides, warn: Callable[[str], None]) -> 
         raise
     manifest_path = file.beside(settings.manifest)
     plan = compile_to_inspect(load_manifest(manifest_path, profile=file.profile, parameters=file.parameters))
+    if output:
+        recorded = [file.beside(each.path) for each in (*settings.recordings, *settings.validation)]
+        refuse_input_as_output(output, [*plan.manifest.input_files, *recorded])
     parameters = _parameters(settings, file, plan)
     with file.places.blaming("signals"):
         signals = [each for selector in settings.signals or () for each in elements(plan.layout, selector)]
     keys = {key for each in parameters for key in each.keys}
     by_arrival = [each.id for each in plan.component_specs.devices if f"{each.key}.delay" in keys]
     reader = Reader(plan, signals or None, by_arrival, warn)
-    recordings, paths = [], [file.path, manifest_path]
+    recordings = []
     for section, entries in (("recordings", settings.recordings), ("validation", settings.validation)):
         for index, entry in enumerate(entries):
-            paths.append(file.beside(entry.path))
             with file.places.blaming(f"{section}.{index}"):
-                recordings.append(reader.read(paths[-1], Window(entry.start, entry.to or math.inf)))
+                recordings.append(reader.read(file.beside(entry.path), Window(entry.start, entry.to or math.inf)))
     holdout = settings.holdout
     if holdout is None:
         holdout = 0 if settings.validation else DEFAULT_HOLDOUT
     shares = [1 - holdout] * len(settings.recordings) + [0.0] * len(settings.validation)
-    return Task(plan, file.parameters, parameters, recordings, shares, settings.stretch, files=paths)
+    return Task(plan, file.parameters, parameters, recordings, shares, settings.stretch)
 
 
 def _parameters(settings: CalibrationSettings, file: StudyFile, plan: Plan) -> list[Parameter]:
