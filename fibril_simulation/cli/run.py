@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from fibril_simulation.engine.plan import Plan
     from fibril_simulation.run.policy.calling import Policy
     from fibril_simulation.run.setup import RunSetup
-    from fibril_simulation.run.stepping import Observer
+    from fibril_simulation.view.viewer.live import PacedViewer
 
 _STANDARD_ERROR = 2
 
@@ -96,15 +96,14 @@ def run(
         )
         for warning in setup.warnings:
             warn(warning)
-        observers: list[Observer] = []
+        page = None
         if viewer:
-            from fibril_simulation.view.live import PacedViewer
+            from fibril_simulation.view.viewer.live import PacedViewer
 
-            page = stack.enter_context(PacedViewer(plan, port))
+            page = stack.enter_context(PacedViewer(setup, str(manifest or source), port))
             print(f"The viewer is at {page.url}", file=sys.stderr, flush=True)
-            page.wait_for_browser()
-            observers.append(page.show)
-        _run_and_report(setup, observers, as_json)
+            page.wait_for_page()
+        _run_and_report(setup, page, as_json)
 
 
 def _policy_from(factory: str | None, period: float | None, timeout: float | None, plan: Plan) -> Policy | None:
@@ -129,15 +128,25 @@ def _policy_from(factory: str | None, period: float | None, timeout: float | Non
     return policy
 
 
-def _run_and_report(setup: RunSetup, observers: list[Observer], as_json: bool) -> None:
+def _run_and_report(setup: RunSetup, page: PacedViewer | None, as_json: bool) -> None:
     from fibril_simulation.run.event_log import showing_engine_log
     from fibril_simulation.run.headless import run_headless
 
     first_shown = setup.resume.tick if setup.resume else 0
     started = time.perf_counter()
     with deferred_stop() as stop, progress_bar("Running", setup.steps) as progress, showing_engine_log(warn):
-        result = run_headless(setup, observers, observe_from=first_shown, stop=stop, progress=progress, warn=warn)
+        result = run_headless(
+            setup,
+            [page.show] if page else [],
+            observe_from=first_shown,
+            live_inputs=page.take_inputs if page else None,
+            stop=stop,
+            progress=progress,
+            warn=warn,
+        )
     elapsed = time.perf_counter() - started
+    if page:
+        page.error = result.error
 
     seconds = setup.plan.layout.time_of(setup.steps or 0)
     if as_json:

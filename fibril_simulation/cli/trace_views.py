@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -22,21 +23,26 @@ from fibril_simulation.run.stopping import deferred_stop
 _Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write.")]
 _Manifest = Annotated[Path | None, typer.Option(metavar="FILE", help="Only for a trace whose model is not in it.")]
 _Signals = Annotated[list[str] | None, typer.Option(metavar="SEL", help="A signal, or actuator:ID or device:ID.")]
+_POLL_SECONDS = 0.1
 _MAX_PIXELS = 4096
 _MAX_PICTURES = 1_000_000
 
 
-def view(file: TraceArgument, port: PortOption = 8080, manifest: _Manifest = None) -> None:
+def view(
+    file: TraceArgument, reference: ReferenceOption = None, port: PortOption = 8080, manifest: _Manifest = None
+) -> None:
     """Play a trace in a browser, until Ctrl-C."""
     from fibril_simulation.run.replay import inspected_plan
-    from fibril_simulation.view.playback import Playback
+    from fibril_simulation.view.viewer.playback import Playback
 
-    with read_trace(file) as trace:
+    with ExitStack() as stack:
+        trace = stack.enter_context(read_trace(file))
+        good = stack.enter_context(read_trace(reference)) if reference else None
         plan = inspected_plan(trace, manifest)
-        with deferred_stop() as stop:
-            playback = Playback(trace, plan, port)
+        with deferred_stop() as stop, Playback(trace, plan, port, good) as playback:
             print(f"The viewer is at {playback.url}", flush=True)
-            playback.serve(stop)
+            while not stop.is_set():
+                time.sleep(_POLL_SECONDS)
 
 
 def plot(
@@ -65,7 +71,7 @@ def plot(
         picture = stack.enter_context(output_file(output, (".png", ".svg", ".pdf"), inputs=(file, other)))
         progress = stack.enter_context(progress_bar("Plotting", sum(len(each.window(start, end)) for each in traces)))
         divergence = compare_traces(traces[0], traces[1]).divergence if other else None
-        chosen = selectors or default_selectors(traces[0])
+        chosen = selectors or default_selectors(traces[0].layout)
         plot_traces(traces, chosen, picture.partial, start=start, end=end, divergence=divergence, progress=progress)
     say(f"Wrote {output}")
 

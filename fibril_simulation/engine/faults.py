@@ -18,7 +18,7 @@ from fibril_simulation.manifest.settings import Delay, NonNegative, Number, Prob
 NO_FAULT: Final = "none"
 MAX_FAULTS_AT_ONCE = 256
 
-_AMOUNTS = {
+AMOUNTS = {
     "slow": ("delay", 0.1),
     "loss": ("chance", 0.5),
     "drift": ("rate", 0.1),
@@ -53,7 +53,7 @@ class Fault(Settings):
 
     @model_validator(mode="after")
     def _has_its_amount(self) -> Self:
-        for fault_type, (key, example) in _AMOUNTS.items():
+        for fault_type, (key, example) in AMOUNTS.items():
             if (self.type == fault_type) != (getattr(self, key, None) is not None):
                 raise ValueError(
                     f"{fault_type}, and only {fault_type}, takes a {key}: {{type: {fault_type}, {key}: {example}}}"

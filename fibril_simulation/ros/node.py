@@ -134,9 +134,10 @@ def serve_run(
         stack.callback(publishing.finish)
         listening = Listening(node, host, topics)
         if parameters.viewer:
-            from fibril_simulation.view.live import LiveViewer
+            from fibril_simulation.view.viewer.live import HostViewer
 
-            viewer = stack.enter_context(LiveViewer(host, parameters.viewer_port))
+            name = parameters.manifest or parameters.resume_from
+            viewer = stack.enter_context(HostViewer(run.setup, host, name, parameters.viewer_port))
             log.info(f"the viewer is at {viewer.url}")
         commands = Spinner(node, "commands", commands=True)
         calls = Spinner(node, "services", commands=False)

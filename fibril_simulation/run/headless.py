@@ -9,7 +9,7 @@ from fibril_simulation.errors import RunError
 from fibril_simulation.run.result import RunResult, finish_trace
 from fibril_simulation.run.running import scheduled_instance
 from fibril_simulation.run.setup import RunSetup
-from fibril_simulation.run.stepping import Observer, Stepper
+from fibril_simulation.run.stepping import LiveInputs, Observer, Stepper
 from fibril_simulation.run.stopping import StopRequest
 from fibril_simulation.trace.writer import TraceWriteError, TraceWriter
 
@@ -19,6 +19,7 @@ def run_headless(
     observers: Sequence[Observer] = (),
     *,
     observe_from: int = 0,
+    live_inputs: LiveInputs | None = None,
     stop: StopRequest | None = None,
     progress: Callable[[int], object] = lambda _tick: None,
     warn: Callable[[str], object] = lambda _text: None,
@@ -26,6 +27,7 @@ def run_headless(
     """Run to the end, or until the run fails or `stop` is set. A RunError is returned in the result, not raised.
 
     The `observers` get every Frame from the tick `observe_from` on. Frames that nothing needs are not made.
+    Each tick after that one also commits what `live_inputs` gives.
     """
     stop = stop or StopRequest()
 
@@ -37,7 +39,14 @@ def run_headless(
         try:
             with scheduled_instance(plan, inputs, setup.policy, stop) as (instance, schedule):
                 stepper = Stepper(
-                    setup, instance, schedule, writer, observers=observers, observe_from=observe_from, warn=warn
+                    setup,
+                    instance,
+                    schedule,
+                    writer,
+                    observers=observers,
+                    observe_from=observe_from,
+                    live_inputs=live_inputs,
+                    warn=warn,
                 )
                 stepper.run_to(steps, stop, progress)
         except RunError as error:

@@ -8,7 +8,7 @@ from fibril_simulation.engine.history import History
 from fibril_simulation.engine.instance import SimulationInstance
 from fibril_simulation.engine.timing import NEVER
 from fibril_simulation.errors import RunError
-from fibril_simulation.frame import Frame
+from fibril_simulation.frame import ExternalInput, Frame
 from fibril_simulation.host.schedule import Schedule
 from fibril_simulation.run.setup import RunSetup
 from fibril_simulation.run.stopping import StopRequest
@@ -16,6 +16,8 @@ from fibril_simulation.trace.lean_writer import LeanTraceWriter
 from fibril_simulation.trace.writer import TraceWriter
 
 Observer = Callable[[Frame], object]
+LiveInputs = Callable[[], list[ExternalInput]]
+"""Removes and returns the inputs that an observer has for the next tick."""
 
 _TICKS_BETWEEN_REPORTS = 200
 
@@ -35,12 +37,14 @@ class Stepper:
         *,
         observers: Sequence[Observer] = (),
         observe_from: int = 0,
+        live_inputs: LiveInputs | None = None,
         warn: Callable[[str], object],
     ) -> None:
         self._setup, self._instance, self._schedule, self._warn = setup, instance, schedule, warn
         self._lean_writer = writer if isinstance(writer, LeanTraceWriter) else None
         self._observers: list[Observer] = [writer.write] if writer else []
         self._later_observers, self._observe_from = observers, observe_from
+        self._live_inputs = live_inputs
         if setup.expectations:
             self._observers.append(setup.expectations.observe)
         self._all_full_from = observe_from if observers else NEVER
@@ -69,7 +73,10 @@ class Stepper:
             next_full = tick if tick >= self._all_full_from else self._next_full_tick(tick, last_tick)
             is_full = next_full <= tick
             if is_full:
-                self._show(instance.step(schedule.take(tick) if schedule.due <= tick else ()))
+                inputs = schedule.take(tick) if schedule.due <= tick else []
+                if self._live_inputs is not None and tick > self._observe_from:
+                    inputs += self._live_inputs()
+                self._show(instance.step(inputs))
             else:
                 tick = min(next_full - 1, last_tick, tick + _TICKS_BETWEEN_REPORTS - 1)
                 self._skip_to(tick)

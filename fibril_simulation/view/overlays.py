@@ -17,6 +17,9 @@ SECONDS_BEHIND = 0.25
 """After a jump in a trace, this much is read before the new time, to find each lidar's last scan."""
 
 _MAX_POINTS = 20_000
+_GRAVITY = 9.81
+_MIN_BODY_RADIUS = 0.01
+_ARROW_RADII = 3
 
 
 class Returns:
@@ -25,8 +28,6 @@ class Returns:
     def __init__(self, model: mujoco.MjModel, layout: Layout) -> None:
         self._lidars: dict[str, tuple[int, Array, Array]] = {}
         self._newest: dict[str, tuple[Frame, Array]] = {}
-        self.version = 0
-        """Goes up whenever the result of `points` changes."""
         for source in layout.devices.values():
             if traits_of(layout, source.id).scans:
                 site = model.site(source.properties["site"])
@@ -37,11 +38,9 @@ class Returns:
         for sample in frame.samples:
             if sample.phase == "acquired" and sample.source in self._lidars:
                 self._newest = self._newest | {sample.source: (frame, sample.data)}
-                self.version += 1
 
     def forget(self) -> None:
         self._newest = {}
-        self.version += 1
 
     def points(self) -> Array:
         """The returns of all lidars, n × 3."""
@@ -57,13 +56,32 @@ class Returns:
         return np.concatenate(clouds)
 
 
-def contact_lines(frame: Frame, length: float) -> Array:
-    """A line along the force of each loaded contact, as n × 2 × 3 end points. The strongest has `length`."""
+def contact_forces(model: mujoco.MjModel, frame: Frame) -> tuple[Array, Array]:
+    """The point and the total force (N) between each two geoms that press on each other, each n × 3.
+
+    It is the force on the side that can move or, if both can, on the lighter one.
+    """
     contacts: Any = frame.contacts
     contacts = contacts[contacts["wrench"][:, 0] > 0]
-    forces = np.einsum("ni,nij->nj", contacts["wrench"][:, :3], contacts["frame"].reshape(-1, 3, 3))
-    forces *= np.where(forces[:, 2:] < 0, -length, length) / np.linalg.norm(forces, axis=1).max(initial=1e-9)
-    return np.stack((contacts["position"], contacts["position"] + forces), axis=1)
+    on_second = np.einsum("ni,nij->nj", contacts["wrench"][:, :3], contacts["frame"].reshape(-1, 3, 3))
+    bodies = contacts["bodies"]
+    masses = np.where(model.body_weldid[bodies] > 0, model.body_subtreemass[model.body_rootid[bodies]], np.inf)
+    forces = np.where(masses[:, :1] < masses[:, 1:], -on_second, on_second)
+
+    geoms = contacts["geoms"].astype(np.int64)
+    pairs, pair_of = np.unique(geoms[:, 0] * (model.ngeom + 1) + geoms[:, 1], return_inverse=True)
+    loads = contacts["wrench"][:, :1]
+    sums = np.zeros((len(pairs), 7))
+    np.add.at(sums, pair_of, np.column_stack((loads, loads * contacts["position"], forces)))
+    return sums[:, 1:4] / sums[:, :1], sums[:, 4:]
+
+
+def newtons_per_metre(model: mujoco.MjModel) -> float:
+    """The scale of a model's force arrows. The weight of its first free body is somewhat longer than that body."""
+    free = model.jnt_bodyid[model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)]
+    root = free[0] if len(free) else model.body_rootid[np.argmax(model.body_weldid > 0)]
+    radius = model.geom_rbound[model.body_rootid[model.geom_bodyid] == root].max(initial=_MIN_BODY_RADIUS)
+    return float(model.body_subtreemass[root] * _GRAVITY / (_ARROW_RADII * radius)) or 1.0
 
 
 def _matrix(quaternion: Array) -> Array:

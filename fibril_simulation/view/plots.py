@@ -12,6 +12,7 @@ import numpy as np
 
 from fibril_simulation.errors import InputError
 from fibril_simulation.figures import new_figure
+from fibril_simulation.layout import Layout
 from fibril_simulation.run.expectations import NOTE
 from fibril_simulation.trace.compare import Divergence
 from fibril_simulation.trace.reader import Trace
@@ -57,11 +58,11 @@ def failures_of(trace: Trace) -> list[FailedMoment]:
     return sorted(failures)
 
 
-def default_selectors(trace: Trace) -> list[str]:
+def default_selectors(layout: Layout) -> list[str]:
     """The first few actuators or, with none, the first joint."""
-    if trace.layout.endpoints:
-        return [f"actuator:{each}" for each in trace.layout.endpoints[:3]]
-    return [each.selector for each in trace.layout.columns[:1]]
+    if layout.endpoints:
+        return [f"actuator:{each}" for each in layout.endpoints[:3]]
+    return [each.selector for each in layout.columns[:1]]
 
 
 def plot_traces(
@@ -82,7 +83,7 @@ def plot_traces(
         runs.append(gather(trace.frames(start, end), own_panels, last - first, progress, frames_read))
         frames_read += len(trace.window(start, end))
 
-    names = _names(traces)
+    names = trace_names(traces)
     failures = [failures_of(trace) for trace in traces]
     rows = _mark_rows(runs, names, failures)
     heights = [_PANEL_INCHES] * len(panels[0])
@@ -120,7 +121,7 @@ def _time_span(traces: Sequence[Trace], start: float | None, end: float | None) 
     return min(times), max(times)
 
 
-def _names(traces: Sequence[Trace]) -> list[str]:
+def trace_names(traces: Sequence[Trace]) -> list[str]:
     """The traces' file names, with their folders where that is needed to tell them apart."""
     names = [trace.path.name for trace in traces]
     if len(set(names)) < len(names):

@@ -111,7 +111,7 @@ def _suspects(trace: Trace, failed: Sequence[Any], divergence: Divergence | None
     if divergence:
         queries.append(divergence.query)
     signals = [query[query.index("--signal") + 1] for query in queries if "--signal" in query]
-    return signals + default_selectors(trace)
+    return signals + default_selectors(trace.layout)
 
 
 def _all_have(traces: Sequence[Trace], selector: str) -> bool:

@@ -88,6 +88,16 @@ def _panels(layout: Layout, selector: str) -> list[Panel]:
     return [Panel(selector, signal.unit, (Line("", signal, "output"),))]
 
 
+def reduced(value: Any) -> Any:
+    """A value of a Line, as its `elements` name it: a scan or an image becomes its least and greatest number."""
+    if isinstance(value, float | int):
+        return value
+    if value.size <= _MAX_ELEMENTS:
+        return np.array(value)
+    finite = value[np.isfinite(value)]
+    return (finite.min(), finite.max()) if finite.size else (np.nan, np.nan)
+
+
 class Envelope:
     """A time series in bounded memory. It keeps each column's extremes in each short span, so spikes stay visible."""
 
@@ -98,28 +108,34 @@ class Envelope:
         self._rows: list[Any] = []
 
     def add(self, time: float, value: Any) -> None:
-        if np.size(value) > _MAX_ELEMENTS:
-            finite = value[np.isfinite(value)]
-            value = (finite.min(), finite.max()) if finite.size else (np.nan, np.nan)
         self._times.append(time)
-        self._rows.append(value if isinstance(value, float | int) else np.array(value))
+        self._rows.append(reduced(value))
         if len(self._times) >= 4 * _BINS:
-            self._thin()
+            self._take_added()
+
+    def extend(self, times: Any, rows: Any) -> None:
+        """Add many values at once, each of which is `reduced` already."""
+        if len(times):
+            table = np.column_stack((times, np.array(rows, float)))
+            # Only the last span can still change.
+            is_settled = self._kept[:, 0] // self._width < table[0, 0] // self._width
+            changing = np.concatenate((self._kept[~is_settled], table))
+            self._kept = np.concatenate((self._kept[is_settled], self._thinned(changing)))
 
     def points(self) -> tuple[Array, Array]:
-        self._thin()
+        self._take_added()
         return self._kept[:, 0], self._kept[:, 1:]
 
-    def _thin(self) -> None:
-        if not self._times:
-            return
-        table = np.concatenate((self._kept, np.column_stack((self._times, np.array(self._rows, float)))))
+    def _take_added(self) -> None:
+        self.extend(self._times, self._rows)
         self._times, self._rows = [], []
+
+    def _thinned(self, table: Array) -> Array:
         bins = table[:, 0] // self._width
         firsts = np.flatnonzero(np.diff(bins, prepend=-1))
         columns = np.where(np.isfinite(table[:, 1:]), table[:, 1:], np.nan).T
         extremes = [np.lexsort((sign * column, bins))[firsts] for column in columns for sign in (1, -1)]
-        self._kept = table[np.unique([firsts, *extremes])]
+        return table.take(np.unique([firsts, *extremes]), axis=0)
 
 
 @dataclass

@@ -19,10 +19,11 @@ from fibril_simulation.frame import Frame
 from fibril_simulation.model.rendering import Canvas
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.spans import SECONDS_BETWEEN_STORED_FRAMES
-from fibril_simulation.view.overlays import SECONDS_BEHIND, Returns, contact_lines
+from fibril_simulation.view.overlays import SECONDS_BEHIND, Returns, contact_forces, newtons_per_metre
 
 Image = NDArray[np.uint8]
 MAX_GIF_PIXELS = 400_000_000
+_MAX_ARROWS = 200
 _MAX_RETURNS = 1500
 
 
@@ -87,7 +88,9 @@ class Studio:
             eye, points = canvas.scene.camera[0].pos, self._returns.points()
             for point in points[:: len(points) // _MAX_RETURNS + 1]:
                 self._add_geom(mujoco.mjtGeom.mjGEOM_BOX, point, np.linalg.norm(point - eye) / 400, (0.9, 0.1, 0.35, 1))
-            for start, end in contact_lines(frame, 0.08)[:200]:
+            starts, forces = contact_forces(canvas.model, frame)
+            ends = starts + forces / newtons_per_metre(canvas.model)
+            for start, end in zip(starts[:_MAX_ARROWS], ends, strict=False):
                 geom = self._add_geom(mujoco.mjtGeom.mjGEOM_ARROW, start, 0, (1, 0, 0.8, 1))
                 mujoco.mjv_connector(geom, mujoco.mjtGeom.mjGEOM_ARROW, 0.003, start, end)
         return np.ascontiguousarray(canvas.draw(*self._size, self._shadows)[0])
