@@ -135,7 +135,8 @@ class Envelope:
         firsts = np.flatnonzero(np.diff(bins, prepend=-1))
         columns = np.where(np.isfinite(table[:, 1:]), table[:, 1:], np.nan).T
         extremes = [np.lexsort((sign * column, bins))[firsts] for column in columns for sign in (1, -1)]
-        return table.take(np.unique([firsts, *extremes]), axis=0)
+        thinned: Array = table[np.unique([firsts, *extremes])]
+        return thinned
 
 
 @dataclass

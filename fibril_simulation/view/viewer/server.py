@@ -81,14 +81,14 @@ class PageServer:
         app.add_routes([web.get(path, partial(self._guarded, handler)) for path, handler in routes.items()])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         self._loop = asyncio.new_event_loop()
-        try:
-            self._loop.run_until_complete(self._listen(port))
-        except BaseException:
-            self._loop.close()
-            raise
-        self.url = f"http://{_ADDRESS}:{self._runner.addresses[0][1]}"
         self._thread = threading.Thread(target=self._loop.run_forever, name="viewer page", daemon=True)
         self._thread.start()
+        try:
+            asyncio.run_coroutine_threadsafe(self._listen(port), self._loop).result()
+        except BaseException:
+            self.close()
+            raise
+        self.url = f"http://{_ADDRESS}:{self._runner.addresses[0][1]}"
 
     @property
     def has_pages(self) -> bool:
@@ -112,7 +112,6 @@ class PageServer:
                 problem = error.strerror or str(error)
                 if error.errno != errno.EADDRINUSE:
                     break
-        await self._runner.cleanup()
         raise InputError(f"the viewer cannot use port {first_port} ({problem}); choose another")
 
     async def _close(self, farewell: Any) -> None:
