@@ -28,7 +28,7 @@ USUAL = (
     "trace_scale",
     "gazebo",
 )
-LONG = ("calibration", "coverage", "endurance", "explaining", "lockstep_repeats")
+LONG = ("calibration", "coverage", "determinism", "endurance", "explaining", "lockstep_repeats")
 _USUAL_TIMEOUT_SECONDS = 900
 
 
