@@ -12,11 +12,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     Without `arguments`, it takes the process's own.
     """
+    owns_process = arguments is None
 
     def run_command() -> None:
         # This import takes a while, so it comes after the signal handlers are in place.
         from fibril_simulation.cli.commands import app
 
-        app(arguments, prog_name="fibril_sim")
+        app(arguments, prog_name="fibril_sim", obj=owns_process)
 
-    run_program(run_command, owns_process=arguments is None)
+    run_program(run_command, owns_process=owns_process)

@@ -16,19 +16,22 @@ from fibril_simulation.cli.outcomes import say_outcomes
 from fibril_simulation.cli.output import print_json, say, warn
 from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.cli.trace import read_trace
-from fibril_simulation.errors import InputError
+from fibril_simulation.errors import InputError, RunError
+from fibril_simulation.run.forking import Attempt, in_child_process
 from fibril_simulation.run.stopping import deferred_stop
 
 if TYPE_CHECKING:
     from fibril_simulation.engine.plan import Plan
     from fibril_simulation.run.policy.calling import Policy
     from fibril_simulation.run.setup import RunSetup
+    from fibril_simulation.run.stepping import Observer
     from fibril_simulation.view.viewer.live import PacedViewer
 
 _STANDARD_ERROR = 2
 
 
 def run(
+    context: typer.Context,
     manifest: options.OptionalManifestArgument = None,
     steps: Annotated[int | None, typer.Option(metavar="N", min=0, help="How many ticks to run.")] = None,
     duration: Annotated[float | None, typer.Option(metavar="S", help="How many simulated seconds to run.")] = None,
@@ -62,7 +65,12 @@ def run(
     as_json: options.JsonOption = False,
 ) -> None:
     """Run a Manifest with no ROS, as fast as it goes. Exits 1 if the run or an expectation fails."""
+    owns_process = context.obj
+    # This comes before the imports, since NumPy's starts threads. A viewer's inputs could not be given again.
+    attempt = context.with_resource(in_child_process()) if policy and owns_process and not viewer else None
+
     from fibril_simulation.manifest.scenario import load_scenario
+    from fibril_simulation.run.answer_log import AnswerLog
     from fibril_simulation.run.resuming import resume_at
     from fibril_simulation.run.running import steps_in
     from fibril_simulation.run.setup import set_up_run
@@ -96,6 +104,12 @@ def run(
         )
         for warning in setup.warnings:
             warn(warning)
+        observers: list[Observer] = []
+        if attempt is not None and attempt.death:
+            setup, end_at_failure = _after_death(setup, attempt)
+            observers.append(end_at_failure)
+        elif attempt is not None:
+            setup = stack.enter_context(AnswerLog(attempt.folder).keeping(setup))
         page = None
         if viewer:
             from fibril_simulation.view.viewer.live import PacedViewer
@@ -103,7 +117,19 @@ def run(
             page = stack.enter_context(PacedViewer(setup, str(manifest or source), port))
             print(f"The viewer is at {page.url}", file=sys.stderr, flush=True)
             page.wait_for_page()
-        _run_and_report(setup, page, as_json)
+            observers.append(page.show)
+        _run_and_report(setup, observers, page, as_json)
+
+
+def _after_death(setup: RunSetup, attempt: Attempt) -> tuple[RunSetup, Observer]:
+    """The run that a policy has ended in compiled code, made again from its answers, so that its trace is whole."""
+    from fibril_simulation.run.answer_log import AnswerLog
+
+    answers = AnswerLog(attempt.folder)
+    if not answers.has_begun:
+        raise RunError(f"the run could not begin: {attempt.death}")
+    answers.remove_unfinished_trace()
+    return answers.repeating(setup, answers.cause_of_death(setup, attempt.death))
 
 
 def _policy_from(factory: str | None, period: float | None, timeout: float | None, plan: Plan) -> Policy | None:
@@ -128,7 +154,7 @@ def _policy_from(factory: str | None, period: float | None, timeout: float | Non
     return policy
 
 
-def _run_and_report(setup: RunSetup, page: PacedViewer | None, as_json: bool) -> None:
+def _run_and_report(setup: RunSetup, observers: list[Observer], page: PacedViewer | None, as_json: bool) -> None:
     from fibril_simulation.run.event_log import showing_engine_log
     from fibril_simulation.run.headless import run_headless
 
@@ -137,7 +163,7 @@ def _run_and_report(setup: RunSetup, page: PacedViewer | None, as_json: bool) ->
     with deferred_stop() as stop, progress_bar("Running", setup.steps) as progress, showing_engine_log(warn):
         result = run_headless(
             setup,
-            [page.show] if page else [],
+            observers,
             observe_from=first_shown,
             live_inputs=page.take_inputs if page else None,
             stop=stop,

@@ -38,6 +38,8 @@ class AnswerLog:
         if setup.policy is None:
             yield setup
             return
+        if setup.trace is not None:
+            self._trace_link.symlink_to(setup.trace.absolute())
         with self._answers_file.open("wb", 0) as answers, self._last_words_file.open("wb") as words:
 
             def keep(tick: int, inputs: list[ExternalInput]) -> None:
@@ -61,6 +63,12 @@ class AnswerLog:
             return PolicyError(f"{subject} {problem}\n{words}".rstrip())
         return PolicyCrashError(f"{subject} crashed: {death}\n{words}".rstrip())
 
+    def remove_unfinished_trace(self) -> None:
+        """Remove the trace that the dead process had begun. An older file of that name stays."""
+        link = self._trace_link
+        if link.is_file() and link.stat().st_mtime_ns >= link.lstat().st_mtime_ns:
+            link.readlink().unlink()
+
     def repeating(self, setup: RunSetup, failure: FibrilError | None) -> tuple[RunSetup, Observer]:
         """The same run with the answers in place of the policy, and an observer that ends it where the policy did."""
         answers = self._answers()
@@ -81,6 +89,10 @@ class AnswerLog:
     @property
     def _last_words_file(self) -> Path:
         return self.folder / "last-words.txt"
+
+    @property
+    def _trace_link(self) -> Path:
+        return self.folder / "trace-link"
 
     def _answers(self) -> list[tuple[int, list[ExternalInput]]]:
         answers = []

@@ -6,18 +6,46 @@ import ctypes
 import os
 import signal
 import sys
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 
 from fibril_simulation.run.stopping import STOP_SIGNALS
 
 _PR_SET_PDEATHSIG = 1
 
 
-def fork_and_wait() -> int | None:
-    """Fork. The child gets None at once. The parent passes stop signals on to it, and gets its exit code.
+@dataclass(frozen=True)
+class Attempt:
+    """One go at a command's work."""
 
-    Call it before anything has started a thread or opened a file to read.
+    folder: Path
+    """A temporary one. The second attempt finds there what the first has left."""
+    death: str = ""
+    """For the second attempt, how the process of the first has ended."""
+
+
+@contextmanager
+def in_child_process() -> Iterator[Attempt]:
+    """Run the block, and the rest of the program, in a child process. This process then exits as the child did.
+
+    If the child dies inside the block, this process runs the block a second time. Enter before any thread has started.
     """
+    with tempfile.TemporaryDirectory(prefix="fibril-run-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        code = _fork_and_wait()
+        if code is None:
+            yield Attempt(folder)
+        elif folder.exists():  # A child that leaves the block removes it.
+            yield Attempt(folder, describe_exit(code))
+        else:
+            sys.exit(code if code >= 0 else 1)
+
+
+def _fork_and_wait() -> int | None:
+    """The child gets None at once. The parent passes stop signals on to it, and gets its exit code."""
     sys.stdout.flush()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     child = os.fork()

@@ -1,9 +1,12 @@
+import json
+import subprocess
 import sys
 import textwrap
 
 import numpy as np
 import pytest
 from runs import assert_replays, cli, samples
+from sliders import slider_test
 
 from fibril_simulation import Trace
 
@@ -86,3 +89,21 @@ def test_a_bad_policy_ends_the_run_with_its_traceback_and_a_whole_trace(run_poli
 def test_a_wrong_option_is_refused(run_policy, options, message):
     status, _, said = run_policy("pass", *options)
     assert status == 2 and message in said
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [("sum(range(10**15))", "hung"), ("ctypes.string_at(0)", "SIGSEGV")],
+)
+def test_a_policy_that_takes_its_process_with_it_leaves_a_whole_trace_too(tmp_path, action, message):
+    slider_test(tmp_path, f"if time > 0.1: {action}\nreturn {{'m/command': 1}}", head="import ctypes")
+    (tmp_path / "a.mcap").write_text("older")
+    options = ["--policy=slider_policy:make", f"--policy-timeout={0.3 if message == 'hung' else 60}", "--trace=a.mcap"]
+    command = [sys.executable, "-m", "fibril_simulation", "run", "simulation.yaml", *options, "--json"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and message in json.loads(done.stdout)["failure"]
+    assert 'slider_policy.py", line 4' in done.stderr
+    with Trace(tmp_path / "a.mcap") as trace:
+        assert trace.complete and trace.duration == 0.12 and len(list(trace.inputs())) == 6
+    assert_replays(tmp_path / "a.mcap")
+    assert [path.read_text() for path in tmp_path.glob("a.*.mcap")] == ["older"]
