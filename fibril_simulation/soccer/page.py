@@ -6,19 +6,17 @@ import asyncio
 import contextlib
 import json
 import math
-import threading
 from importlib import resources
 from typing import Any, Self
 
 from fibril_simulation.components.domains.support import pitch
-from fibril_simulation.errors import FibrilError, InputError, import_extra
+from fibril_simulation.errors import FibrilError, import_extra
 from fibril_simulation.frame import Frame
 from fibril_simulation.host.host import SimulationHost
 from fibril_simulation.layout import ticks_of
-from fibril_simulation.loopback import REFUSAL, is_own_page
+from fibril_simulation.loopback import LoopbackServer
 from fibril_simulation.soccer.control import MatchControl
 
-_ADDRESS = "127.0.0.1"
 _POLICY = "default-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 _FAREWELL_SECONDS = 1
 
@@ -32,29 +30,17 @@ class Page:
         self._newest = host.subscribe_newest(detail_every=max(1, ticks_of(pitch.FRAME_SECONDS, host.plan.timestep)))
         self._host = host
         self._sockets: set[Any] = set()
-        app = self._web.Application()
-        app.add_routes([self._web.get("/", self._page), self._web.get("/match", self._socket)])
-        self._runner = self._web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-        self._loop = asyncio.new_event_loop()
-        self._loop.run_until_complete(self._runner.setup())
-        try:
-            self._loop.run_until_complete(self._web.TCPSite(self._runner, _ADDRESS, port).start())
-        except OSError as error:
-            raise InputError(f"cannot serve on port {port}: {error.strerror}; choose another", file="--port") from error
-        self.url = f"http://{_ADDRESS}:{self._runner.addresses[0][1]}"
-        self._thread = threading.Thread(target=self._loop.run_forever, name="page", daemon=True)
+        self._server = LoopbackServer({"/": self._page, "/match": self._socket}, port, extra="soccer")
+        self.url = self._server.url
 
     def __enter__(self) -> Self:
-        self._thread.start()
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        self._server.run(self._say_farewell())
+        self._server.close()
 
-    async def _close(self) -> None:
+    async def _say_farewell(self) -> None:
         """Send the final state, so that a page can tell the end of the match from a lost connection."""
         if self._newest.frame is not None:
             final = self._snapshot(self._newest.frame)
@@ -63,7 +49,6 @@ class Page:
                 with contextlib.suppress(ConnectionError, TimeoutError):
                     await asyncio.wait_for(socket.send_json(final), _FAREWELL_SECONDS)
                     await asyncio.wait_for(socket.close(), _FAREWELL_SECONDS)
-        await self._runner.cleanup()
 
     def _snapshot(self, frame: Frame) -> dict[str, Any]:
         """What the page draws: the match clock, the referee's state, and x, y and heading of each thing."""
@@ -77,17 +62,11 @@ class Page:
             **self._newest.domains.get(self._control.referee, {}),
         }
 
-    def _refuse_other_sites(self, request: Any) -> None:
-        if not is_own_page(request.headers.getall("Host", ()), request.headers.getall("Origin", ())):
-            raise self._web.HTTPForbidden(text=REFUSAL)
-
-    async def _page(self, request: Any) -> Any:
-        self._refuse_other_sites(request)
+    async def _page(self, _request: Any) -> Any:
         text = resources.files(__package__).joinpath("page.html").read_text("utf-8")
         return self._web.Response(text=text, content_type="text/html", headers={"Content-Security-Policy": _POLICY})
 
     async def _socket(self, request: Any) -> Any:
-        self._refuse_other_sites(request)
         socket = self._web.WebSocketResponse(max_msg_size=1024)
         await socket.prepare(request)
         self._sockets.add(socket)

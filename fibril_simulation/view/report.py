@@ -81,6 +81,7 @@ def report_html(
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {
         "text": _text,
+        "by_file_name": lambda command: _by_file_name(command, traces),
         "query": lambda options: shlex.join(("fibril_sim", "trace", "query", trace.path.name, *options)),
     }
     template = environment.from_string(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
@@ -173,6 +174,12 @@ def _timeline(trace: Trace, progress: Callable[[int], object]) -> tuple[list[_Ti
         left_out[LOG_EVENT] = len(lines) - _MAX_LOG_LINES
     # The last lines are the nearest to a failure.
     return sorted(rows + lines[-_MAX_LOG_LINES:], key=lambda row: row.time), left_out
+
+
+def _by_file_name(command: str, traces: Sequence[Trace]) -> str:
+    """A report travels with its traces, so its commands name no folder."""
+    names = {str(each.path): each.path.name for each in traces}
+    return shlex.join(names.get(word, word) for word in shlex.split(command))
 
 
 def _text(value: Any) -> str:

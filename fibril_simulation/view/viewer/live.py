@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
@@ -200,7 +199,7 @@ class PacedViewer(_LiveViewer):
     def wait_for_page(self, seconds: float = 10) -> None:
         """Wait until a page shows the scene. Give up once no browser has been there for `seconds`."""
         while not self._is_visible.wait(_BATCH_SECONDS):
-            if not self._server.has_pages and time.monotonic() > self._server.last_visit + seconds:
+            if self._server.is_deserted(seconds):
                 return
 
     def show(self, frame: Frame) -> None:

@@ -23,6 +23,8 @@ _MAX_TEXTURE_PIXELS = 1024
 _DEFAULT_RGBA = [0.5, 0.5, 0.5, 1]
 _TEXTURE_ROLES = [int(mujoco.mjtTextureRole.mjTEXROLE_RGB), int(mujoco.mjtTextureRole.mjTEXROLE_RGBA)]
 _CELL_METRES = 4.0
+_DIRECTIONS = [(-2.0 + turn * np.pi / 3, elevation) for elevation in (0.5, 0.9) for turn in (0, -1, 1, -2, 2, 3)]
+"""Where the camera may start, as azimuth and elevation in radians. The best comes first."""
 
 
 class _Batch(NamedTuple):
@@ -154,7 +156,7 @@ def _bodies(plan: Plan) -> list[dict[str, Any]]:
     for body, name in enumerate(layout.bodies):
         moving = _moving_body(model, body)
         signals = [f"body:{name}.position", f"body:{name}.quaternion", *(related[moving] if moving else ())]
-        bodies.append({"name": name, "movesWith": moving, "signals": signals})
+        bodies.append({"name": name, "movesWith": moving, "root": int(model.body_rootid[body]), "signals": signals})
     return bodies
 
 
@@ -179,8 +181,24 @@ def _first_view(plan: Plan, data: mujoco.MjData, batches: list[dict[str, Any]]) 
         if body and root not in spawnable and (not is_mobile or root == model.body_rootid[first]):
             centre = data.xpos[body] + data.xmat[body].reshape(3, 3) @ batch["centre"]
             corners += [centre - batch["radius"], centre + batch["radius"]]
-    if not corners:
-        return {"target": model.stat.center.tolist(), "distance": 1.5 * model.stat.extent, "follow": 0}
-    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
-    distance = max(float((high - low).max()), 0.05) * (6 if is_mobile else 2)
-    return {"target": ((low + high) / 2).tolist(), "distance": distance, "follow": first if is_mobile else 0}
+    target, distance = model.stat.center, 1.5 * model.stat.extent
+    if corners:
+        low, high = np.min(corners, axis=0), np.max(corners, axis=0)
+        target, distance = (low + high) / 2, max(float((high - low).max()), 0.05) * (5 if is_mobile else 1.9)
+    azimuth, elevation = _clear_direction(model, data, target, distance) if corners else _DIRECTIONS[0]
+    view = {"target": target.tolist(), "distance": float(distance), "azimuth": azimuth, "elevation": elevation}
+    return view | {"follow": first if is_mobile else 0}
+
+
+def _clear_direction(
+    model: mujoco.MjModel, data: mujoco.MjData, target: NDArray[Any], distance: float
+) -> tuple[float, float]:
+    """The first direction from which nothing static hides the target."""
+    groups, hit = (np.arange(mujoco.mjNGROUP) < _SHOWN_GROUPS).astype(np.uint8), np.zeros(1, np.int32)
+    for azimuth, elevation in _DIRECTIONS:
+        ray = np.array((np.cos(azimuth), np.sin(azimuth), np.tan(elevation))) * np.cos(elevation)
+        reach = mujoco.mj_ray(model, data, target + ray * distance, -ray, groups, True, -1, hit)
+        is_hidden = 0 <= reach < 0.9 * distance and not model.body_weldid[model.geom_bodyid[hit[0]]]
+        if not is_hidden:
+            return azimuth, elevation
+    return _DIRECTIONS[0]

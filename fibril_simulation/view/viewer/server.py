@@ -9,12 +9,9 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import errno
 import json
-import threading
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
 from importlib import resources
 from pathlib import PurePath
 from typing import Any, Protocol
@@ -22,11 +19,10 @@ from typing import Any, Protocol
 import pydantic
 
 from fibril_simulation.errors import FibrilError, InputError, import_extra
-from fibril_simulation.loopback import REFUSAL, is_own_page
+from fibril_simulation.loopback import LoopbackServer
 from fibril_simulation.view.viewer.scene import Scene
 
-_ADDRESS = "127.0.0.1"
-_PORTS_TO_TRY = 100
+_SPARE_PORTS = 100
 _MAX_REQUEST_BYTES = 65_536
 _MAX_OPEN_QUESTIONS = 8
 _FAREWELL_SECONDS = 2
@@ -64,9 +60,7 @@ class PageServer:
     """Serves a Scene and a Session on a thread of its own. If `port` is in use, the next free one is taken."""
 
     def __init__(self, scene: Scene, session: Session, port: int) -> None:
-        self.last_visit = time.monotonic()
-        """When a browser last asked for a file, or else when the server started."""
-        self._web = web = import_extra("aiohttp.web", "view")
+        self._web = import_extra("aiohttp.web", "view")
         self._scene, self._session = scene, session
         self._files = {each.name: each for each in resources.files(__package__).joinpath("page").iterdir()}
         self._sockets: set[Any] = set()
@@ -77,57 +71,28 @@ class PageServer:
             r"/textures/{number:\d{1,9}}": self._texture,
             "/{name}": self._file,
         }
-        app = web.Application()
-        app.add_routes([web.get(path, partial(self._guarded, handler)) for path, handler in routes.items()])
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="viewer page", daemon=True)
-        self._thread.start()
-        try:
-            asyncio.run_coroutine_threadsafe(self._listen(port), self._loop).result()
-        except BaseException:
-            self.close()
-            raise
-        self.url = f"http://{_ADDRESS}:{self._runner.addresses[0][1]}"
+        self._server = LoopbackServer(routes, port, extra="view", spare_ports=_SPARE_PORTS)
+        self.url = self._server.url
 
     @property
     def has_pages(self) -> bool:
         return bool(self._sockets)
 
+    def is_deserted(self, seconds: float) -> bool:
+        """Whether no page is open, and no browser has come for this long."""
+        return not self._sockets and time.monotonic() > self._server.last_visit + seconds
+
     def close(self, farewell: Any = None) -> None:
         """Stop serving. Open pages get the `farewell`, by which they tell the end of a run from a lost server."""
-        asyncio.run_coroutine_threadsafe(self._close(farewell), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        self._server.run(self._close_sockets(farewell))
+        self._server.close()
 
-    async def _listen(self, first_port: int) -> None:
-        await self._runner.setup()
-        problem = ""
-        for port in range(first_port, min(first_port + _PORTS_TO_TRY, 65_536)):
-            try:
-                await self._web.TCPSite(self._runner, _ADDRESS, port).start()
-                return
-            except OSError as error:
-                problem = error.strerror or str(error)
-                if error.errno != errno.EADDRINUSE:
-                    break
-        raise InputError(f"the viewer cannot use port {first_port} ({problem}); choose another")
-
-    async def _close(self, farewell: Any) -> None:
+    async def _close_sockets(self, farewell: Any) -> None:
         for socket in list(self._sockets):
             with contextlib.suppress(ConnectionError, TimeoutError):
                 if farewell is not None:
                     await asyncio.wait_for(socket.send_json({"farewell": farewell}), _FAREWELL_SECONDS)
                 await asyncio.wait_for(socket.close(), _FAREWELL_SECONDS)
-        await self._runner.cleanup()
-        await self._loop.shutdown_default_executor()
-
-    async def _guarded(self, handler: Callable[[Any], Any], request: Any) -> Any:
-        if not is_own_page(request.headers.getall("Host", ()), request.headers.getall("Origin", ())):
-            raise self._web.HTTPForbidden(text=REFUSAL)
-        self.last_visit = time.monotonic()
-        return await handler(request)
 
     def _response(self, body: bytes, content_type: str) -> Any:
         return self._web.Response(body=body, content_type=content_type, headers=_HEADERS)

@@ -7,13 +7,8 @@ const TAN_HALF_VIEW = Math.tan((20 * Math.PI) / 180);
 const CLICK_PIXELS = 4;
 
 export class Camera {
-  azimuth = -2.0;
-  elevation = 0.5;
-
-  constructor(canvas, target, distance) {
-    this.canvas = canvas;
-    this.target = target;
-    this.distance = distance;
+  constructor(canvas, { target, distance, azimuth, elevation }) {
+    Object.assign(this, { canvas, target, distance, azimuth, elevation });
   }
 
   /** Works out the camera's axes and lens. Call it after a change, before any method below. */

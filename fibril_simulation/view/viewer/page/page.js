@@ -79,14 +79,15 @@ export class Page {
   }
 
   /** Resolves when the picture is on the screen. */
-  show(picture) {
+  async show(picture) {
     this.axis.setTime(picture.time);
     setText(byId("time"), this.axis.text(picture.time));
     setText(byId("watchdogs"), picture.watchdogs.length ? `Watchdog holds ${picture.watchdogs.join(", ")}` : "");
     this.#showCaption();
     this.#showInputs(picture);
     this.plots.showReadings(picture.readings, picture.ghost?.readings);
-    return this.scene.show(picture);
+    await this.scene.show(picture);
+    document.body.dataset.drawnTime = picture.time;
   }
 
   /** Says how the run ended. `failures` are rows of marks. */

@@ -7,6 +7,7 @@ const VERTEX_BYTES = 36;
 const IDENTITY = [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1];
 const SKY = [0.106, 0.133, 0.173];
 const GHOST = [0.35, 0.75, 1, 0.38];
+const HIDDEN = [0.25, 0.42, 0.62, 1];
 const SHADOW = [0, 0, 0, 0.25];
 const RETURNS = [1, 0.2, 0.42, 1];
 const NO_CEILING = 1e9;
@@ -100,12 +101,16 @@ export class Renderer {
     this.#begin(view, resolution, SKY);
     const inSight = this.#inSight(view.poses, view.camera);
     const isClear = ({ batch }) => batch.rgba[3] < 1;
-    this.#drawLit(inSight.filter((each) => !isClear(each)), view);
+    const solid = inSight.filter((each) => !isClear(each));
+    const followed = solid.filter(({ batch }) => view.showsThrough(batch.body));
+    this.#drawLit(solid.filter(({ batch }) => !view.showsThrough(batch.body)), view);
+    this.#drawWhereHidden(followed, view);
+    this.#drawLit(followed, view);
 
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);
     gl.depthMask(false);
-    if (this.floor !== null) this.#drawShadows(inSight.filter((each) => each.batch.body && !isClear(each)), view);
+    if (this.floor !== null) this.#drawShadows(solid.filter(({ batch }) => batch.body), view);
     this.#drawLit(inSight.filter(isClear), view);
     if (view.returns?.length) this.#drawReturns(view, resolution);
     if (view.ghost) this.#drawGhost(view);
@@ -162,6 +167,17 @@ export class Renderer {
       if (texture) this.gl.bindTexture(this.gl.TEXTURE_2D, texture);
       this.#drawBatch(each, each.batch.rgba);
     }
+  }
+
+  /** The followed robot shows through whatever hides it. */
+  #drawWhereHidden(placed, view) {
+    const gl = this.gl;
+    gl.depthMask(false);
+    gl.depthFunc(gl.GREATER);
+    this.#use(view, Mode.plain);
+    for (const each of placed) this.#drawBatch(each, HIDDEN);
+    gl.depthFunc(gl.LEQUAL);
+    gl.depthMask(true);
   }
 
   /** The stencil lets each pixel be darkened only once. */

@@ -10,6 +10,7 @@ import { Renderer } from "./renderer.js";
 const FRAME_MILLISECONDS = 70;
 const REST_MILLISECONDS = 350;
 const MIN_RESOLUTION = 0.6;
+const RESOLUTION_STEP = 0.2;
 const CUT_METRES = 0.6;
 
 export class SceneView {
@@ -24,12 +25,14 @@ export class SceneView {
   #restTimer = 0;
   /** Pixels drawn for each CSS pixel while things move. It drops on a slow machine, and a still picture is sharp. */
   #movingResolution = 1;
+  /** How long a picture has taken lately. */
+  #milliseconds = FRAME_MILLISECONDS / 2;
 
   constructor(description, geometry) {
     this.bodies = description.bodies;
     this.poses = unpack(description.poses);
     this.newtonsPerMetre = description.newtonsPerMetre;
-    this.camera = new Camera(byId("overlay"), description.view.target, description.view.distance);
+    this.camera = new Camera(byId("overlay"), description.view);
     this.camera.listen(() => this.redraw(), (x, y) => this.#click(x, y));
     try {
       this.renderer = new Renderer(byId("world"), description, geometry, () => this.redraw());
@@ -90,11 +93,14 @@ export class SceneView {
   }
 
   #adaptResolution(milliseconds) {
-    let factor = 1;
-    if (milliseconds > FRAME_MILLISECONDS) factor = 0.9;
-    else if (milliseconds < 0.7 * FRAME_MILLISECONDS) factor = 1.05;
+    this.#milliseconds += (milliseconds - this.#milliseconds) / 5;
+    let change = 0;
+    if (this.#milliseconds > FRAME_MILLISECONDS) change = -RESOLUTION_STEP;
+    else if (this.#milliseconds < FRAME_MILLISECONDS / 2) change = RESOLUTION_STEP;
+    if (!change) return;
+    this.#milliseconds = 0.75 * FRAME_MILLISECONDS;
     const best = this.renderer?.hasGpu ? devicePixelRatio : 1;
-    this.#movingResolution = clamp(this.#movingResolution * factor, MIN_RESOLUTION, best);
+    this.#movingResolution = clamp(this.#movingResolution + change, MIN_RESOLUTION, best);
   }
 
   async #draw(resolution) {
@@ -106,12 +112,14 @@ export class SceneView {
   }
 
   #view() {
+    const followed = Number(byId("follow").value);
     return {
       camera: this.camera,
       poses: this.poses,
       ghost: isPressed(byId("show-ghost")) ? this.ghost : null,
       returns: isPressed(byId("show-returns")) ? this.returns : null,
       selected: this.selected,
+      showsThrough: (body) => followed > 0 && this.bodies[body].root === this.bodies[followed].root,
       ceiling: isPressed(byId("cut-away")) ? this.camera.target[2] + CUT_METRES : null,
     };
   }
