@@ -24,8 +24,8 @@ from fibril_simulation import components
 from fibril_simulation.checks.schema import manifest_schema
 from fibril_simulation.cli.commands import app
 
-# These start no process and need no shell, so they run in this process, which saves a second of imports each.
-SIMPLE_COMMAND = re.compile(r"fibril_sim (run|replay|check|conform|trace) [^|&;<>$*`]*")
+# These need no shell, so they run in this process, which saves a second of imports each.
+SIMPLE_COMMAND = re.compile(r"fibril_sim (run|replay|check|conform|trace|test|shrink) [^|&;<>$*`]*")
 
 
 def install(folder, entry_points):
@@ -40,7 +40,7 @@ def install(folder, entry_points):
 
 def run_command(command, folder):
     """Run one line of an `sh` block, check its exit status, and return its standard output."""
-    if SIMPLE_COMMAND.fullmatch(command) and not any(folder.glob("*.py")):
+    if SIMPLE_COMMAND.fullmatch(command) and not any(folder.glob("*.dist-info")):
         status, out, err = cli(*shlex.split(command, comments=True)[1:])
     else:
         done = subprocess.run(command, shell=True, capture_output=True, text=True)

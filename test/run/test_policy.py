@@ -6,7 +6,7 @@ import textwrap
 import numpy as np
 import pytest
 from runs import assert_replays, cli, samples
-from sliders import slider_test
+from sliders import DEADLOCK, slider_test
 
 from fibril_simulation import Trace
 
@@ -93,7 +93,7 @@ def test_a_wrong_option_is_refused(run_policy, options, message):
 
 @pytest.mark.parametrize(
     ("action", "message"),
-    [("sum(range(10**15))", "hung"), ("ctypes.string_at(0)", "SIGSEGV")],
+    [(DEADLOCK, "hung"), ("ctypes.string_at(0)", "SIGSEGV")],
 )
 def test_a_policy_that_takes_its_process_with_it_leaves_a_whole_trace_too(tmp_path, action, message):
     slider_test(tmp_path, f"if time > 0.1: {action}\nreturn {{'m/command': 1}}", head="import ctypes")

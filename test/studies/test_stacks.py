@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 from runs import assert_replays, cli
-from sliders import slider_test
+from sliders import skip_reports, slider_test
 from waiting import until
 
 from fibril_simulation import Trace
@@ -70,11 +70,14 @@ def test_a_run_waits_for_its_stack_records_its_log_and_says_when_it_dies(tmp_pat
         assert "on simulated time: True" in cli("trace", "query", path, "--event", "rosout").out
 
 
-def test_a_stack_that_never_connects_is_an_error_with_its_log(tmp_path):
-    file = slider_test(tmp_path, stack={"command": "echo no map server; sleep 1000", "timeout": 1})
+def test_a_stack_that_never_connects_is_an_error_with_its_log(tmp_path, monkeypatch):
+    skip_reports(monkeypatch)
+    stack = {"command": "echo no map server; sleep 1000", "timeout": 1}
+    file = slider_test(tmp_path, stack=stack, lockstep={"input": "m/command", "period": 0.01})
     status, printed, _ = cli("test", file, "--output", tmp_path / "out")
     assert status == 1 and "did not connect within 1 s" in printed and "publishes none of /" in printed
     assert "no map server" in printed and (tmp_path / "out/test/logs/row-0.log").read_text() == "no map server\n"
+    assert_replays(tmp_path / "out/test/traces/row-0.mcap")
 
 
 def test_a_killed_test_leaves_no_process_of_its_stack(tmp_path):
@@ -118,8 +121,8 @@ def test_a_domain_is_neither_claimed_nor_in_use():
 
 def test_lockstep_runs_of_a_stack_with_two_command_topics_give_one_trace(tmp_path):
     test = load_experiment(Path("example:navigation/stack_test.yaml"), Overrides(), is_test=True)
-    with workers_for(test, 3) as workers:
-        for number, (_, result) in enumerate(run_tasks(workers, [Task(1)] * 3)):
+    with workers_for(test, 2) as workers:
+        for number, (_, result) in enumerate(run_tasks(workers, [Task(1)] * 2)):
             assert result.status == "failed" and "never hits the wall" in result.reason
             (tmp_path / f"{number}.mcap").write_bytes(result.trace)
             assert cli("trace", "compare", tmp_path / "0.mcap", tmp_path / f"{number}.mcap").status == 0

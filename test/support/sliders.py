@@ -10,6 +10,13 @@ STAYS_BELOW = {"name": "stays below", "signal": "joint:x.position", "max": 0.5}
 CAREFUL = """\
 position = seen["enc"]["position"][0] if "enc" in seen else 0
 return {"m/command": 1 if position < 0.3 else 0}"""
+# A hang in compiled code that holds the interpreter, heeds no signal, and takes no CPU: it locks one mutex twice.
+DEADLOCK = "list(map(ctypes.PyDLL(None).pthread_mutex_lock, [ctypes.create_string_buffer(64)] * 2))"
+
+
+def skip_reports(monkeypatch):
+    """Writing a failure's report takes a process and seconds of CPU, so only the test of the reports does it."""
+    monkeypatch.setattr("fibril_simulation.testing.suite.with_reports", lambda cases, *_: cases)
 
 
 def slider_test(folder, body=None, *, head="", scenario=None, lockstep=None, **keys):

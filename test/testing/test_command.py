@@ -9,20 +9,20 @@ from xml.etree import ElementTree
 import distributed
 import pytest
 from runs import assert_replays, cli
-from sliders import CAREFUL, slider_test
+from sliders import CAREFUL, DEADLOCK, skip_reports, slider_test
 from waiting import until
 
 from fibril_simulation import Trace
 
-TROUBLES = """\
+TROUBLES = f"""\
 global calls
 calls += 1
 if time > 0.1:
-    if seed == 1: return {"m/command": 1}
+    if seed == 1: return {{"m/command": 1}}
     if seed == 2: raise ValueError("<\\x1b&]]>")
     if seed == 3: threading.Event().wait()
     if seed == 4: ctypes.string_at(0)
-    if seed == 5: sum(range(10**15))
+    if seed == 5: {DEADLOCK}
 assert calls <= 50"""
 
 
@@ -47,6 +47,7 @@ def test_each_kind_of_failure_keeps_a_whole_trace_and_the_other_runs_go_on(tmp_p
     assert positions[-2] <= 0.5 < positions[-1]
     assert sorted(os.listdir("out/test/reports")) == [f"row-{row}.html" for row in range(1, 6)]
 
+    skip_reports(monkeypatch)
     repeat = shlex.split(cases[1].find("failure").text.rpartition("repeat: ")[2])
     assert cli(*repeat[1:]).status == 1
     (tmp_path / "slider_policy.py").unlink()
@@ -80,10 +81,13 @@ def test_only_an_interrupted_test_of_unchanged_code_resumes(tmp_path):
     assert changed.json["tests"][0]["resumed"] == 0 and "helper.py has changed" in changed.err
 
 
-def test_a_dask_worker_needs_none_of_the_policys_files_and_outlives_its_hang(tmp_path):
-    body = "from parts import gain\nwhile seed == 2: pass\nassert gain.VALUE == int(open('gain.txt').read())"
+def test_a_dask_worker_needs_none_of_the_policys_files_and_outlives_its_hang(tmp_path, monkeypatch):
+    skip_reports(monkeypatch)
+    body = "from parts import gain\nwhile seed == 2: sleep(1)\nassert gain.VALUE == int(open('gain.txt').read())"
     source = tmp_path / "source"
-    file = slider_test(source, body, seeds=[1, 2], policy={"timeout": 1, "files": ["gain.txt"]})
+    file = slider_test(
+        source, body, head="from time import sleep", seeds=[1, 2], policy={"timeout": 1, "files": ["gain.txt"]}
+    )
     (source / "parts").mkdir()
     (source / "parts/gain.py").write_text("VALUE = 3")
     (source / "gain.txt").write_text("3")
