@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import ast
+import functools
+import inspect
+import itertools
+import textwrap
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
@@ -12,6 +17,7 @@ from fibril_simulation.components.api.domain import Domain
 from fibril_simulation.components.api.driver import Driver
 from fibril_simulation.components.api.registry import component_class, type_names
 from fibril_simulation.manifest.sections import ManifestSettings
+from fibril_simulation.manifest.settings import Settings
 from fibril_simulation.model.physics import options_schema
 from fibril_simulation.model.properties import property_names
 
@@ -22,10 +28,35 @@ class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def model_schema(self, schema: Any) -> JsonSchemaValue:
+        """Describe each key by its docstring. Pydantic can do so too, but at a cost to the start of every program."""
+        result, settings = super().model_schema(schema), schema["cls"]
+        for name, field in settings.model_fields.items():
+            owner = next(each for each in settings.__mro__ if name in inspect.get_annotations(each))
+            if text := _attribute_docstrings(owner).get(name):
+                result["properties"][field.alias or name].setdefault("description", text)
+        return result
+
     def default_schema(self, schema: Any) -> JsonSchemaValue:
         """Leave out a default that is a whole section, since it only repeats the defaults of its keys."""
         result = super().default_schema(schema)
         return {key: value for key, value in result.items() if key != "default" or not isinstance(value, dict | None)}
+
+
+@functools.cache
+def _attribute_docstrings(settings: type[Settings]) -> dict[str, str]:
+    """The string that follows each key in a class's source, by the key's name."""
+    try:
+        source = inspect.getsource(settings)
+    except (OSError, TypeError):  # An extension may come without its source.
+        return {}
+    (definition,) = ast.parse(textwrap.dedent(source)).body
+    docstrings = {}
+    for pair in itertools.pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                docstrings[name] = inspect.cleandoc(text)
+    return docstrings
 
 
 def manifest_schema() -> dict[str, Any]:

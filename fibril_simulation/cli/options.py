@@ -10,6 +10,7 @@ import typer
 
 from fibril_simulation.cli.json_output import reserve_stdout
 from fibril_simulation.cli.output import warn
+from fibril_simulation.run.program import freeze_imports
 
 if TYPE_CHECKING:
     from fibril_simulation.engine.plan import Plan
@@ -80,6 +81,7 @@ def manifest_from(
     from fibril_simulation.manifest.parameters import read_parameters
     from fibril_simulation.run.setup import choose_manifest
 
+    freeze_imports()
     chosen = read_parameters(parameters, assignments or ())
     return choose_manifest(path, profile=profile, parameters=chosen, scenario=scenario, recorded=recorded)
 

@@ -20,6 +20,7 @@ from fibril_simulation.cli.output import print_json, say, warn
 from fibril_simulation.cli.progress import progress_bar
 from fibril_simulation.errors import InputError
 from fibril_simulation.outputs import refuse_input_as_output
+from fibril_simulation.run.program import freeze_imports
 
 if TYPE_CHECKING:
     from fibril_simulation.run.expanding import Trace
@@ -50,6 +51,7 @@ def read_trace(path: Path) -> Trace:
     """Open a trace, and warn if it is incomplete."""
     from fibril_simulation.run.expanding import Trace
 
+    freeze_imports()
     trace = Trace(path, progress=partial(progress_bar, "Simulating"), warn=warn)
     if not trace.complete:
         end = f"it ends at its last whole frame, at {trace.duration} s" if trace.frame_count else "it has no frame"

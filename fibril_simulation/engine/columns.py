@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterator
 
 import mujoco
@@ -26,6 +27,7 @@ _STAGE_OF_BLOCK = {
     "applied": "driver",
 }
 _PHYSICS = {"iterations": "", "penetration": "m", "potential_energy": "J", "kinetic_energy": "J", "energy": "J"}
+_PHYSICS_NUMBERS = struct.Struct(f"{len(_PHYSICS)}d")
 _POSITION_LABELS = {4: WXYZ, 7: (*XYZ, "qw", "qx", "qy", "qz")}
 _DOF_LABELS = {3: ("rx", "ry", "rz"), 6: (*XYZ, "rx", "ry", "rz")}
 
@@ -38,17 +40,19 @@ class ValueGatherer:
         self._data = data
         self._actuator_efforts, self._applied_efforts = data.qfrc_actuator, data.qfrc_applied
         self._efforts = np.zeros(model.nv)
-        self._physics = np.zeros(len(_PHYSICS))
+        self._scattered_forces, self._forces = actuation.force, np.zeros(len(actuation.force))
         self._iterations, self._energy = data.solver_niter, data.energy
         commands = [actuation.command, actuation.released]
         if actuation.impedance.rows:
             sent, released = actuation.impedance.sent.reshape(-1), actuation.impedance.released.reshape(-1)
             commands = [actuation.command, sent, actuation.released, released]
-        self._blocks = (
+        blocks = (
             *commands, actuation.applied,
             data.qpos, data.qvel, data.sensordata, data.xpos.reshape(-1), data.xquat.reshape(-1),
-            actuation.force, data.actuator_force, self._efforts, data.qfrc_constraint, self._physics,
+            self._forces, data.actuator_force, self._efforts, data.qfrc_constraint,
         )  # fmt: skip
+        # Joining bytes costs a third of concatenating arrays.
+        self._blocks = [block.data for block in blocks]
 
     def values(self, contacts: NDArray[np.void]) -> Array:
         """A new, read-only `Frame.values`."""
@@ -57,10 +61,10 @@ class ValueGatherer:
         mujoco.mj_energyVel(self._model, self._data)
         potential, kinetic = self._energy.tolist()
         penetration = max(0.0, -min(contacts["distance"].tolist(), default=0.0))
-        self._physics[:] = max(self._iterations.tolist()), penetration, potential, kinetic, potential + kinetic
-        values: Array = np.concatenate(self._blocks)
-        values.setflags(write=False)
-        return values
+        iterations = max(self._iterations.tolist())
+        physics = _PHYSICS_NUMBERS.pack(iterations, penetration, potential, kinetic, potential + kinetic)
+        self._forces[...] = self._scattered_forces
+        return np.frombuffer(b"".join((*self._blocks, physics)))
 
 
 def object_names(model: mujoco.MjModel, kind: str, count: int) -> tuple[str, ...]:

@@ -126,19 +126,25 @@ def _contact_copier(model: mujoco.MjModel, data: mujoco.MjData, count: int) -> C
     """
     live = data.contact
     scratch = np.empty(count, CONTACT)
-    pairs = [(scratch[ours], getattr(live, theirs)) for ours, theirs in _CONTACT_FIELDS.items()]
+    fields = [(scratch[ours], getattr(live, theirs)) for ours, theirs in _CONTACT_FIELDS.items()]
     geoms, rows = live.geom, live.efc_address
     bodies, active = scratch["bodies"], scratch["active"]
     wrenches = list(enumerate(scratch["wrench"]))
     contact_force = mujoco.mj_contactForce
     # A flex's geom is -1, which picks this last entry.
     body_of = np.append(model.geom_bodyid, -1)
+    last_pairs = b""
 
     def copy() -> NDArray[np.void]:
-        for ours, theirs in pairs:
+        nonlocal last_pairs
+        for ours, theirs in fields:
             ours[...] = theirs
-        bodies[...] = body_of.take(geoms)
-        active[...] = rows >= 0
+        # The same geoms usually touch for many ticks.
+        present_pairs = geoms.tobytes() + rows.tobytes()
+        if present_pairs != last_pairs:
+            last_pairs = present_pairs
+            bodies[...] = body_of.take(geoms)
+            active[...] = rows >= 0
         for index, wrench in wrenches:
             contact_force(model, data, index, wrench)
         return np.frombuffer(scratch.tobytes(), CONTACT)

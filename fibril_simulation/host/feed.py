@@ -24,7 +24,7 @@ class Feed:
     detail_from = NEVER
     """It also wants a full Frame in each tick from this one on."""
     only_delivered = False
-    """Set this before the Host starts, and the reader does not wait for the raw and acquired samples of a slow scan."""
+    """If this is set before the Host starts, raw and acquired samples neither wake the reader nor make it wait."""
 
     def __init__(
         self, capacity: int, *, lossless: bool, batch: int, detail_every: int, idle_every: Sequence[int]
@@ -92,7 +92,11 @@ class Feed:
         for period in self._idle_periods:
             if frame.tick % period == 0:
                 return True
-        return bool(frame.samples or frame.outputs or frame.events or frame.domains)
+        if frame.outputs or frame.events or frame.domains:
+            return True
+        if self.only_delivered and frame.samples:
+            return any(sample.phase == "delivered" for sample in frame.samples)
+        return bool(frame.samples)
 
     def _wait_for_room(self) -> None:
         self.stalls += 1

@@ -9,7 +9,6 @@ from typing import Any
 from fibril_simulation.errors import InputError, no_such
 from fibril_simulation.examples import resolve_manifest
 from fibril_simulation.manifest.document import SourceLocations, merge, read_document
-from fibril_simulation.manifest.drafting.inferring import infer_document
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.sections import ManifestSettings, Robot
@@ -50,6 +49,9 @@ class _Loader:
     def load(self, path: Path, profile: str | None, chain: tuple[Path, ...]) -> tuple[dict[str, Any], SourceLocations]:
         """The document of one file. `chain` holds the Manifests that include it, to detect a cycle."""
         if is_model_file(path):
+            # Drafting is many modules, and a Manifest that is written needs none of them.
+            from fibril_simulation.manifest.drafting.inferring import infer_document
+
             files = read_model(path)
             _with_profile(Record(), SourceLocations({"": (str(path), None)}), profile)
             return {"model": self._add_model(files), **infer_document(files)}, SourceLocations({"": (str(path), None)})

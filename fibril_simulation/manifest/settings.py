@@ -29,9 +29,7 @@ class Settings(BaseModel):
     An unknown key is an error. A key with no value counts as left out, and a choice may be in any letter case.
     """
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def parse(cls, data: Any) -> Self:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,8 @@ from fibril_simulation.run.stopping import Stopped, StopRequest, handling_signal
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
 
+_owns_process = False
+
 
 def run_program(work: Callable[[], int | None], *, owns_process: bool = True) -> NoReturn:
     """Exit with the status that `work` returns, or with a message if it raises.
@@ -23,6 +26,8 @@ def run_program(work: Callable[[], int | None], *, owns_process: bool = True) ->
     `owns_process` is false inside another program, which then gets its signal handlers back and sees any bug's
     exception. `PYTHONDEVMODE=1` shows that exception too.
     """
+    global _owns_process
+    _owns_process = owns_process
     if owns_process and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may have letters that the terminal's encoding lacks.
     stop = StopRequest()
@@ -45,6 +50,15 @@ def run_program(work: Callable[[], int | None], *, owns_process: bool = True) ->
     with suppress(OSError):  # After SIGHUP the terminal is gone.
         print(f"error: {printable(message)}", file=sys.stderr)
     sys.exit(status)
+
+
+def freeze_imports() -> None:
+    """Let the garbage collector skip what has been imported so far. Searching it takes a seventh of a short command.
+
+    Only the first call acts. It must come before the user's code runs, so that its files are closed at the exit.
+    """
+    if _owns_process and not gc.get_freeze_count():
+        gc.freeze()
 
 
 def _flush_or_drop_output() -> None:
