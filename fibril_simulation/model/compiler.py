@@ -14,6 +14,7 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.messages import route_warnings
 from fibril_simulation.model.mjcf import Document
+from fibril_simulation.model.shell_meshes import mend_shell_meshes
 from fibril_simulation.model.xml_tree import Node
 
 _MUJOCO_ERRORS = (ValueError, mujoco.FatalError, mujoco.UnexpectedError)
@@ -41,7 +42,12 @@ class Compiler:
     def compile(self, spec: mujoco.MjSpec) -> mujoco.MjModel:
         """Compile a spec that was made from parsed documents."""
         with self.explained(), _file_system(self._buffers) as vfs:
-            return spec.compile(vfs=vfs)
+            while True:
+                try:
+                    return spec.compile(vfs=vfs)
+                except ValueError as error:
+                    if not mend_shell_meshes(spec, str(error)):
+                        raise
 
     @contextmanager
     def explained(self) -> Iterator[None]:

@@ -56,10 +56,10 @@ def compose(
             _fit_view(scene)
             _attach_in_converted_world(scene, placed, object_places, warnings)
             return scene.spec, placed
-        lacks_floor = world is not None and _lacks_floor(scene, placed, object_places)
-        _attach_on_one_floor(scene, placed, warnings, add_defaults=add_defaults)
-        if lacks_floor:
-            ground.add_floor(scene.spec, 0)
+        if world is not None and _needs_ground(scene, placed, object_places):
+            _attach_on_own_ground(scene, placed, object_places, warnings)
+        else:
+            _attach_on_one_floor(scene, placed, warnings, add_defaults=add_defaults)
     return scene.spec, placed
 
 
@@ -92,15 +92,29 @@ def _fit_view(world: PlacedModel) -> None:
     world.spec.visual.map.znear = min(0.01, _NEAREST_SEEN / extent)
 
 
-def _lacks_floor(world: PlacedModel, robots: list[PlacedModel], object_places: Sequence[Sequence[float]]) -> bool:
-    """Whether an MJCF world needs a floor: something could fall, and neither it nor a robot has one."""
+def _needs_ground(world: PlacedModel, robots: list[PlacedModel], object_places: Sequence[Sequence[float]]) -> bool:
+    """Whether something could fall in an MJCF world, and neither it nor a robot has a ground plane."""
     if robots[0].origin.placement.rules == FIRST_MODEL_RULES or not world.alone.opt.gravity.any():
         return False
     if any(ground.ground_planes(each) for each in (world, *robots)):
         return False
-    free = [robot for robot in robots if np.any(robot.alone.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE))]
-    places = [*object_places, *(places_of(robot)[0] for robot in free)]
-    return bool(places) and missing_floor(world, places) is not None
+    return bool(object_places) or any(map(_has_free_body, (world, *robots)))
+
+
+def _has_free_body(placed: PlacedModel) -> bool:
+    return bool(np.any(placed.alone.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)))
+
+
+def _attach_on_own_ground(
+    world: PlacedModel, robots: list[PlacedModel], object_places: Sequence[Sequence[float]], warnings: list[str]
+) -> None:
+    """Stand the free URDFs on the shapes of an MJCF world that has no ground plane, or on a floor that it gets."""
+    floor = missing_floor(world, [*object_places, *(places_of(each)[0] for each in robots if _has_free_body(each))])
+    stand_in(world, [robot for robot in robots if robot.origin.rests], floor, warnings)
+    for robot in robots:
+        robot.attach(world.spec)
+    if floor is not None:
+        ground.add_floor(world.spec, floor)
 
 
 def _attach_in_converted_world(

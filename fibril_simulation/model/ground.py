@@ -13,6 +13,9 @@ from fibril_simulation.model.placed_model import PlacedModel
 from fibril_simulation.portable_math import dot, matrix_times_vector, vector_times_matrix
 
 _GEOM = mujoco.mjtGeom
+DEFAULT_FLOOR = "default_floor"
+"""The name of the material of a floor that was added to a scene."""
+
 _CLEARANCE = 0.001
 _PLANE_SETTINGS = (
     *("size", "material", "rgba", "group", "contype", "conaffinity", "condim", "priority", "friction"),
@@ -63,18 +66,18 @@ def add_floor(spec: mujoco.MjSpec, height: float) -> None:
     """Add an endless floor with squares of half a metre, and a plain sky."""
     kinds, patterns = mujoco.mjtTexture, mujoco.mjtBuiltin
     spec.add_texture(
-        name="default_floor", type=kinds.mjTEXTURE_2D, builtin=patterns.mjBUILTIN_CHECKER, width=64, height=64,
+        name=DEFAULT_FLOOR, type=kinds.mjTEXTURE_2D, builtin=patterns.mjBUILTIN_CHECKER, width=64, height=64,
         rgb1=[0.42, 0.45, 0.48], rgb2=[0.35, 0.38, 0.41],
     )  # fmt: skip
     spec.add_texture(
         name="default_sky", type=kinds.mjTEXTURE_SKYBOX, builtin=patterns.mjBUILTIN_GRADIENT, width=32, height=192,
         rgb1=[0.55, 0.68, 0.85], rgb2=[0.9, 0.92, 0.95],
     )  # fmt: skip
-    material = spec.add_material(name="default_floor", texuniform=True, texrepeat=[2, 2], specular=0)
-    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "default_floor"
-    name = "floor" if spec.geom("floor") is None else "default_floor"
+    material = spec.add_material(name=DEFAULT_FLOOR, texuniform=True, texrepeat=[2, 2], specular=0)
+    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = DEFAULT_FLOOR
+    name = "floor" if spec.geom("floor") is None else DEFAULT_FLOOR
     spec.worldbody.add_geom(
-        name=name, type=_GEOM.mjGEOM_PLANE, size=[0, 0, 0.5], pos=[0, 0, height], material="default_floor"
+        name=name, type=_GEOM.mjGEOM_PLANE, size=[0, 0, 0.5], pos=[0, 0, height], material=DEFAULT_FLOOR
     )
 
 

@@ -22,6 +22,8 @@ CONVERTED_FROM = "converted_from"
 """The name of the `<custom><text>` that marks an MJCF which was made from SDF, a map or a mesh."""
 UNDERSIDE_GROUP = 4
 """In a converted world, the group of the prisms that lie above an underside. The solid goes on above them."""
+TOPSIDE_GROUP = 5
+"""The same, of those that lie under a face that looks up. The solid goes on below them."""
 
 Fetch = Callable[[str], bytes | None]
 """Returns the bytes of a file, or None if it is missing. The path is absolute or relative to the main file's folder."""

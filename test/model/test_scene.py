@@ -150,3 +150,11 @@ def test_base_must_agree_with_an_mjcf(write):
     assert load(path, base="free")[0].nq == 8
     with pytest.raises(InputError, match="base: .*remove its <freejoint/>"):
         load(path, base="fixed")
+
+
+@pytest.mark.parametrize(("attributes", "mass"), [("", 1), ('shellinertia="true" mass="2"', 3)])
+def test_a_mesh_with_no_volume_weighs_only_what_its_geom_states(attributes, mass, write):
+    sheet = '<mesh name="sheet" vertex="0 0 0 1 0 0 1 1 0 0 1 0" face="0 1 2 0 2 3"/>'
+    geoms = f'<geom size="1" mass="1"/><geom type="mesh" mesh="sheet" contype="0" conaffinity="0" {attributes}/>'
+    text = f"<mujoco><asset>{sheet}</asset><worldbody><body><freejoint/>{geoms}</body></worldbody></mujoco>"
+    assert load(write("r.xml", text))[0].body_mass[1] == pytest.approx(mass)

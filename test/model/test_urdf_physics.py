@@ -56,6 +56,7 @@ def test_a_floating_joint_keeps_its_height_but_does_not_start_in_the_floor(tmp_p
     ("driver", "command"),
     [({"type": "servo", "mode": mode}, 30) for mode in ("position", "velocity", "effort")]
     + [({"type": "servo", "mode": "impedance", "kp": 5, "kd": 0}, 30)]
+    + [({"type": "dc_motor", "voltage": 24, "resistance": 2, "torque_constant": 0.1}, 1)]
     + [({}, -30)],
 )
 @pytest.mark.parametrize("moment", [1e-4, 0.05])
@@ -65,6 +66,14 @@ def test_a_joints_speed_limit_holds_in_every_mode(tmp_path, driver, command, mom
     plan = plan_of(tmp_path, robots={"a": {"model": "r.urdf", "actuators": {"j": {"joint": "j", "driver": driver}}}})
     speeds = np.abs([frame.qvel[0] for frame in run(plan, 0.4, (0, "a/j/command", command))])
     assert speeds.max() < 2.1 and speeds[-1] == pytest.approx(2, abs=0.01)
+
+
+@pytest.mark.parametrize(("mode", "ki"), [("position", 0), ("position", 50), ("velocity", 200)])
+def test_a_joint_that_lags_its_setpoint_does_not_catch_up_above_its_speed_limit(tmp_path, mode, ki):
+    text = two_links('<axis xyz="0 0 1"/><limit effort="10" velocity="2"/>').replace('"0.01"', '"1"')
+    (tmp_path / "r.urdf").write_text(text)
+    plan = plan_of(tmp_path, model="r.urdf", actuators=servos("j", mode=mode, kp=20, ki=ki))
+    assert 2 < max(frame.qvel[0] for frame in run(plan, 1, (0, "j/command", 30))) < 2.06
 
 
 def test_a_speed_limit_takes_no_force_from_a_stalled_joint(tmp_path):

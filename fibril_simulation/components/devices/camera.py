@@ -24,6 +24,7 @@ from fibril_simulation.record import Record
 Pixels = Annotated[int, pydantic.Field(ge=1, le=4096)]
 # From an MJCF camera's frame, which looks along -z with y up, to one that looks along +x with z up.
 _FORWARD_X = np.array((0.5, -0.5, 0.5, 0.5))
+_BACKGROUND = 178
 
 
 class Camera(MountedDevice):
@@ -48,6 +49,8 @@ class Camera(MountedDevice):
     """Metres along the optical axis. Depth is −inf when nearer and +inf when further."""
     clip_near: Annotated[float, pydantic.Field(ge=1e-4, le=100)] = NEAR
     """Metres. Nothing nearer is drawn, so a camera inside its housing can see out."""
+    clip_far: Positive | None = None
+    """Metres. What is further is drawn in the plain grey of Gazebo's background."""
     shadows: bool = False
 
     @pydantic.model_validator(mode="after")
@@ -58,6 +61,8 @@ class Camera(MountedDevice):
             raise ValueError("give either field_of_view or intrinsics")
         if self.range_min >= self.range_max:
             raise ValueError("range_min must be less than range_max")
+        if self.clip_far is not None and self.clip_far <= self.clip_near:
+            raise ValueError("clip_near must be less than clip_far")
         return self
 
     def sight(self) -> Sight:
@@ -117,6 +122,9 @@ class _Kernel(DeferredKernel):
     def _pack(self, color: NDArray[np.uint8], depth: NDArray[np.float32]) -> NDArray[Any]:
         """The raw value: the fields end to end, with the range limits applied."""
         settings = self._settings
+        if settings.clip_far is not None:
+            is_clipped = depth > settings.clip_far
+            color[is_clipped], depth[is_clipped] = _BACKGROUND, np.inf
         depth[depth < settings.range_min] = -np.inf
         depth[depth > settings.range_max] = np.inf
         if settings.color and settings.depth:

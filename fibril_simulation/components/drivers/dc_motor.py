@@ -10,6 +10,7 @@ import numpy as np
 from fibril_simulation.components.api.driver import Bound, Driver, DriverKernel, Endpoint, Fault, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.drivers.support.motors import Motors
+from fibril_simulation.components.drivers.support.speed_governor import SpeedGovernor
 from fibril_simulation.manifest.settings import Positive
 
 
@@ -52,6 +53,7 @@ class _Kernel(DriverKernel):
         self._allowed = self._limit.copy()
         """The current limit, which is zero for a limp motor."""
         self.target, self.applied = np.zeros((2, len(endpoints)))
+        self._governor = SpeedGovernor(endpoints, self._motors) if SpeedGovernor.is_needed(endpoints) else None
         # The back-EMF acts as explicit damping, which is unstable on too small an inertia.
         stable_inertias = self._constant**2 / self._resistance / endpoints[0].context.rate
         for endpoint, needed, inertia in zip(endpoints, stable_inertias, self._motors.inertia(), strict=True):
@@ -69,6 +71,11 @@ class _Kernel(DriverKernel):
         voltage = self.target * self._voltage if self._by_duty else self.target * self._resistance + back_emf
         current = (voltage.clip(-self._voltage, self._voltage) - back_emf) / self._resistance
         current.clip(-self._allowed, self._allowed, self.applied)
+        if self._governor is not None:
+            effort = self.applied * self._constant
+            self._governor.limit(effort)
+            if self._governor.is_braking:
+                (effort / self._constant).clip(-self._allowed, self._allowed, self.applied)
         motors.write(self.applied * self._constant)
 
     def force(self) -> Array:

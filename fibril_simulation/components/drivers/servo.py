@@ -134,8 +134,8 @@ class _Kernel(DriverKernel):
         if mode != "effort":
             ramp = speed_limits(endpoints) if mode == "position" else setting(endpoints, "max_acceleration", np.inf)
             self._ramp = _if_used(ramp / rate, unused=np.inf)
-        elif SpeedGovernor.is_needed(endpoints):
-            self._governor = SpeedGovernor(endpoints, motors)
+        if SpeedGovernor.is_needed(endpoints):
+            self._governor = SpeedGovernor(endpoints, motors, follows_loop=mode != "effort")
         self._anti_windup = setting(endpoints, "anti_windup") > 0
         self._brake_gain = inertias * rate / 5
         self._ranges = list(zip(self._limits.low.tolist(), self._limits.high.tolist(), strict=True))
@@ -254,8 +254,10 @@ class _Kernel(DriverKernel):
             self._integrate(effort, error, self._ki)
         if self._slew is not None:
             effort.clip(self._last_effort - self._slew, self._last_effort + self._slew, effort)
-        if self._governor is not None:
+        if self._governor is not None and error is None:
             self._governor.limit(effort)
+        elif self._governor is not None:
+            self._governor.limit_if_fast(effort)
         self._motors.write(effort)
         if self._slew is not None:
             self._last_effort[:] = effort
@@ -286,6 +288,8 @@ class _Kernel(DriverKernel):
         if self._limits.may_touch():
             blocked = self._limits.blocked(error if self._mode == "position" else self._setpoint)
             growth[blocked & self._anti_windup] = 0
+        if self._governor is not None and self._governor.is_braking:
+            growth[self._governor.holds_back(growth) & self._anti_windup] = 0
         integral += growth
         effort += integral
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fibril_simulation.manifest.drafting.anatomy import UP, Anatomy
+from fibril_simulation.manifest.drafting.anatomy import FORWARD, LEFT, UP, Anatomy
 from fibril_simulation.model.kinematics import is_hinge
 from fibril_simulation.model.wheels import MAX_CAMBER, MAX_OUT_OF_ROUND
 from fibril_simulation.portable_math import Array, dot
@@ -40,6 +40,11 @@ class BaseWheel:
     has_slanted_rollers: bool
 
     @property
+    def can_roll(self) -> bool:
+        """False for a steered wheel that has no joint to roll on. Its `joint` is then the steering joint."""
+        return self.joint != self.steering
+
+    @property
     def is_straight(self) -> bool:
         """Whether it rolls along x."""
         return abs(math.sin(self.heading)) < 0.2
@@ -54,7 +59,8 @@ def find_base_wheels(anatomy: Anatomy) -> list[BaseWheel]:
     wheels = [wheel for wheel in wheels if wheel.joint not in rollers]
     if len(wheels) == 1 and "wheel" not in anatomy.names(wheels[0].joint).lower():
         return []
-    return wheels
+    rigid = (_rigid_steered_wheel(anatomy, joint, ground) for joint in anatomy.joints if wheels)
+    return wheels + [wheel for wheel in rigid if wheel is not None]
 
 
 def is_endless(anatomy: Anatomy, joint: int) -> bool:
@@ -96,6 +102,21 @@ def _wheel(anatomy: Anatomy, joint: int, ground: float) -> BaseWheel | None:
     slanted = any(_is_slanted(anatomy.data.xaxis[roller], axis) for roller in rollers)
     x, y, _ = centre.tolist()
     return BaseWheel(joint, x, y, radius, heading, steering, is_caster, tuple(rollers), slanted)
+
+
+def _rigid_steered_wheel(anatomy: Anatomy, joint: int, ground: float) -> BaseWheel | None:
+    """A disc that stands on the floor, on an upright hinge with limits. Models made for RViz alone have these."""
+    is_upright = is_hinge(anatomy.model, joint) and abs(anatomy.data.xaxis[joint, 2]) > 0.9
+    if not is_upright or is_endless(anatomy, joint) or anatomy.root_of(joint) != anatomy.free_root:
+        return None
+    geoms = anatomy.geoms_of([anatomy.body_of(joint)])
+    if not geoms or anatomy.beyond(joint) or CASTER_NAME.search(anatomy.names(joint)):
+        return None
+    (x, half_length), (y, half_width), (height, radius) = (anatomy.span(geoms, each) for each in (FORWARD, LEFT, UP))
+    is_disc = abs(half_length - radius) < MAX_OUT_OF_ROUND * radius and half_width < 0.95 * radius
+    if not is_disc or height - radius > ground + 0.5 * radius:
+        return None
+    return BaseWheel(joint, x, y, radius, 0.0, joint, False, (), False)
 
 
 def _steering(anatomy: Anatomy, wheel: int) -> int | None:

@@ -59,6 +59,8 @@ def add_base(
     _set_friction(draft, anatomy, base)
     links = (anatomy.model.body(anatomy.body_of(wheel.joint)).name for wheel in wheels if not wheel.rollers)
     draft.wheel_links = [link for link in links if link]
+    if not all(wheel.can_roll for wheel in wheels):
+        draft.put(("round_wheels",), draft.wheel_links, "a steered wheel has no joint to roll on, and so gets one")
 
 
 def _is_mecanum(anatomy: Anatomy, wheels: Sequence[BaseWheel], robot: Node, plugin: DrivePlugin) -> bool:

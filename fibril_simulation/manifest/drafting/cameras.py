@@ -14,8 +14,8 @@ CAMERA_DELAY = 0.1
 
 # Metres. A depth camera sees through what is this near, and reports what else is nearer than its range as too close.
 _HOUSING_DEPTH = 0.1
-# Metres. Colour images are not clipped at the far end, which matters only if that is nearer than this.
-_FAR_ENOUGH = 20
+_NEAREST_DEPTH = ("plugin/min_depth", "plugin/pointCloudCutoff", "camera/depth_camera/clip/near")
+_FURTHEST_DEPTH = ("plugin/max_depth", "plugin/pointCloudCutoffMax", "camera/depth_camera/clip/far")
 _DEPTH_KINDS = ("depth", "depth_camera", "rgbd", "rgbd_camera")
 CAMERA_KINDS = ("camera", "multicamera", "wideanglecamera", *_DEPTH_KINDS)
 # For each stream of a camera, the tags of ROS 1's plugins that name its topic.
@@ -25,6 +25,7 @@ _STREAMS = {
     "depth/image_raw": "depthImageTopicName",
     "depth/camera_info": "depthImageCameraInfoTopicName",
 }
+CLOUD = "depth/points"
 
 
 def camera_settings(tags: Tags) -> Keys:
@@ -42,17 +43,20 @@ def camera_settings(tags: Tags) -> Keys:
     tags.text("plugin/Cx", "plugin/Cy", "plugin/CxPrime", "plugin/focalLength")
 
     nearest, furthest = tags.positive("camera/clip/near"), tags.positive("camera/clip/far")
+    settings["clip_far"] = furthest
     if kind in _DEPTH_KINDS:
         settings["depth"] = True
         if kind == "depth_camera" and tags.node.first("plugin") is None:
             settings["color"] = False
-        nearest = tags.positive("plugin/min_depth", "camera/depth_camera/clip/near") or nearest
-        furthest = tags.positive("plugin/max_depth", "camera/depth_camera/clip/far") or furthest
+        nearest = (
+            tags.positive("plugin/min_depth", "plugin/pointCloudCutoff", "camera/depth_camera/clip/near") or nearest
+        )
+        furthest = (
+            tags.positive("plugin/max_depth", "plugin/pointCloudCutoffMax", "camera/depth_camera/clip/far") or furthest
+        )
         settings["clip_near"] = nearest and min(nearest, _HOUSING_DEPTH)
     else:
         settings["clip_near"] = nearest
-        if furthest and furthest < _FAR_ENOUGH:
-            tags.reject("camera/clip/far")
     settings |= {"range_min": nearest, "range_max": furthest}
     # Gazebo gives the noise of a colour as a share of its full scale.
     settings |= noise_at(tags, "camera/noise", scale=1 if kind in _DEPTH_KINDS else 255)
@@ -64,20 +68,25 @@ def stream_topics(tags: Tags, settings: Keys) -> dict[str, str | None]:
     streams = [each for each in _STREAMS if settings.get("depth" if "/" in each else "color", "/" not in each)]
     if tags.node.first("plugin") is not None:
         name = tags.text("plugin/camera_name", "plugin/cameraName") or tags.node.get("name", "camera")
-        return {stream: tags.topic(_plugin_topic(tags, name, stream)) for stream in streams}
+        topics = {stream: tags.topic(_plugin_topic(tags, name, stream, _STREAMS[stream])) for stream in streams}
+        if settings.get("depth"):
+            topics[CLOUD] = tags.topic(_plugin_topic(tags, name, "points", "pointCloudTopicName"))
+        return topics
 
     topic = tags.name("topic")
     info = tags.name("camera/camera_info_topic")
+    cloud = {CLOUD: topic and f"{topic}/points"} if settings.get("depth") else {}
     if topic is None:
-        return dict.fromkeys(streams[1:2], info)
+        return {streams[1]: info, **cloud}
     if len(streams) == 4:
         return {
             "image_raw": f"{topic}/image",
             "camera_info": info or f"{topic}/camera_info",
             "depth/image_raw": f"{topic}/depth_image",
+            **cloud,
         }
     image, camera_info = streams
-    return {image: topic, camera_info: info or posixpath.join(posixpath.dirname(topic), "camera_info")}
+    return {image: topic, camera_info: info or posixpath.join(posixpath.dirname(topic), "camera_info"), **cloud}
 
 
 def defer_camera(draft: Draft, id: str) -> None:
@@ -85,7 +94,7 @@ def defer_camera(draft: Draft, id: str) -> None:
     draft.move_to_profile(id, CAMERA_PROFILE, "they need OpenGL, and much CPU where there is no GPU")
 
 
-def _plugin_topic(tags: Tags, camera_name: str, stream: str) -> str:
+def _plugin_topic(tags: Tags, camera_name: str, stream: str, tag: str) -> str:
     """The topic of a stream under a plugin of Gazebo Classic, before the namespace."""
-    topic = posixpath.join(camera_name, tags.text(f"plugin/{_STREAMS[stream]}") or stream)
+    topic = posixpath.join(camera_name, tags.text(f"plugin/{tag}") or stream)
     return tags.remapped(stream) or topic

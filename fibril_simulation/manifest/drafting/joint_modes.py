@@ -35,7 +35,7 @@ class Limbs:
 
 def spins(anatomy: Anatomy, limbs: Limbs, joint: int) -> bool:
     """Whether a joint turns a wheel or a rotor, and so takes a velocity. An endless wrist does not."""
-    if any(anatomy.motor_of(wheel.joint)[0] == joint for wheel in limbs.wheels):
+    if any(anatomy.motor_of(wheel.joint)[0] == joint for wheel in limbs.wheels if wheel.can_roll):
         return True
     return is_endless(anatomy, joint) and not anatomy.beyond(joint) and bool(_SPINNER_NAME.search(anatomy.names(joint)))
 

@@ -7,7 +7,7 @@ import mujoco
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
 from fibril_simulation.manifest.drafting.cameras import CAMERA_DELAY, defer_camera
 from fibril_simulation.manifest.drafting.draft import Draft
-from fibril_simulation.manifest.drafting.joint_modes import Limbs, spins
+from fibril_simulation.manifest.drafting.joint_modes import Limbs, running_gear, spins
 from fibril_simulation.manifest.drafting.servos import ServoDesigner
 from fibril_simulation.model.kinematics import actuator_mode, joint_of
 
@@ -49,6 +49,12 @@ def add_endpoints(draft: Draft, anatomy: Anatomy, limbs: Limbs) -> tuple[dict[in
         modes[joint] = "velocity" if spins(anatomy, limbs, joint) else "position"
         driver = designer.driver(joint, modes[joint], _max_effort(model, motors[joint]))
         draft.put(("actuators", ids[joint], "driver"), driver)
+    for index, joint in joints.items():
+        is_geared = model.actuator_gear[model.actuator_outadr[index], 0] != 1 and not _is_motor(model, index)
+        if is_geared and joint in running_gear(anatomy, limbs) and modes[joint] in ("position", "velocity"):
+            driver = designer.driver(joint, modes[joint], _max_effort(model, index))
+            comment = "its actuator has a gear, and a base commands the joint itself"
+            draft.put(("actuators", ids[joint]), {"joint": anatomy.name(joint), "driver": driver}, comment)
     if held:
         draft.notes.append("the motors have servos, to hold the robot up; to command a motor itself, remove its driver")
     return ids, modes
@@ -83,9 +89,9 @@ def _is_motor(model: mujoco.MjModel, actuator: int) -> bool:
 
 
 def _max_effort(model: mujoco.MjModel, actuator: int) -> float | None:
-    """The largest effort that a motor can put on its joint."""
+    """The largest effort that an actuator can put on its joint."""
     control, forces = model.actuator_ctrladr[actuator], []
-    if model.actuator_ctrllimited[control]:
+    if model.actuator_ctrllimited[control] and _is_motor(model, actuator):
         forces.append(abs(model.actuator_ctrlrange[control] * model.actuator_gainprm[actuator, 0]).max())
     if model.actuator_forcelimited[actuator]:
         forces.append(abs(model.actuator_forcerange[actuator]).max())

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fibril_simulation.manifest.drafting.anatomy import Anatomy
-from fibril_simulation.manifest.drafting.cameras import CAMERA_KINDS, defer_camera, stream_topics
+from fibril_simulation.manifest.drafting.cameras import CAMERA_KINDS, CLOUD, defer_camera, stream_topics
 from fibril_simulation.manifest.drafting.draft import Draft, Keys, listed, rounded
 from fibril_simulation.manifest.drafting.ray_sensors import sees_only_itself
 from fibril_simulation.manifest.drafting.sensor_settings import RAY_KINDS, READERS, pose_keys, sensor_offset
@@ -138,7 +138,9 @@ class _Sensors:
         if sensor.kind in CAMERA_KINDS:
             draft.publish(id, None, frame_id=frame)
             for stream, topic in stream_topics(tags, settings).items():
-                draft.publish(f"{id}/{stream}", topic)
+                # A cloud is published only if it has an entry, so it gets one even with no topic of its own.
+                message = "sensor_msgs/msg/PointCloud2" if stream == CLOUD else None
+                draft.publish(f"{id}/{stream}", topic, type=message)
             defer_camera(draft, id)
         else:
             named = tags.text(*_TOPIC_TAGS)

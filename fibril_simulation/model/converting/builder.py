@@ -14,7 +14,7 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.model.converting.pieces import ConvexPiece, Terrain
 from fibril_simulation.model.converting.world_meshes import MeshUse, collision_pieces, visual_pieces
 from fibril_simulation.model.files import ModelFiles
-from fibril_simulation.model.mjcf import CONVERTED_FROM, UNDERSIDE_GROUP
+from fibril_simulation.model.mjcf import CONVERTED_FROM, TOPSIDE_GROUP, UNDERSIDE_GROUP
 from fibril_simulation.model.poses import Pose
 from fibril_simulation.model.xml_tree import Node
 from fibril_simulation.portable_math import Array, dot
@@ -81,12 +81,12 @@ class Builder:
         self._names = {"body": {"world"}}
         self._visuals: dict[MeshUse, list[tuple[str, Look, int]]] = {}
         self._collisions: dict[tuple[MeshUse, bool], list[_Solid]] = {}
-        self._lost_textures: list[str] = []
+        self._lost_textures: dict[str, str] = {}
         self._geoms = self._triangles = 0
 
     def finish(self) -> ModelFiles:
         """The finished model, under the name of the file that it came from."""
-        if lost := list(dict.fromkeys(self._lost_textures)):
+        if lost := [f"{name} ({place})" for name, place in self._lost_textures.items()]:
             self.warnings.append(f"missing textures are drawn in a plain colour: {', '.join(lost)}")
         files = {**self._files, self._path.name: tostring(self.root, encoding="utf-8")}
         return ModelFiles(self._path.name, files, tuple(dict.fromkeys(self.warnings)))
@@ -101,9 +101,9 @@ class Builder:
         taken.add(name)
         return name
 
-    def lose_texture(self, name: str) -> None:
-        """Note a texture that could not be read, for one warning about all of them."""
-        self._lost_textures.append(name.replace("\\", "/").rpartition("/")[2])
+    def lose_texture(self, name: str, place: str) -> None:
+        """Note a texture that could not be read and the place that names it, for one warning about all of them."""
+        self._lost_textures.setdefault(name.replace("\\", "/").rpartition("/")[2], place)
 
     def add_geom(self, body: Node, attributes: Mapping[str, str], pose: Pose) -> Node:
         """Add a geom, within the limit on their number."""
@@ -132,7 +132,7 @@ class Builder:
             self._visuals[use] = []
             for piece in visual_pieces(use):
                 if piece.lost_texture and not look.texture:
-                    self.lose_texture(piece.lost_texture)
+                    self.lose_texture(piece.lost_texture, use.path.name)
                 attributes = {"file": self._file(piece.content, ".obj"), "scale": spell(use.scale), "inertia": "shell"}
                 own = Look(piece.colour, piece.texture)
                 self._visuals[use].append((self._asset("mesh", attributes), own, piece.content.count(b"f")))
@@ -163,8 +163,9 @@ class Builder:
         added = []
         for solid in self._collisions[use, terrain]:
             geom = self.add_geom(body, {**solid.attributes, **COLLISION}, pose * solid.offset)
-            if dot(solid.facing, up) < -0.1:
-                geom.set("group", str(UNDERSIDE_GROUP))
+            rise = dot(solid.facing, up)
+            if abs(rise) > 0.1:
+                geom.set("group", str(TOPSIDE_GROUP if rise > 0 else UNDERSIDE_GROUP))
             added.append((geom, solid.volume))
         return added
 

@@ -51,9 +51,9 @@ class Materials:
 
     def texture(self, uri: str, user: Node, *, square: bool = False) -> bytes:
         """The PNG of the image at a URI. It is empty, with a warning, if the image cannot be read."""
-        return self._read(self._resources.find(uri, user.file), uri, square)
+        return self._read(self._resources.find(uri, user.file), uri, user, square)
 
-    def _read(self, path: Path | None, name: str, square: bool) -> bytes:
+    def _read(self, path: Path | None, name: str, user: Node, square: bool) -> bytes:
         if path is not None and (path, square) not in self._textures:
             try:
                 self._textures[path, square] = read_texture(path, square=square)
@@ -61,7 +61,7 @@ class Materials:
                 self._textures[path, square] = b""
         texture = b"" if path is None else self._textures[path, square]
         if not texture:
-            self._builder.lose_texture(name)
+            self._builder.lose_texture(name, _place(user))
         return texture
 
     def _scripted(self, look: Look, script: Node, square: bool) -> Look:
@@ -78,7 +78,7 @@ class Materials:
             if image := re.search(r"^\s*texture\s+(\S+)", block[1], re.M):
                 folders = [*paths, file.parent, file.parent.parent / "textures"]
                 path = next(filter(None, (in_any_case(folder / image[1]) for folder in folders)), None)
-                return replace(look, texture=self._read(path, image[1], square))
+                return replace(look, texture=self._read(path, image[1], script, square))
             for word in ("diffuse", "ambient"):
                 if rgb := re.search(rf"^\s*{word}\s+{_NUMBER}\s+{_NUMBER}\s+{_NUMBER}", block[1], re.M):
                     return replace(look, rgba=(*map(float, rgb.groups()), 1.0))
@@ -86,5 +86,9 @@ class Materials:
             standard = next(rgb for word, rgb in _STANDARD_COLOURS.items() if word in name.lower())
             return replace(look, rgba=(*standard, 0.5 if "Transparent" in name else 1.0))
         if name not in ("", "__default__"):
-            self._builder.lose_texture(f"the script {name.replace('/', ' ')}")
+            self._builder.lose_texture(f"the script {name.replace('/', ' ')}", _place(script))
         return look
+
+
+def _place(node: Node) -> str:
+    return f"{'/'.join(Path(node.file).parts[-2:])}:{node.line}"

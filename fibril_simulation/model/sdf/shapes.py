@@ -60,23 +60,13 @@ class Shapes:
                 geom.set("name", self._builder.unique("geom", "floor" if is_floor else wanted))
                 geom.attrib.update(self._contact(collision))
             solids += geoms
-        is_shown, lacks_mesh = False, False
+        is_shown = False
         for visual in link.select("visual"):
-            try:
-                is_shown |= self._add_visual(body, visual, pose_of(visual), scale)
-            except InputError as error:
-                if not solids or not self._lacks_mesh(visual):
-                    raise
-                self._builder.warnings.append(f"the collision shape is shown in place of a visual: {error}")
-                lacks_mesh = True
-        if lacks_mesh or not is_shown:
+            is_shown |= self._add_visual(body, visual, pose_of(visual), scale)
+        if not is_shown:
             for collision in link.select("collision"):
                 self._add_visual(body, collision, pose_of(collision), scale)
         return solids
-
-    def _lacks_mesh(self, visual: Node) -> bool:
-        uri = text(visual, "geometry/mesh/uri")
-        return bool(uri) and self._resources.find(uri, visual.file) is None
 
     def _shape(self, element: Node) -> Node | None:
         shape = element.first("geometry/*")

@@ -36,6 +36,13 @@ def test_depth_back_projects_onto_the_true_target(tmp_path, keys):
     assert red > 60 and red > 3 * green
 
 
+def test_what_is_beyond_the_far_clip_is_not_drawn(tmp_path):
+    picture, _ = first_picture(tmp_path, clip_far=1.95)
+    is_seen = np.isfinite(picture["depth"])
+    assert 1.94 < picture["depth"][is_seen].max() <= 1.95
+    assert (picture["color"][~is_seen] == 178).all()
+
+
 def test_depth_beyond_its_range_is_infinite_and_noise_leaves_that_alone(tmp_path):
     picture, _ = first_picture(tmp_path, color=False, range_min=1.9, range_max=1.95, noise={"stddev": 0.001})
     depth = picture["depth"]

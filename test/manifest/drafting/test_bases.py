@@ -48,6 +48,34 @@ def assert_follows(plan, seconds=1.0, **twist):
     assert odometry == pytest.approx([twist.get(key, 0) for key in ("vx", "vy", "wz")], abs=0.03)
 
 
+def test_a_car_whose_steered_wheels_have_no_joint_to_roll_on_is_a_base(tmp_path):
+    upright = '<axis xyz="0 0 1"/><limit lower="-0.7" upper="0.7" effort="5" velocity="9"/>'
+    parts = [
+        link(name, LIGHT, TYRE) + joint(name, "revolute", "base", name, f"{x} {y} 0", upright)
+        if x > 0
+        else wheel(name, xyz=f"{x} {y} 0")
+        for name, (x, y) in CORNERS.items()
+    ]
+    draft = drafted(tmp_path, robot(BODY, *parts))
+    assert (draft.document["controllers"]["base"]["steer"], draft.warnings) == (["fl", "fr"], "")
+    assert_follows(draft.plan(**{"pose.rpy": [0, 0, 1]}), vx=0.4, wz=0.5)
+
+
+def test_an_mjcf_whose_velocity_actuators_have_a_gear_follows_its_command(tmp_path):
+    wheels = "".join(
+        f'<body pos="0 {y} 0"><joint name="{name}" axis="0 1 0"/><geom type="cylinder" size=".06 .01" zaxis="0 1 0"/></body>'
+        for name, y in (("l", 0.15), ("r", -0.15))
+    )
+    body = (
+        '<geom type="box" size=".1 .1 .01" pos="-.04 0 0"/><geom size=".02" pos="-.15 0 -.04" condim="1" priority="1"/>'
+    )
+    motors = "".join(f'<velocity joint="{name}" gear="-3" kv="0.01" forcerange="-1 1"/>' for name in "lr")
+    text = f'<mujoco><worldbody><body pos="0 0 .06"><freejoint/>{body}{wheels}</body></worldbody><actuator>{motors}</actuator></mujoco>'
+    draft = drafted(tmp_path, text)
+    assert draft.document["actuators"]["l"]["driver"]["max_effort"] == 3
+    assert_follows(draft.plan(), vx=0.2, wz=0.5)
+
+
 def test_a_car_drives_both_hinges_within_their_limits(tmp_path):
     draft = drafted(tmp_path, case("car.urdf"))
     base = draft.document["controllers"]["base"]

@@ -70,11 +70,15 @@ def test_cameras_keep_their_topics_frames_and_clipping(tmp_path):
     clip = "<camera><clip><near>0.3</near><far>4</far></clip></camera>"
     classic = "<plugin filename='libgazebo_ros_camera.so'><ros><remapping>old/image_raw:=left/image</remapping></ros><camera_name>old</camera_name><frame_name>eye_optical</frame_name></plugin>"
     more = sensor("eye", "rgbd_camera", f"<topic>rgbd</topic>{clip}", "deep"), sensor("eye", "camera", classic, "c")
+    kinect = classic.replace("old/image_raw:=left/image", "old/points:=old/cloud").replace("old", "kinect")
+    more += sensor("eye", "depth", kinect, "k"), sensor("eye", "depth_camera", clip, "plain")
     draft = drafted(tmp_path, case("camera_topic.urdf", *more))
     frames = {topic: each["frame"] for topic, each in draft.topics("--manifest-profile", "cameras").items()}
     for topic in ("front/image_raw", "front/camera_info", "left/image", "old/camera_info"):
         assert frames[topic] == "eye_optical"
-    assert {"rgbd/image", "rgbd/depth_image", "rgbd/camera_info"} <= frames.keys()
+    assert {"rgbd/image", "rgbd/depth_image", "rgbd/camera_info", "rgbd/points"} <= frames.keys()
+    assert frames["kinect/cloud"] == "eye_optical" and "plain/depth/points" in frames
+    assert draft.document["profiles"]["cameras"]["devices"]["deep"]["clip_far"] == 4
     assert (
         draft.document["profiles"]["cameras"]["devices"]["deep"].items() >= {"range_min": 0.3, "range_max": 4}.items()
     )

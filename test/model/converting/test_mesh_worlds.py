@@ -7,7 +7,9 @@ import mujoco
 import numpy as np
 import pytest
 import trimesh
-from runs import assert_replays, cli, example, record, run, samples
+from model_samples import inertial, robot, shape
+from model_samples import link as link_of_urdf
+from runs import assert_replays, cli, example, plan_of, record, run, samples
 from scipy.spatial import ConvexHull
 from world_samples import FORWARD, ROVER, link, mesh, model, posed, room, rover_in, sdf, solid
 
@@ -127,6 +129,20 @@ def test_a_world_with_no_floor_gets_one(world, tmp_path, write):
     assert run(rover_in(tmp_path, world), 0.3)[-1].signal("body:base_link.position[z]") == pytest.approx(
         0.05, abs=0.002
     )
+
+
+@pytest.mark.parametrize(("world", "floor"), [("table.stl", 0), ("hills.stl", 0.5), ("slab.xml", 0.3)])
+def test_with_no_ground_plane_things_stand_under_a_table_but_on_a_terrain_or_a_slab(world, floor, tmp_path, write):
+    legs_and_top = np.array([[[1, 1]], [[0, 1]], [[1, 1]]], bool)
+    solid(legs_and_top, ([-2, -1.9, 1.9, 2], [-2, 2], [0, 0.7, 0.8])).export(tmp_path / "table.stl")
+    plateau = hills(5)
+    plateau.vertices[:, 2] = 0.5 * (np.abs(plateau.vertices[:, :2]).max(axis=1) < 3)
+    plateau.export(tmp_path / "hills.stl")
+    write("slab.xml", '<mujoco><worldbody><geom type="box" size="3 3 .15" pos="0 0 .15"/></worldbody></mujoco>')
+    write("ball.urdf", robot(link_of_urdf("ball", inertial(), shape('<sphere radius="0.2"/>'))))
+    cube = {"box": [0.1, 0.1, 0.1], "pose": {"position": [1, 0.5]}}
+    data = posed(plan_of(tmp_path, model="ball.urdf", world=world, objects={"cube": cube}))
+    assert [data.body(name).xpos[2] - floor for name in ("ball", "cube")] == pytest.approx([0.2, 0.05], abs=1e-4)
 
 
 def test_a_robot_stands_on_a_slab_over_the_ground_plane_and_is_told_of_a_pillar(tmp_path, write):

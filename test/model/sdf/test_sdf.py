@@ -235,11 +235,17 @@ def test_an_argument_is_unused_only_if_neither_the_robot_nor_the_world_uses_it(w
     assert "'typo' is unused" in warning
 
 
-def test_a_missing_visual_mesh_is_a_warning_if_the_link_collides(write):
+def test_a_missing_visual_mesh_is_an_error_though_the_link_collides(write):
     visual = f"<visual><geometry>{mesh('gone.dae')}</geometry></visual>"
-    world = read_world(write("w.sdf", sdf(model("m", link(extra=visual)))))
-    assert "w.sdf:2: no mesh 'gone.dae'" in world.warnings[0]
-    assert ray(*started(Scene([], world)), (0, 0, 5), DOWN) == 4.5
+    with pytest.raises(InputError, match=r"w.sdf:2: no mesh 'gone.dae'"):
+        read_world(write("w.sdf", sdf(model("m", link(extra=visual)))))
+
+
+def test_a_missing_texture_is_a_warning_with_its_file_and_line(write):
+    material = "<material><pbr><metal><albedo_map>gone.png</albedo_map></metal></pbr></material>"
+    visual = f"<visual><geometry><box/></geometry>{material}</visual>"
+    (warning,) = read_world(write("site/w.sdf", sdf(model("m", link(extra=visual))))).warnings
+    assert warning.endswith("gone.png (site/w.sdf:2)")
 
 
 @pytest.mark.parametrize(
