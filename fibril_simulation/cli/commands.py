@@ -8,13 +8,13 @@ from fibril_simulation.cli import (
     calibrate,
     check,
     conform,
+    experiment,
     explain,
     init,
     replay,
     run,
     schema,
     soccer,
-    studies,
     teleop,
     testing,
     trace,
@@ -38,7 +38,7 @@ app.command()(schema.schema)
 app.command("map")(map_world)
 app.command("test")(testing.run_tests)
 app.command()(testing.shrink)
-app.command()(studies.experiment)
+app.command()(experiment.experiment)
 app.command()(calibrate.calibrate)
 app.command()(conform.conform)
 app.command()(soccer.soccer)

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fibril_simulation.cli import options
+from fibril_simulation.cli.experiment import SchedulerOption, overrides_from, require_row
 from fibril_simulation.cli.output import print_json, say, warn
 from fibril_simulation.cli.progress import progress_bar
-from fibril_simulation.cli.studies import SchedulerOption, overrides_from, require_row
 from fibril_simulation.errors import RunError
 from fibril_simulation.outputs import output_file, user_path
 from fibril_simulation.run.stopping import Stopped

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from fibril_simulation.outputs import output_file
 from fibril_simulation.plain import printable
-from fibril_simulation.testing.suite import Case, Suite
+from fibril_simulation.testing.suite import FinishedRow, Suite
 
 
 def write_junit(suites: Sequence[Suite], path: Path) -> None:
@@ -31,7 +31,7 @@ def write_junit(suites: Sequence[Suite], path: Path) -> None:
         ElementTree.ElementTree(root).write(output.partial, encoding="utf-8", xml_declaration=True)
 
 
-def _add_problem(testcase: ElementTree.Element, case: Case) -> None:
+def _add_problem(testcase: ElementTree.Element, case: FinishedRow) -> None:
     tag = "failure" if case.status == "failed" else "error"
     problem = ElementTree.SubElement(testcase, tag, type=case.status, message=_text(case.reason.partition("\n")[0]))
     problem.text = _text(f"{case.reason}\n{case.details()}")
@@ -40,7 +40,7 @@ def _add_problem(testcase: ElementTree.Element, case: Case) -> None:
     ElementTree.SubElement(testcase, "system-out").text = _text("".join(f"[[ATTACHMENT|{each}]]\n" for each in files))
 
 
-def _totals(cases: Sequence[Case]) -> dict[str, str]:
+def _totals(cases: Sequence[FinishedRow]) -> dict[str, str]:
     failures = sum(case.status == "failed" for case in cases)
     errors = sum(not case.passed for case in cases) - failures
     seconds = sum(case.seconds for case in cases)

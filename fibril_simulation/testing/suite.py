@@ -21,7 +21,7 @@ _REPORT_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Case:
+class FinishedRow:
     """One finished row of a test. The paths are those of the files that were kept."""
 
     row: int
@@ -65,7 +65,7 @@ class Suite:
 
     name: str
     file: Path
-    cases: tuple[Case, ...]
+    cases: tuple[FinishedRow, ...]
     resumed: int = 0
     """How many were done before an interruption."""
 
@@ -80,7 +80,7 @@ def describe_input(entry: dict[str, Any]) -> str:
     return f"{entry['input']} = {json.dumps(strict(entry.get('value')))} from {entry.get('at', 0):g} s{until}"
 
 
-def cases_of(test: Experiment, results: Results, command: Sequence[str]) -> list[Case]:
+def cases_of(test: Experiment, results: Results, command: Sequence[str]) -> list[FinishedRow]:
     """The finished rows. `command` runs the test, and is given `--row` to repeat one."""
     cases = []
     for entry in results.entries():
@@ -90,7 +90,7 @@ def cases_of(test: Experiment, results: Results, command: Sequence[str]) -> list
         log = results.log_path(row)
         trace = results.folder / entry["trace"] if entry["trace"] else None
         explain = shlex.join(["fibril_sim", "explain", str(trace), "--scenario", str(test.path)])
-        case = Case(
+        case = FinishedRow(
             row,
             seed,
             values | test.disturbances.parameters(seed),
@@ -108,8 +108,12 @@ def cases_of(test: Experiment, results: Results, command: Sequence[str]) -> list
 
 
 def with_reports(
-    cases: Sequence[Case], results: Results, jobs: int, warn: Callable[[str], object], progress: Callable[[int], object]
-) -> list[Case]:
+    cases: Sequence[FinishedRow],
+    results: Results,
+    jobs: int,
+    warn: Callable[[str], object],
+    progress: Callable[[int], object],
+) -> list[FinishedRow]:
     """Write the report of each failure that has none yet. One that cannot be written is only warned of."""
     reports = {case.trace: results.report_path(case.row) for case in cases if case.trace and not case.passed}
     missing = [(trace, report) for trace, report in reports.items() if not report.exists()]

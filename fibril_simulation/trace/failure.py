@@ -13,7 +13,7 @@ FAILURE_NOTE = "failure"
 
 
 @dataclass(frozen=True)
-class Failure:
+class RunFailure:
     """Why a run ended early.
 
     If the simulation itself failed, `tick` is the one after the last Frame, and `inputs` were committed in it.
@@ -32,10 +32,10 @@ def failure_note(error: BaseException) -> dict[str, Any]:
     return {"message": str(error), "tick": error.tick, "inputs": inputs, "diverged": isinstance(error, DivergedError)}
 
 
-def read_failure(note: Mapping[str, Any], next_tick: int) -> Failure:
+def read_failure(note: Mapping[str, Any], next_tick: int) -> RunFailure:
     """`next_tick` follows the trace's last Frame. If Frames were lost before the failure, only its message is kept."""
     message = str(note.get("message"))
     if note.get("tick") != next_tick:
-        return Failure(message)
+        return RunFailure(message)
     inputs = tuple(ExternalInput(str(each["id"]), each["value"], str(each["origin"])) for each in note["inputs"])
-    return Failure(message, next_tick, inputs, bool(note.get("diverged")))
+    return RunFailure(message, next_tick, inputs, bool(note.get("diverged")))

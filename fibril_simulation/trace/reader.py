@@ -23,7 +23,7 @@ from fibril_simulation.trace import schema
 from fibril_simulation.trace.chunks import Batch, Chunks
 from fibril_simulation.trace.codec import VALUES_OFFSET
 from fibril_simulation.trace.declared_types import check_types
-from fibril_simulation.trace.failure import FAILURE_NOTE, Failure, read_failure
+from fibril_simulation.trace.failure import FAILURE_NOTE, RunFailure, read_failure
 from fibril_simulation.trace.header import is_lean, read_header
 from fibril_simulation.trace.incidents import Incident, IncidentFinder, IncidentTally, IncidentTotal, TickLog, log_of
 from fibril_simulation.trace.index import read_index
@@ -107,7 +107,7 @@ class Trace:
             raise DamagedTraceError(f"a note in the trace is corrupt ({error})", file=self.path) from error
 
     @cached_property
-    def failure(self) -> Failure | None:
+    def failure(self) -> RunFailure | None:
         """Why the run ended early, if it did."""
         for note in self.notes:
             if note.kind == FAILURE_NOTE:

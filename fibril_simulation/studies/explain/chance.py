@@ -13,7 +13,7 @@ from fibril_simulation.frame import RESET
 from fibril_simulation.record import flatten
 from fibril_simulation.studies.explain.recipe import Change, Recipe
 from fibril_simulation.studies.explain.rerunning import Result
-from fibril_simulation.studies.explain.timeline import Span
+from fibril_simulation.studies.explain.timeline import Interval
 from fibril_simulation.studies.explain.trials import REPEATS, Trials
 from fibril_simulation.studies.stack.process import Stack
 from fibril_simulation.trace.incidents import COMMAND_LOST
@@ -70,7 +70,7 @@ def _is_amount_of_chance(recipe: Recipe, change: Change) -> bool:
     if change.kind == "setting":
         return any(word in _AMOUNTS_OF_CHANCE for word in change.key.split(".")[2:])
     own = change.own_inputs
-    if change.kind != "fault" or not own or not isinstance(own[0], Span) or own[0].type not in _AMOUNTS_OF_CHANCE:
+    if change.kind != "fault" or not own or not isinstance(own[0], Interval) or own[0].type not in _AMOUNTS_OF_CHANCE:
         return False
     # Faults of one type on one subject share a stream, so an earlier one shifts the numbers of a later one.
     alike = [each for each in recipe.timeline.spans if (each.id, each.type) == (own[0].id, own[0].type)]
@@ -106,7 +106,7 @@ def _may_shift_devices(trials: Trials, cause: Change) -> bool:
     """Whether it can change how many samples a Device took before, in a run that chance has a part in."""
     if not (cause.device or _restarts_every_stream(cause)) or _is_amount_of_chance(trials.recipe, cause):
         return False
-    faults = [each.type for each in (*cause.own_inputs, *cause.restored_inputs) if isinstance(each, Span)]
+    faults = [each.type for each in (*cause.own_inputs, *cause.restored_inputs) if isinstance(each, Interval)]
     if _KEEPING_THE_SAMPLES.issuperset(faults or cause.key.split(".")[-1:]):
         return False
     if any(value and "devices." in key and key.endswith(".loss") for key, value in flatten(trials.recipe.document)):

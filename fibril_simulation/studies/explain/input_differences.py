@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from fibril_simulation.studies.explain.recipe import Change, Recipe, in_words
-from fibril_simulation.studies.explain.timeline import STREAM_GAP, Command, Span, Timeline, by_id, is_fault
+from fibril_simulation.studies.explain.timeline import STREAM_GAP, Command, Interval, Timeline, by_id, is_fault
 
 MAX_CHANGES_OF_AN_INPUT = 32
 _MAX_SWAPS_MOVED_PAST = 8
@@ -136,8 +136,8 @@ def _with_moves_joined(swaps: Sequence[_Swap], shared_times: Sequence[float]) ->
     return sorted([*joined, *alone.values()], key=lambda swap: swap.start)
 
 
-def _span_swaps(reference: Sequence[Span], run: Sequence[Span], end: float) -> list[_Swap]:
-    def is_same(old: Span, new: Span) -> bool:
+def _span_swaps(reference: Sequence[Interval], run: Sequence[Interval], end: float) -> list[_Swap]:
+    def is_same(old: Interval, new: Interval) -> bool:
         ends_alike = math.isclose(min(old.until, end), min(new.until, end), abs_tol=1e-9)
         return old.value == new.value and math.isclose(old.at, new.at, abs_tol=1e-9) and ends_alike
 
@@ -156,9 +156,9 @@ def _span_swaps(reference: Sequence[Span], run: Sequence[Span], end: float) -> l
     return _at_most(MAX_CHANGES_OF_AN_INPUT, sorted(swaps, key=lambda swap: swap.start))
 
 
-def _joined(spans: Sequence[Span]) -> list[tuple[Span, ...]]:
+def _joined(spans: Sequence[Interval]) -> list[tuple[Interval, ...]]:
     """Each span by itself, but for brief ones that follow each other, as those of a dragged body do."""
-    groups: list[list[Span]] = []
+    groups: list[list[Interval]] = []
     for span in spans:
         last = groups[-1][-1] if groups else None
         if last and last.until == span.at and last.type == span.type and last.until - last.at < _BRIEF / 2:
@@ -184,11 +184,11 @@ def _described(swap: _Swap) -> tuple[float, str]:
     """When the runs first differ in a way that matters, and how."""
     own, restored = swap.own, swap.restored
     if not restored:
-        extra = "" if isinstance(own[0], Span) else ", which the reference lacks"
+        extra = "" if isinstance(own[0], Interval) else ", which the reference lacks"
         return swap.start, f"{_value(own[0])} {_window(own)}{extra}"
     if not own:
         return swap.start, f"the reference's {_value(restored[0])} {_window(restored)} is missing"
-    if isinstance(own[0], Span):
+    if isinstance(own[0], Interval):
         return own[0].at, f"{_value(restored[0])} {_window(restored)} → {_value(own[0])} {_window(own)}"
     # Two live runs never send at quite the same times, so look for the first value that differs.
     for each in own:
@@ -200,7 +200,7 @@ def _described(swap: _Swap) -> tuple[float, str]:
 
 
 def _value(part: Command) -> str:
-    if isinstance(part, Span) and part.value.keys() == {"type"}:
+    if isinstance(part, Interval) and part.value.keys() == {"type"}:
         return part.type
     return part.id if part.value is None else in_words(part.value)
 
@@ -208,7 +208,7 @@ def _value(part: Command) -> str:
 def _window(parts: Sequence[Command]) -> str:
     first, last = parts[0], parts[-1]
     end = last.at
-    if isinstance(last, Span):
+    if isinstance(last, Interval):
         end = math.inf if last.outlasts_trace else last.until
     if end == first.at:
         return f"at {end:g} s"

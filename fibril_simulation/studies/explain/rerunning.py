@@ -25,7 +25,7 @@ from fibril_simulation.run.running import steps_in
 from fibril_simulation.run.setup import RunSetup
 from fibril_simulation.studies.explain.happenings import Happening, Witness
 from fibril_simulation.studies.explain.recipe import Recipe, with_value
-from fibril_simulation.studies.explain.timeline import Span, Timeline
+from fibril_simulation.studies.explain.timeline import Interval, Timeline
 from fibril_simulation.studies.stack.process import Stack
 from fibril_simulation.studies.stack.running import StackRun, run_with_stack
 from fibril_simulation.studies.workers import WorkerDiedError, Workers, local_workers
@@ -132,7 +132,7 @@ def _with_stack(request: Rerun, stack: Stack, plan: Plan, steps: int, observe: C
     entries = []
     for part in sorted(request.recipe.timeline.parts, key=lambda each: (each.at, each.order)):
         if part.id in plan.inputs and part.at < plan.layout.time_of(steps - 1):
-            until = part.until if isinstance(part, Span) and part.until < math.inf else None
+            until = part.until if isinstance(part, Interval) and part.until < math.inf else None
             entries.append(TimedInput(at=part.at, until=until, input=part.id, value=part.value))
     scenario = scenario_of(request.expect, entries)
     with tempfile.TemporaryDirectory(prefix="fibril-run-", ignore_cleanup_errors=True) as folder:

@@ -12,7 +12,7 @@ from fibril_simulation.studies.explain.happenings import Happening
 from fibril_simulation.studies.explain.input_differences import disturbances
 from fibril_simulation.studies.explain.recipe import Change, Path, Recipe, in_words
 from fibril_simulation.studies.explain.search import only_cause
-from fibril_simulation.studies.explain.timeline import Span
+from fibril_simulation.studies.explain.timeline import Interval
 from fibril_simulation.studies.explain.trials import Trials
 from fibril_simulation.trace.incidents import COMMAND_LOST, SAMPLE_LOST, SATURATION
 
@@ -76,7 +76,7 @@ def fatal_loss(trials: Trials, loss: Change, timestep: float) -> Happening | Non
     changes = {}
     for each in lost:
         start = round(each.time - timestep, 12)
-        fault = Span(f"{each.subject}/fault", Record(type="loss", chance=1), "scenario", start, -1, each.time)
+        fault = Interval(f"{each.subject}/fault", Record(type="loss", chance=1), "scenario", start, -1, each.time)
         undo = partial(Recipe.with_inputs, removed=[fault])
         changes[Change("fault", fault.id, each.time, "", undo, (fault,))] = each
     pinned = loss.undo(trials.recipe).with_inputs((), [change.own_inputs[0] for change in changes])

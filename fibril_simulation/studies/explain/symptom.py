@@ -79,9 +79,8 @@ def find_symptom(trace: Trace, reference: Trace | None, scenario: Scenario | Non
     if error is not None and (first is None or not first.decided):
         first, target = None, None
         time = trace.duration if error.tick is None else trace.layout.time_of(error.tick)
-        is_divergence = error.tick is not None and "diverged" in error.message
-        name = "the physics diverged" if is_divergence else "the run ended with an error"
-        failure = Failure("divergence" if is_divergence else "error", name, error.message, time)
+        name = "the physics diverged" if error.diverged else "the run ended with an error"
+        failure = Failure("divergence" if error.diverged else "error", name, error.message, time)
     elif first is None:
         return None
     else:

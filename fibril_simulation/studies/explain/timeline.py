@@ -42,7 +42,7 @@ class Command:
 
 
 @dataclass(frozen=True, eq=False)
-class Span(Command):
+class Interval(Command):
     """One fault or push, from `at` until `until`. A fault's value is a mapping with a `type`."""
 
     until: float = math.inf
@@ -78,7 +78,7 @@ class Timeline:
     @classmethod
     def of(cls, inputs: Iterable[Timed], timestep: float) -> Timeline:
         parts: list[Command] = []
-        acting: dict[str, list[Span]] = {}
+        acting: dict[str, list[Interval]] = {}
         for tick, of_tick in itertools.groupby(inputs, key=lambda timed: timed[0]):
             at = round((tick - 1) * timestep, 12)
             for order, (_, each) in enumerate(of_tick):
@@ -97,19 +97,22 @@ class Timeline:
                 parts += [replace(span, until=at, end_order=order) for span in before if span.value not in goes_on]
                 before = [span for span in before if span.value in goes_on]
                 acting[each.id] = [
-                    next((span for span in before if span.value == value), Span(each.id, value, each.origin, at, order))
+                    next(
+                        (span for span in before if span.value == value),
+                        Interval(each.id, value, each.origin, at, order),
+                    )
                     for value in values
                 ]
         parts += [span for spans in acting.values() for span in spans]
-        return cls(tuple(each for each in parts if not isinstance(each, Span) or each.until > each.at))
+        return cls(tuple(each for each in parts if not isinstance(each, Interval) or each.until > each.at))
 
     @property
     def commands(self) -> list[Command]:
-        return sorted((each for each in self.parts if not isinstance(each, Span)), key=_moment)
+        return sorted((each for each in self.parts if not isinstance(each, Interval)), key=_moment)
 
     @property
-    def spans(self) -> list[Span]:
-        return sorted((each for each in self.parts if isinstance(each, Span)), key=_moment)
+    def spans(self) -> list[Interval]:
+        return sorted((each for each in self.parts if isinstance(each, Interval)), key=_moment)
 
     def swapped(self, removed: Iterable[Command], added: Iterable[Command] = ()) -> Timeline:
         gone = set(removed)
@@ -136,7 +139,7 @@ class Timeline:
                 later[name] = repeats
         return self.swapped((), itertools.chain(*later.values()))
 
-    def with_spans_ended(self, end: float, known_spans: Sequence[Span]) -> Timeline:
+    def with_spans_ended(self, end: float, known_spans: Sequence[Interval]) -> Timeline:
         """A fault or a push that still acts at `end` ends as its like in `known_spans`, or else lasts as long again."""
         cut = [span for span in self.spans if span.until == math.inf]
         ended = []
@@ -169,12 +172,12 @@ def _acting_values(external: ExternalInput) -> list[Any] | None:
     return faults
 
 
-def _switches(spans: Sequence[Span]) -> Iterator[tuple[float, int, ExternalInput]]:
+def _switches(spans: Sequence[Interval]) -> Iterator[tuple[float, int, ExternalInput]]:
     """The inputs that switch the spans of one ID on and off."""
     orders = {each.until: each.end_order for each in spans if each.until < math.inf}
     orders |= {each.at: each.order for each in spans}
     waiting = list(reversed(spans))
-    acting: list[Span] = []
+    acting: list[Interval] = []
     for at in sorted(orders):
         while waiting and waiting[-1].at <= at:
             acting.append(waiting.pop())
