@@ -50,6 +50,7 @@ def run_command(command, folder):
     return out
 
 
+@pytest.mark.timeout(300)  # A page has many commands, and some of them start ROS stacks.
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if re.search("```(sh|python)", text)])
 def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

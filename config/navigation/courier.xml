@@ -1,7 +1,7 @@
 <!-- A small two-wheeled courier with a tipping tray, 2.5 m from the wall at which it delivers. -->
 <mujoco model="courier">
   <compiler angle="radian"/>
-  <option timestep="0.002" integrator="implicitfast"/>
+  <option timestep="0.005" integrator="implicitfast"/>
   <visual>
     <headlight ambient="0.45 0.45 0.45" diffuse="0.3 0.3 0.3"/>
   </visual>
