@@ -68,10 +68,10 @@ def _measure_rigid_wheel(model: mujoco.MjModel, data: mujoco.MjData, joint: int,
     """The wheel that these geoms make on a steering joint. Its axle lies along the robot's y."""
     body = int(model.jnt_bodyid[joint])
     axes: Array = data.xmat[model.body_rootid[body]].reshape(3, 3).T.copy()
-    low, high = (
-        sign
-        * np.array([min((lowest_point(model, data, geom, sign * axis) for geom in geoms), default=0) for axis in axes])
-        for sign in (1, -1)
-    )
+
+    def start_along(direction: Array) -> float:
+        return min((lowest_point(model, data, geom, direction) for geom in geoms), default=0)
+
+    low, high = np.array([start_along(axis) for axis in axes]), -np.array([start_along(-axis) for axis in axes])
     _, half_width, radius = ((high - low) / 2).tolist()
     return Wheel(body, joint, vector_times_matrix((low + high) / 2, axes), axes[1], axes[2], radius, half_width)

@@ -48,12 +48,8 @@ def camera_settings(tags: Tags) -> Keys:
         settings["depth"] = True
         if kind == "depth_camera" and tags.node.first("plugin") is None:
             settings["color"] = False
-        nearest = (
-            tags.positive("plugin/min_depth", "plugin/pointCloudCutoff", "camera/depth_camera/clip/near") or nearest
-        )
-        furthest = (
-            tags.positive("plugin/max_depth", "plugin/pointCloudCutoffMax", "camera/depth_camera/clip/far") or furthest
-        )
+        nearest = tags.positive(*_NEAREST_DEPTH) or nearest
+        furthest = tags.positive(*_FURTHEST_DEPTH) or furthest
         settings["clip_near"] = nearest and min(nearest, _HOUSING_DEPTH)
     else:
         settings["clip_near"] = nearest
