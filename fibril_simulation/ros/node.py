@@ -25,7 +25,7 @@ from fibril_simulation.ros.lockstep import PeerWatch
 from fibril_simulation.ros.parameters import NodeParameters, read_node_parameters
 from fibril_simulation.ros.publishing import Publishing
 from fibril_simulation.ros.services import Services, offer_triggers
-from fibril_simulation.ros.spinning import Spinner
+from fibril_simulation.ros.spinning import CommandSpinner, ServiceSpinner
 from fibril_simulation.ros.stack_watch import StackWatch
 from fibril_simulation.ros_messages.topics import TopicMap
 from fibril_simulation.run.expanding import Trace
@@ -139,8 +139,8 @@ def serve_run(
             name = parameters.manifest or parameters.resume_from
             viewer = stack.enter_context(HostViewer(run.setup, host, name, parameters.viewer_port))
             log.info(f"the viewer is at {viewer.url}")
-        commands = Spinner(node, "commands", commands=True)
-        calls = Spinner(node, "services", commands=False)
+        commands = CommandSpinner(node)
+        calls = ServiceSpinner(node)
         services = Services(node, calls.executor, host)
         stack.callback(services.destroy_actions)
         stack.enter_context(calls)
