@@ -19,8 +19,8 @@ from fibril_simulation.run.expanding import expand_trace
 from fibril_simulation.run.replay import Replay, recorded_plan
 from fibril_simulation.trace.compare import compare_frames
 
-# Each seed also gets one further check, by its remainder.
-_TURNS = 10
+# Some seeds get a further check, by their remainder.
+_TURNS = 16
 _RESUMED, _ON_HOST, _SUBMITTED, _EXPANDED_FILE, _OTHER_PROCESS = range(5)
 
 

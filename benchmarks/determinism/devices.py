@@ -10,7 +10,7 @@ from benchmarks.determinism.dice import Dice
 
 _ON_A_LINK = ("imu", "lidar", "lidar_3d", "range", "force_torque", "magnetometer", "gnss", "pose", "bumper")
 # Starting a renderer costs as much as several whole runs.
-_CAMERA_CHANCE = 0.01
+_CAMERA_CHANCE = 0.005
 _FIELDS = {"imu": "orientation", "pose": "orientation", "encoder": "velocity", "force_torque": "torque"}
 
 

@@ -18,7 +18,7 @@ from fibril_simulation.examples import example_folder
 from fibril_simulation.manifest.document import read_document
 
 PROFILE = "variant"
-_SOCCER_CHANCE = 0.01
+_SOCCER_CHANCE = 0.004
 _TWO_ROBOTS_CHANCE = 0.1
 
 
@@ -85,7 +85,7 @@ def _physics(dice: Dice, used_drivers: Sequence[dict[str, Any]]) -> dict[str, An
     edits_contacts = has_tracks or any("skids" in driver or "roller_angle" in driver for driver in used_drivers)
     integrators = ["Euler", "implicit", "implicitfast", "implicitfast", "discrete"]
     physics = {
-        "timestep": dice.one_of(0.001, 0.002, 0.002, 0.003, 0.004, 0.005),
+        "timestep": dice.one_of(0.001, 0.002, 0.003, 0.004, 0.005, 0.005),
         "integrator": dice.choice(integrators if edits_contacts else [*integrators, "RK4"]),
         "cone": "elliptic" if edits_contacts else dice.one_of("elliptic", "pyramidal"),
     }

@@ -14,14 +14,17 @@ from fibril_simulation.components.api.episode_state import InputPort
 from fibril_simulation.components.domains.support import pitch
 from fibril_simulation.frame import LOCKSTEP_REPORT
 
-_STEPS = (20, 100)
+# Most runs are short, so that there can be many. The long ones cross more delays, timeouts and stored Frames.
+_SHORT_STEPS, _LONG_STEPS = (15, 60), (200, 500)
+_LONG_CHANCE = 0.04
 _ENTRIES = (3, 20)
 _COMMAND_SHARE = 0.4
 
 
 def write_scenario(dice: Dice, plan: Plan, folder: Path) -> Path:
     """Each kind of input is as likely as another, however many inputs of that kind the Plan has."""
-    duration = dice.randint(*_STEPS) * plan.timestep
+    fewest, most = _LONG_STEPS if dice.chance(_LONG_CHANCE) else _SHORT_STEPS
+    duration = dice.randint(fewest, most) * plan.timestep
     by_kind: dict[str, list[InputPort]] = defaultdict(list)
     for input_id in plan.layout.inputs:
         port = plan.port(input_id)

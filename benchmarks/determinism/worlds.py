@@ -20,7 +20,7 @@ def random_world(dice: Dice, folder: Path) -> str:
 
 
 def random_objects(dice: Dice, folder: Path, *, needs_a_loose_one: bool) -> dict[str, Any]:
-    objects = {f"object{number}": _object(dice, folder, number) for number in range(dice.one_of(0, 1, 1, 2, 3))}
+    objects = {f"object{number}": _object(dice, folder, number) for number in range(dice.one_of(0, 0, 1, 1, 2))}
     if needs_a_loose_one:
         objects["payload"] = {"box": [0.05, 0.05, 0.05], "mass": 0.1, "pose": {"position": _place(dice, 0.3, 0.5)}}
     return objects

@@ -11,7 +11,7 @@ from fibril_simulation.engine.episode import Episode
 
 
 def test_random_runs_replay_from_full_lean_resumed_and_live_traces_and_in_another_process(tmp_path):
-    failures = check_seeds(range(15), tmp_path)
+    failures = check_seeds(range(21), tmp_path)
     assert not failures, "\n".join(f"seed {seed}: {failure}" for seed, failure in failures.items())
 
 
