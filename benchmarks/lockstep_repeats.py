@@ -12,7 +12,7 @@ from benchmarks.figure import Figure
 from fibril_simulation import Trace
 from fibril_simulation.studies.experiments.experiment import load_experiment
 from fibril_simulation.studies.experiments.running import run_tasks, workers_for
-from fibril_simulation.studies.experiments.trial_running import Task
+from fibril_simulation.studies.experiments.trial_running import TrialRequest
 from fibril_simulation.studies.subject import Overrides
 from fibril_simulation.studies.workers import cores
 from fibril_simulation.trace.compare import compare_frames
@@ -36,7 +36,7 @@ def runs_like_the_first(runs: int, jobs: int) -> int:
     same = 0
     with tempfile.TemporaryDirectory() as folder, workers_for(test, jobs) as workers:
         first, newest = Path(folder, "first.mcap"), Path(folder, "newest.mcap")
-        for _, result in run_tasks(workers, [Task(ROW, "always")] * runs):
+        for _, result in run_tasks(workers, [TrialRequest(ROW, "always")] * runs):
             if result.status not in ("passed", "failed"):
                 print(result.reason, file=sys.stderr)
                 continue

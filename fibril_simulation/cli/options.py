@@ -46,6 +46,8 @@ JobsOption = Annotated[
 
 
 class TraceDetail(StrEnum):
+    """The values of `--trace-detail`."""
+
     FULL = "full"
     LEAN = "lean"
 

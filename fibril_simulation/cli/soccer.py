@@ -19,6 +19,8 @@ _Send = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the vision 
 
 
 class Sides(StrEnum):
+    """The values of `--play`."""
+
     YELLOW = "yellow"
     BLUE = "blue"
     BOTH = "both"

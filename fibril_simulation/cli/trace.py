@@ -29,6 +29,8 @@ app = typer.Typer(help="Look inside recorded runs.", no_args_is_help=True)
 
 
 class Scope(StrEnum):
+    """The values of `--scope`."""
+
     SEMANTIC = "semantic"
     ACTUATION = "actuation"
     STATE = "state"

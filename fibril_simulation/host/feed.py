@@ -63,7 +63,9 @@ class Feed:
         for _ in range(len(frames)):
             frame = frames.popleft()
             if frame.pending:
-                frame = (frame.only_delivered() if self.only_delivered else frame).completed()
+                if self.only_delivered:
+                    frame = frame.only_delivered()
+                frame = frame.completed()
             yield frame
         if self._lossless:
             self._has_room.set()

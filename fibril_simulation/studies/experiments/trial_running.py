@@ -24,7 +24,7 @@ from fibril_simulation.studies.workers import Job, WorkerDiedError
 
 
 @dataclass(frozen=True)
-class Task:
+class TrialRequest:
     """A request to a worker: run a row by its number, or any Trial."""
 
     trial: int | Trial
@@ -38,7 +38,7 @@ class Task:
         return self.traced == "always" or (self.traced == "unless_passed" and status != "passed")
 
 
-def supervise(in_process: Job, task: Task) -> RowResult:
+def supervise(in_process: Job, task: TrialRequest) -> RowResult:
     """Run a task in a worker's process. If that dies in a policy, another process makes the result and the trace."""
     with tempfile.TemporaryDirectory(prefix="fibril-run-", ignore_cleanup_errors=True) as folder:
         task = replace(task, folder=Path(folder))
@@ -51,7 +51,7 @@ def supervise(in_process: Job, task: Task) -> RowResult:
     return result
 
 
-def run_task(experiment: Experiment, task: Task) -> RowResult:
+def run_task(experiment: Experiment, task: TrialRequest) -> RowResult:
     """Run a task in this process.
 
     If its trace cannot be written, this raises RunError: the fault is the machine's, and not the row's.

@@ -13,7 +13,7 @@ from fibril_simulation.provenance import digest
 from fibril_simulation.run.expectations import Outcome
 from fibril_simulation.studies.experiments.running import run_tasks
 from fibril_simulation.studies.experiments.trial import RowResult, Trial
-from fibril_simulation.studies.experiments.trial_running import Task
+from fibril_simulation.studies.experiments.trial_running import TrialRequest
 from fibril_simulation.studies.workers import Workers
 
 
@@ -69,7 +69,7 @@ class Runs:
 
     def of(self, trials: Sequence[Trial | int]) -> list[RowResult]:
         """The result of each Trial or row, in order."""
-        tasks = [Task(trial, "never") for trial in trials]
+        tasks = [TrialRequest(trial, "never") for trial in trials]
         results = {}
         for task, result in run_tasks(self._workers, tasks):
             results[id(task)] = result

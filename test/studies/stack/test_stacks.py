@@ -13,7 +13,7 @@ from waiting import until
 from fibril_simulation import Trace
 from fibril_simulation.studies.experiments.experiment import load_experiment
 from fibril_simulation.studies.experiments.running import run_tasks, workers_for
-from fibril_simulation.studies.experiments.trial_running import Task
+from fibril_simulation.studies.experiments.trial_running import TrialRequest
 from fibril_simulation.studies.stack.domains import private_ros_environment
 from fibril_simulation.studies.stack.process import Stack, StackProcess, StackSettings
 from fibril_simulation.studies.subject import Overrides
@@ -58,7 +58,9 @@ def test_a_run_waits_for_its_stack_records_its_log_and_says_when_it_dies(tmp_pat
     file = slider_test(tmp_path, stack=stack, scenario=scenario, parameters=parameters, seeds=[1, 2])
     test = load_experiment(file, Overrides(), is_test=True)
     with workers_for(test, 2) as workers:
-        results = {task.trial: result for task, result in run_tasks(workers, [Task(0, "always"), Task(1)])}
+        results = {
+            task.trial: result for task, result in run_tasks(workers, [TrialRequest(0, "always"), TrialRequest(1)])
+        }
     assert results[0].status == "passed"
     assert results[1].status == "error" and results[1].log.rstrip().endswith(b"out of battery")
     assert "the stack died: it exited with status 1" in results[1].reason and "out of battery" in results[1].reason
@@ -122,7 +124,7 @@ def test_a_domain_is_neither_claimed_nor_in_use():
 def test_lockstep_runs_of_a_stack_with_two_command_topics_give_one_trace(tmp_path):
     test = load_experiment(Path("example:navigation/stack_test.yaml"), Overrides(), is_test=True)
     with workers_for(test, 2) as workers:
-        for number, (_, result) in enumerate(run_tasks(workers, [Task(1)] * 2)):
+        for number, (_, result) in enumerate(run_tasks(workers, [TrialRequest(1)] * 2)):
             assert result.status == "failed" and "never hits the wall" in result.reason
             (tmp_path / f"{number}.mcap").write_bytes(result.trace)
             assert cli("trace", "compare", tmp_path / "0.mcap", tmp_path / f"{number}.mcap").status == 0
