@@ -32,6 +32,7 @@ def view(
     file: TraceArgument, reference: ReferenceOption = None, port: PortOption = 8080, manifest: _Manifest = None
 ) -> None:
     """Play a trace in a browser, until Ctrl-C."""
+    from fibril_simulation.host.pacing import tune_process
     from fibril_simulation.run.replay import inspected_plan
     from fibril_simulation.view.viewer.playback import Playback
 
@@ -41,6 +42,7 @@ def view(
         plan = inspected_plan(trace, manifest)
         with deferred_stop() as stop, Playback(trace, plan, port, good) as playback:
             print(f"The viewer is at {playback.url}", flush=True)
+            tune_process()  # So that requests do not wait long for the threads that read in the background.
             while not stop.is_set():
                 time.sleep(_POLL_SECONDS)
 

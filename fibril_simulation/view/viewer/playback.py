@@ -115,7 +115,8 @@ class Playback:
         return {"own": own, "reference": self._ghost.curves(plots, start, end) if self._ghost else {}}
 
     def _news(self, known_marks: Annotated[int, Field(ge=0)]) -> dict[str, Any]:
-        """What the background work has found since the page last asked."""
+        """What the background work has found since the page last asked. A page first asks after its first picture."""
+        self._survey.start()
         progress, finder = self._survey.progress, self._survey.finder
         return {
             "progress": progress,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+
 from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.run.expanding import Trace
 from fibril_simulation.trace.incidents import TickLog, log_of
@@ -32,7 +34,13 @@ class Survey:
         self._standing = Standing()
         self._standing_by_block = [Standing()]
         self._has_changed = False
-        background.start(trace.path, self._read)
+        self._path = trace.path
+        self._started = threading.Lock()
+
+    def start(self) -> None:
+        """Begin, unless it has begun."""
+        if self._started.acquire(blocking=False):
+            self._background.start(self._path, self._read)
 
     def standing_before(self, block: int) -> Standing | None:
         """What is in force as a block begins. None if the survey has not come that far."""
