@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 _ENDLESS = 100.0
 """Metres: the half size at which an infinite plane is drawn."""
-_SEGMENTS = 24
+_SEGMENTS = 32
 _QUARTER_CIRCLE = np.linspace(0, np.pi / 2, 6)
 
 

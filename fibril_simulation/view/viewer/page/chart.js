@@ -26,9 +26,11 @@ export class Chart {
       isEarly: EARLY_STAGES.includes(curve.stage),
       isShown: true,
       reading: element("b"),
+      characters: 0,
     }));
     const heading = [title === plotTitle ? "" : title.slice(plotTitle.length + 1), unit && `(${unit})`].join(" ").trim();
-    const legend = element("div", { class: "legend" }, ...this.curves.map((curve) => this.#legendEntry(curve)), element("span", {}, heading));
+    const legend = element("div", { class: "legend" }, element("span", {}, heading), ...this.curves.map((curve) => this.#legendEntry(curve)));
+    legend.classList.toggle("has-title", title !== plotTitle);
     const area = element("div", { class: "chart" }, this.#canvas, this.#cursor);
     const timeOf = (event) => axis.timeAt((event.clientX - area.getBoundingClientRect().left - LEFT) / (this.#width - LEFT - RIGHT));
     axis.seekOnDrag(area, timeOf);
@@ -41,7 +43,13 @@ export class Chart {
   showReadings(own, reference) {
     this.curves.forEach((curve, index) => {
       const [text, other] = [numberText(own[index]), reference && numberText(reference[index])];
-      setText(curve.reading, other && other !== text ? `${text} (${other})` : text);
+      const reading = other && other !== text ? `${text} (${other})` : text;
+      setText(curve.reading, reading);
+      // A reading's room only grows. Otherwise the legend would wrap anew in each picture, and shake the charts.
+      if (reading.length > curve.characters) {
+        curve.characters = reading.length;
+        curve.reading.style.minWidth = `${reading.length}ch`;
+      }
     });
   }
 
