@@ -26,6 +26,7 @@ USUAL = (
     "testing",
     "scenarios",
     "trace_scale",
+    "viewer",
     "gazebo",
 )
 LONG = ("calibration", "coverage", "determinism", "endurance", "explaining", "lockstep_repeats")
