@@ -149,6 +149,7 @@ def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"a CSV may hold {MAX_BYTES >> 20} MiB at most; thin it, or split it", file=path)
-        return str(import_extra("charset_normalizer", "studies").from_path(path).best() or "")
+        text = import_extra("bs4", "studies").UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"]).unicode_markup
+        return str(text or "")
     except OSError as error:
         raise InputError(f"cannot read this recording: {error.strerror}", file=path) from error

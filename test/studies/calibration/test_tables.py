@@ -20,6 +20,10 @@ SAVED = {
     "upper case and quotes": "".join(
         f'"{line}"\n' for line in CLEAN.upper().replace(",", '", "').splitlines()
     ).encode(),
+    "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}").encode(),
+    "one typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}", 1).encode(),
+    "typographic minus in big-endian": ("\ufeff" + CLEAN.replace("-", "\N{MINUS SIGN}")).encode("utf-16-be"),
+    "western title": ("Prüfstand, 20 °C\n" + CLEAN).encode("cp1252"),
     "exponents": CLEAN.replace("-0.001", "-1e-3").encode(),
     "milliseconds": MILLISECONDS.encode(),
     "minutes and seconds": CLEAN.replace("\n0.", "\n00:00.").encode(),
