@@ -21,7 +21,7 @@ from fibril_simulation.model.physics import set_physics
 from fibril_simulation.model.placement import Placement
 from fibril_simulation.model.properties import set_properties
 from fibril_simulation.model.scene import Scene
-from fibril_simulation.model.sleeping import skip_fixed_geoms
+from fibril_simulation.model.sleeping import ignore_absent_dofs, skip_fixed_geoms
 from fibril_simulation.model.starting_pose import is_starting_pose, set_starting_pose
 from fibril_simulation.portable_math import Array
 
@@ -59,6 +59,7 @@ def compile_scene(manifest: Manifest, component_specs: ComponentSpecs) -> Compil
             skip_fixed_geoms(model)
         data = scene.initial_data(model)
         objects = park_spawnables(manifest, model, data)
+        ignore_absent_dofs(model, [each.body for each in objects if each.is_spawnable])
         set_starting_pose(model, data, starting_pose, _bodies_with_height(model, placements))
         refuse_moved_spawnables(objects, model, data)
         return CompiledScene(model, data, scene.warnings, objects, scene.scenery_joints(model))

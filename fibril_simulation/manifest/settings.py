@@ -120,6 +120,8 @@ def _as_input_error(error: ValidationError) -> InputError:
         problem = str(cause)
     elif first["type"] == "missing":
         problem = "this is required; add it"
+    elif first["type"] == "too_short":
+        problem = f"should have {first['ctx']['min_length']} or more items, not {first['ctx']['actual_length']}"
     elif first["type"] == "literal_error":
         choices = [each.strip("' ") for each in first["ctx"]["expected"].replace(" or ", ",").split(",")]
         problem = no_such("choice", str(given), choices)

@@ -15,7 +15,7 @@ from fibril_simulation.model.files import ModelFiles
 from fibril_simulation.model.mjcf import CONVERTED_FROM
 from fibril_simulation.model.placed_model import PlacedModel
 from fibril_simulation.model.placement import PlacedDocument, Placement, open_document
-from fibril_simulation.model.shared_options import separate_names, share_options
+from fibril_simulation.model.shared_options import separate_names, share_options, yield_link_names
 from fibril_simulation.model.standing import missing_floor, places_of, stand_in
 from fibril_simulation.provenance import FIRST_MODEL_RULES
 
@@ -46,10 +46,12 @@ def compose(
     share_options(root, robots, warnings)
     if not lead.placement.prefix:
         separate_names(root, lead.document.root)
+    is_converted = root.first(f"custom/text[@name='{CONVERTED_FROM}']") is not None
+    if is_converted:
+        yield_link_names(root, robots, warnings)
     scene = PlacedModel(replace(world_document, placement=Placement(world or _EMPTY)), compiler)
     placed = [PlacedModel(robot, compiler) for robot in robots]
     add_defaults = world is None and (bool(object_places) or any(robot.is_urdf for robot in robots))
-    is_converted = root.first(f"custom/text[@name='{CONVERTED_FROM}']") is not None
     with compiler.explained():
         _share_lights(scene, placed, add_defaults=add_defaults or is_converted)
         if is_converted:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 from fibril_simulation.model.placement import PlacedDocument
@@ -64,6 +65,24 @@ def separate_names(world: Node, robot: Node) -> None:
         for node, attribute in definitions + uses:
             if node.get(attribute) in shared:
                 node.set(attribute, f"world/{node.attrib[attribute]}")
+
+
+def yield_link_names(world: Node, robots: Sequence[PlacedDocument], warnings: list[str]) -> None:
+    """Rename the bodies and joints of a converted world where a robot has the same."""
+    for path, references in ((".//body", ("body1", "body2")), (".//joint", ())):
+        taken = {
+            robot.placement.prefix + node.get("name", "")
+            for robot in robots
+            for node in robot.document.root.select(path)
+        }
+        for node in world.select(path):
+            if not (name := node.get("name")) or name not in taken:
+                continue
+            node.set("name", f"world/{name}")
+            warnings.append(f"a robot has a {node.tag} {name!r}, so the world's is named 'world/{name}'")
+            for exclude, attribute in itertools.product(world.select("contact/exclude"), references):
+                if exclude.get(attribute) == name:
+                    exclude.set(attribute, f"world/{name}")
 
 
 def _options(root: Node) -> dict[str, str]:

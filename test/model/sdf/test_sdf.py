@@ -241,6 +241,12 @@ def test_a_missing_visual_mesh_is_an_error_though_the_link_collides(write):
         read_world(write("w.sdf", sdf(model("m", link(extra=visual)))))
 
 
+def test_a_model_with_the_name_of_a_robots_link_is_renamed(tmp_path, write):
+    write("w.sdf", sdf(FLOOR, model("base_link", "<pose>3 0 0.5 0 0 0</pose>", link())))
+    plan = rover_in(tmp_path, "w.sdf")
+    assert plan.model.body("world/base_link").pos[0] == 3 and "named 'world/base_link'" in plan.warnings[0]
+
+
 def test_a_missing_texture_is_a_warning_with_its_file_and_line(write):
     material = "<material><pbr><metal><albedo_map>gone.png</albedo_map></metal></pbr></material>"
     visual = f"<visual><geometry><box/></geometry>{material}</visual>"
