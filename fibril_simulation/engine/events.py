@@ -40,7 +40,7 @@ _MESSAGES: dict[str, tuple[tuple[str, ...], str | None]] = {
     incidents.COMMAND_LATE: (("id", "value", "delay"), None),
     incidents.SAMPLE_LOST: (("id", "reason"), None),
     incidents.SAMPLE_LATE: (("id", "delay"), None),
-    incidents.SATURATION: (("id", "limit"), None),
+    incidents.SATURATION: (("id", "limit", "quantity", "setting"), None),
     incidents.END_OF[incidents.SATURATION]: (("id", "until"), None),
     incidents.JOINT_LIMIT: (("id", "limit"), None),
     incidents.END_OF[incidents.JOINT_LIMIT]: (("id", "until"), None),

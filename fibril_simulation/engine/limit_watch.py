@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import mujoco
@@ -30,6 +31,18 @@ class _Subject:
     id: str
     begin: Callable[..., None]
     end: Callable[..., None]
+    is_actuator: bool
+    reached: set[tuple[str, str | None]] = field(default_factory=set)
+    """The quantity and the setting of each limit that it has reached in this incident."""
+
+    def reach(self, bound: Bound, is_low: bool) -> None:
+        """An actuator reports each of its limits once in an incident."""
+        self.reached.add((bound.quantity, bound.setting))
+        limit = bound.low if is_low else bound.high
+        if bound.limit is not None:
+            limit = math.copysign(bound.limit, limit)
+        which = {"quantity": bound.quantity, "setting": bound.setting} if self.is_actuator else {}
+        self.begin(id=self.id, limit=_rounded(limit), **which)
 
 
 class LimitWatch(Task):
@@ -45,13 +58,14 @@ class LimitWatch(Task):
         self._clear_ticks = max(1, ticks_of(CLEAR_SECONDS, self._timestep))
         self._last_at_limit: dict[_Subject, int] = {}
         # Reading a memoryview costs a third of reading an array.
-        self._checks: list[tuple[Any, int, float, float, _Subject]] = []
+        self._checks: list[tuple[Any, int, float, float, tuple[_Subject, Bound]]] = []
         subjects: dict[str, _Subject] = {}
         for event_type, origin, bound in _bounds(state, actuation):
             if origin not in subjects:
                 begin, end = events.declare(event_type, origin), events.declare(END_OF[event_type], origin)
-                subjects[origin] = _Subject(origin.partition(":")[2], begin, end)
-            check = (bound.values.data, int(bound.index), float(bound.low), float(bound.high), subjects[origin])
+                subjects[origin] = _Subject(origin.partition(":")[2], begin, end, event_type == SATURATION)
+            watched = subjects[origin], bound
+            check = (bound.values.data, int(bound.index), float(bound.low), float(bound.high), watched)
             self._checks.append(check)
 
     @property
@@ -61,23 +75,29 @@ class LimitWatch(Task):
     def run(self, tick: int) -> None:
         self.last_tick = tick
         last_at_limit = self._last_at_limit
-        for values, index, low, high, subject in self._checks:
+        for values, index, low, high, watched in self._checks:
             if not low < values[index] < high:
-                if subject not in last_at_limit:
-                    subject.begin(id=subject.id, limit=_rounded(low if values[index] <= low else high))
+                subject, bound = watched
+                if (bound.quantity, bound.setting) not in subject.reached:
+                    subject.reach(bound, is_low=values[index] <= low)
                 last_at_limit[subject] = tick
         if last_at_limit and tick - min(last_at_limit.values()) >= self._clear_ticks:
             for subject, last in list(last_at_limit.items()):
                 if tick - last >= self._clear_ticks:
                     del last_at_limit[subject]
+                    subject.reached.clear()
                     subject.end(id=subject.id, until=round(last * self._timestep, 12))
 
     def catch_up(self, tick: int) -> None:
         """After ticks that it did not see, take what is at a limit now as having begun in them."""
         self.last_tick = tick
-        self._last_at_limit = {
-            subject: tick for values, index, low, high, subject in self._checks if not low < values[index] < high
-        }
+        for subject in self._last_at_limit:
+            subject.reached.clear()
+        self._last_at_limit = {}
+        for values, index, low, high, (subject, bound) in self._checks:
+            if not low < values[index] < high:
+                self._last_at_limit[subject] = tick
+                subject.reached.add((bound.quantity, bound.setting))
 
 
 def _bounds(state: EpisodeState, actuation: Actuation) -> Iterator[tuple[str, str, Bound]]:

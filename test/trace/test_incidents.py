@@ -51,6 +51,26 @@ def test_saturation_and_a_joint_limit_have_their_times(tmp_path, driver, actuato
     assert limit.start == pytest.approx(0.6, abs=0.002)
 
 
+MOTOR = {"type": "dc_motor", "mode": "current", "voltage": 2, "resistance": 1, "torque_constant": 1}
+
+
+@pytest.mark.parametrize(
+    ("driver", "reached"),
+    [
+        ({"type": "servo", "mode": "velocity", "max_velocity": 0.5}, [("speed", "max_velocity", 0.5)]),
+        ({"type": "servo", "mode": "velocity", "max_velocity": 9}, []),
+        ({"type": "servo", "mode": "position", "max_velocity": 0.5}, [("speed", "max_velocity", 0.5)]),
+        ({"type": "servo", "mode": "impedance", "max_effort": 2}, [("effort", "max_effort", 2)]),
+        ({"type": "servo", "mode": "velocity", "max_velocity": 1, "max_effort": 2}, [("effort", "max_effort", 2), ("speed", "max_velocity", 1)]),
+        (MOTOR | {"current_limit": 5}, [("voltage", "voltage", 2)]),
+    ],
+)  # fmt: skip
+def test_saturation_names_each_limit_that_was_reached(tmp_path, driver, reached):
+    frames = run(slider(tmp_path, driver), 0.1, (0.01, "push/command", 9))
+    events = [each.data for frame in frames for each in frame.incidents if each.type == "saturation"]
+    assert [(each["quantity"], each["setting"], each["limit"]) for each in events] == reached
+
+
 def test_every_sample_that_never_comes_or_comes_a_period_late_is_reported(tmp_path):
     plan = slider(tmp_path, device={"loss": 0.2, "delay": 0.005, "jitter": 0.02})
     frames = run(plan, 1, (0.5, "device:encoder/fault", "dropout"))

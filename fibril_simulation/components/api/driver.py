@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
@@ -61,6 +61,16 @@ class Bound:
     index: int
     low: float
     high: float
+    quantity: str = "effort"
+    """What is limited, such as effort, speed, current, voltage or duty."""
+    setting: str | None = None
+    """The driver's key that sets the limit. None if the model does."""
+    limit: float | None = None
+    """The size of the limit to report, where `low` and `high` are in other units or lie a little inside it."""
+
+    def of(self, quantity: str, setting: str | None, limit: float | None = None) -> Bound:
+        """The same Bound, with what it limits."""
+        return replace(self, quantity=quantity, setting=setting, limit=limit)
 
     @classmethod
     def at(cls, values: Array, index: int, low: float, high: float) -> Bound:

@@ -52,7 +52,7 @@ class _Kernel(DriverKernel):
         self._limit = setting(endpoints, "current_limit", np.inf)
         self._allowed = self._limit.copy()
         """The current limit, which is zero for a limp motor."""
-        self.target, self.applied = np.zeros((2, len(endpoints)))
+        self.target, self.applied, self._wanted_voltage = np.zeros((3, len(endpoints)))
         self._governor = SpeedGovernor(endpoints, self._motors) if SpeedGovernor.is_needed(endpoints) else None
         # The back-EMF acts as explicit damping, which is unstable on too small an inertia.
         stable_inertias = self._constant**2 / self._resistance / endpoints[0].context.rate
@@ -68,7 +68,10 @@ class _Kernel(DriverKernel):
     def apply(self) -> None:
         motors = self._motors
         back_emf = self._constant * motors.velocities[motors.velocity_index]
-        voltage = self.target * self._voltage if self._by_duty else self.target * self._resistance + back_emf
+        if self._by_duty:
+            voltage = self.target * self._voltage
+        else:
+            voltage = np.add(self.target * self._resistance, back_emf, self._wanted_voltage)
         current = (voltage.clip(-self._voltage, self._voltage) - back_emf) / self._resistance
         current.clip(-self._allowed, self._allowed, self.applied)
         if self._governor is not None:
@@ -83,9 +86,12 @@ class _Kernel(DriverKernel):
 
     def bounds(self, index: int) -> Iterable[Bound]:
         yield from self._motors.bounds(index)
-        yield Bound.at(self.applied, index, -self._limit[index], self._limit[index])
+        yield Bound.at(self.applied, index, -self._limit[index], self._limit[index]).of("current", "current_limit")
         if self._by_duty:
-            yield Bound.beyond(self.target, index, -1, 1)
+            yield Bound.beyond(self.target, index, -1, 1).of("duty", "voltage")
+        else:
+            supply = self._voltage[index]
+            yield Bound.beyond(self._wanted_voltage, index, -supply, supply).of("voltage", "voltage")
 
     def units(self, index: int) -> tuple[str, str, str]:
         command_unit = "" if self._by_duty else "A"

@@ -61,7 +61,9 @@ class _Kernel(DriverKernel):
         return self._motors.force()
 
     def bounds(self, index: int) -> Iterable[Bound]:
-        return self._motors.bounds(index)
+        yield from self._motors.bounds(index)
+        if self._governor is not None:
+            yield from self._motors.speed_bounds(index)
 
     def units(self, index: int) -> tuple[str, str, str]:
         units = self._motors.units(index)

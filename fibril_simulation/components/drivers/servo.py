@@ -19,6 +19,8 @@ from fibril_simulation.components.drivers.support.speed_governor import SpeedGov
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive
 
 _MODES = ("position", "velocity", "effort")
+# Each step of a streamed position is ramped too. The speed limit counts only once it holds the joint this far back.
+_SATURATED_LAG_SECONDS = 0.1
 _UNUSED_KEYS = {
     "position": ("max_acceleration",),
     "velocity": (),
@@ -144,6 +146,10 @@ class _Kernel(DriverKernel):
         count = len(endpoints)
         self.target = feedback.position().copy() if mode == "position" else np.zeros(count)
         self.applied = np.zeros(count)
+        self._unclamped = np.zeros(count)
+        """The velocity commands as they arrived."""
+        self._ramp_lag = np.zeros(count)
+        """How far the ramp is behind the command."""
         self._setpoint = self.target if self._ramp is None else self.target.copy()
         self._integral = np.zeros(count)
         self._last_effort = np.zeros(count)
@@ -160,6 +166,7 @@ class _Kernel(DriverKernel):
 
     def receive(self, index: int, command: float) -> None:
         if self._mode == "velocity" and self._max_velocity is not None:
+            self._unclamped[index] = command
             command = max(-self._max_velocity[index], min(command, self._max_velocity[index]))
         if self._limp or self._braking:
             self._end_timeout(index)
@@ -209,6 +216,8 @@ class _Kernel(DriverKernel):
 
     def time_out(self, index: int) -> None:
         action = self._drivers[index].on_timeout
+        if action != "hold":
+            self._unclamped[index] = 0
         if action == "limp":
             self._limp.add(index)
             self._motors.set_limp(index, True)
@@ -231,6 +240,7 @@ class _Kernel(DriverKernel):
         effort, setpoint, feedback = self.applied, self._setpoint, self._feedback
         if self._ramp is not None:
             self.target.clip(setpoint - self._ramp, setpoint + self._ramp, setpoint)
+            subtract(self.target, setpoint, self._ramp_lag)
         error = None
         if self._mode == "position":
             error = subtract(setpoint, feedback.position(), self._error)
@@ -297,7 +307,11 @@ class _Kernel(DriverKernel):
         return self._motors.force()
 
     def bounds(self, index: int) -> Iterable[Bound]:
-        return self._motors.bounds(index)
+        yield from self._motors.bounds(index)
+        if self._mode == "position":
+            yield from self._motors.speed_bounds(index, self._ramp_lag, _SATURATED_LAG_SECONDS)
+        else:
+            yield from self._motors.speed_bounds(index, self._unclamped if self._mode == "velocity" else None)
 
     def units(self, index: int) -> tuple[str, str, str]:
         units = self._motors.units(index)

@@ -176,7 +176,8 @@ class _Kernel(DriverKernel):
 
     def bounds(self, index: int) -> Iterable[Bound]:
         if math.isfinite(self._top_speed[index]):
-            yield Bound.beyond(self.target, index, -self._top_speed[index], self._top_speed[index])
+            top = self._top_speed[index]
+            yield Bound.beyond(self.target, index, -top, top).of("speed", "max_velocity")
 
     def units(self, index: int) -> tuple[str, str, str]:
         return "m/s", "m/s", "N"

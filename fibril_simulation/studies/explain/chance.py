@@ -7,11 +7,13 @@ then makes the failure go away, though it is no more to blame than the seed is.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 from fibril_simulation.frame import RESET
 from fibril_simulation.record import flatten
-from fibril_simulation.studies.explain.recipe import Change, Recipe
+from fibril_simulation.studies.explain.recipe import Change, Path, Recipe
 from fibril_simulation.studies.explain.rerunning import Result
 from fibril_simulation.studies.explain.timeline import Interval
 from fibril_simulation.studies.explain.trials import REPEATS, Trials
@@ -23,6 +25,7 @@ _ALL_SEEDS = 20
 _SIGNIFICANCE = 0.01
 _AMOUNTS_OF_CHANCE = ("loss", "jitter", "noise", "dropout")
 """Changing one of these changes how much the random numbers weigh, and not which are drawn."""
+_SAMPLED = re.compile(r"\b(device|output):")
 _KEEPING_THE_SAMPLES = frozenset(
     ("freeze", "drift", "offset", "slow", "delay", "resolution", "cutoff", "range_min", "range_max")
 )
@@ -32,11 +35,16 @@ _KEEPING_THE_SAMPLES = frozenset(
 def is_luck(trials: Trials, cause: Change, cure: Collection[Change]) -> bool:
     """Whether undoing `cause`, as part of `cure`, may only have drawn other random numbers.
 
-    If it can shift a random stream, it has to make the difference under other seeds too.
+    If it can shift a random stream, it has to make the difference with no chance at all, or under other seeds too.
     """
-    if not (_may_shift_transports(trials, cause, cure) or _may_shift_devices(trials, cause)):
+    shifts_transports = _may_shift_transports(trials, cause, cure)
+    if not (shifts_transports or _may_shift_devices(trials, cause)):
         return False
     others = [each for each in cure if each is not cause]
+    if _without_chance(trials.recipe) != trials.recipe and _acts_without_chance(trials, others, cure):
+        return False
+    if not (shifts_transports or _devices_have_a_part(trials)):
+        return False
     for count in (_FIRST_SEEDS, _ALL_SEEDS):
         seeds = [_other_seed(trials, number) for number in range(count)]
         results = trials.results([others, cure], seeds)
@@ -56,6 +64,45 @@ def repeats(trials: Trials, cause: Change, cure: Collection[Change]) -> bool:
         return True
     results = trials.results([[each for each in cure if each is not cause], cure], attempts=REPEATS)
     return all(map(trials.fails, results[:REPEATS])) and all(map(trials.cures, results[REPEATS:]))
+
+
+def _acts_without_chance(trials: Trials, others: Collection[Change], cure: Collection[Change]) -> bool:
+    """Whether, with every loss, jitter and noise switched off, the run fails with the cause and passes without it."""
+
+    def results(undone: Collection[Change], seeds: Sequence[int | None]) -> list[Result]:
+        recipe = _without_chance(trials.recipe.without(undone))
+        return Trials(trials.runner, recipe, trials.symptom, trials.code).results([()], seeds)
+
+    [kept] = results(others, [None])
+    if not trials.fails(kept):
+        return False
+    # A model's own noise, or a policy's, is still there. Two seeds that end alike show that it has no part.
+    one, other = results(cure, [None, _other_seed(trials, 0)])
+    if not (trials.cures(one) and trials.cures(other) and one.last_positions == other.last_positions):
+        return False
+    reads_samples = any(_SAMPLED.search(each.signal or "") for each in trials.symptom.expect)
+    return not reads_samples or one.samples_checksum == other.samples_checksum
+
+
+def _without_chance(recipe: Recipe) -> Recipe:
+    """The Recipe with no setting and no fault that draws random numbers."""
+    for path in list(_amounts_of_chance(recipe.document)):
+        recipe = recipe.with_setting(path, None)
+    faults = [each for each in recipe.timeline.spans if each.type in _AMOUNTS_OF_CHANCE]
+    # A Device's `dropout` fault, and a certain loss, draw nothing.
+    faults = [each for each in faults if each.type != "dropout" and each.value.get("chance") != 1]
+    return recipe.with_inputs(faults) if faults else recipe
+
+
+def _amounts_of_chance(node: Any, path: Path = ()) -> Iterator[Path]:
+    if not isinstance(node, Mapping):
+        return
+    for name, value in node.items():
+        is_an_id = path[-1:] in (("actuators",), ("devices",), ("controllers",), ("domains",), ("robots",))
+        if name in _AMOUNTS_OF_CHANCE and not is_an_id:
+            yield (*path, name)
+        else:
+            yield from _amounts_of_chance(value, (*path, name))
 
 
 def _other_seed(trials: Trials, number: int) -> int:
@@ -103,12 +150,15 @@ def _random_losses(result: Result, end: float) -> set[tuple[float, str]]:
 
 
 def _may_shift_devices(trials: Trials, cause: Change) -> bool:
-    """Whether it can change how many samples a Device took before, in a run that chance has a part in."""
+    """Whether it can change how many samples a Device took before."""
     if not (cause.device or _restarts_every_stream(cause)) or _is_amount_of_chance(trials.recipe, cause):
         return False
     faults = [each.type for each in (*cause.own_inputs, *cause.restored_inputs) if isinstance(each, Interval)]
-    if _KEEPING_THE_SAMPLES.issuperset(faults or cause.key.split(".")[-1:]):
-        return False
+    return not _KEEPING_THE_SAMPLES.issuperset(faults or cause.key.split(".")[-1:])
+
+
+def _devices_have_a_part(trials: Trials) -> bool:
+    """Whether the Devices' random numbers can change how the run ends."""
     if any(value and "devices." in key and key.endswith(".loss") for key, value in flatten(trials.recipe.document)):
         return True
     recorded, other = trials.baseline, trials.unchanged(_other_seed(trials, 0))

@@ -55,10 +55,13 @@ def explain(
     with runner(jobs, given.code is not None, progress) as running:
         judgement = Judge(case, running, timestep, partial(_seen_before, trace, reference)).judge()
 
+    if symptom.is_guessed:
+        judgement.causes = dict.fromkeys(judgement.causes, False)
+        judgement.ruled_out = dict.fromkeys(judgement.ruled_out, False)
     causes = list(judgement.causes)
     failed = _recorded_happenings(trace, symptom.failure.time) if judgement.failed is None else judgement.failed
     told = story.notable(failed, judgement.cured, symptom.failure.time, judgement.fatal)
-    moments = story.tell(symptom, causes, told, failed, judgement.cured, case.run.timeline)
+    moments = story.tell(symptom, causes, told, failed, judgement.cured, case.run.timeline, judgement.fatal)
     signals = story.telling_signals(trace.layout, symptom, causes, told)
     return Explanation(
         symptom.failure,

@@ -174,10 +174,11 @@ class Judge:
                 judgement.ruled_out = {each: False for each in judgement.ruled_out if each not in lucky}
             return judgement
         through = self._timed(trials, self._cured(trials, cure, ()), suspects)
-        judgement.fatal = through.fatal
+        # Another seed changes every loss, so the story compares with the run that lacks only this one.
+        judgement.fatal, judgement.cured = through.fatal, through.cured
         first = next(iter(through.causes))
         if seed is None:
-            judgement.causes, judgement.cured = through.causes, through.cured
+            judgement.causes = through.causes
             judgement.verdict = f"It fails by chance. {through.verdict}"
         else:
             timed_seed = replace(seed, time=first.time, text=f"{seed.text}, through {first.key} = {first.text}")

@@ -15,6 +15,7 @@ from fibril_simulation.plain import strict
 from fibril_simulation.record import Record
 from fibril_simulation.run.model_differences import ModelRole, model_roles
 from fibril_simulation.run.replay import recorded_manifest
+from fibril_simulation.studies.explain.released_outcomes import failure_of
 from fibril_simulation.studies.explain.timeline import Command, Timeline
 from fibril_simulation.trace.reader import Trace
 
@@ -53,7 +54,8 @@ class Recipe:
                 properties[key] = value
             else:
                 document = apply_parameter(document, key, value)
-        last_tick = (trace.failure and trace.failure.tick) or trace.ticks.stop - 1
+        failure = failure_of(trace)
+        last_tick = (failure and failure.tick) or trace.ticks.stop - 1
         timeline = Timeline.of(trace.inputs(), trace.layout.timestep)
         seed, seconds = trace.provenance.episode_seed, trace.layout.time_of(last_tick)
         return cls(document, properties, manifest.models, manifest.model_rules, seed, timeline, seconds)
@@ -75,9 +77,9 @@ class Recipe:
         return replace(self, timeline=self.timeline.swapped(removed, added))
 
     def without(self, changes: Iterable[Change]) -> Recipe:
-        """This Recipe with some changes undone."""
+        """This Recipe with some changes undone. Their order does not matter."""
         recipe = self
-        for change in changes:
+        for change in sorted(changes, key=lambda each: (each.key, each.time or 0.0, each.text)):
             recipe = change.undo(recipe)
         return recipe
 

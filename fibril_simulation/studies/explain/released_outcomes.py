@@ -1,4 +1,4 @@
-"""The terms of an expectation in a trace of the first release, which holds only its name and its message."""
+"""What failed in a trace of the first release, which holds only the words of an expectation or an error."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from fibril_simulation.run.expectations import Outcome
+from fibril_simulation.trace.failure import RunFailure
+from fibril_simulation.trace.reader import Trace
 
 _SECONDS_BEFORE, _SECONDS_AFTER = 0.5, 1.0
 
@@ -26,7 +28,16 @@ _OCCURRENCE = re.compile(
 )
 
 
-def recover_expectation(outcome: Outcome) -> tuple[Outcome, dict[str, Any] | None, str | None]:
+def failure_of(trace: Trace) -> RunFailure | None:
+    """Why the run ended early. The first release did not store the tick that diverged; it follows the last Frame."""
+    failure = trace.failure
+    is_released = not trace.layout.engine_events
+    if is_released and failure is not None and "the physics diverged" in failure.message:
+        return replace(failure, tick=trace.ticks.stop, diverged=True)
+    return failure
+
+
+def recover_expectation(outcome: Outcome, duration: float) -> tuple[Outcome, dict[str, Any] | None, str | None]:
     """The Outcome as it would be recorded today, its entry if the words give it, and a note if that is a guess.
 
     An entry with no `name` is spelt out by the name that it was given. Of a named one, the message tells only the
@@ -44,10 +55,10 @@ def recover_expectation(outcome: Outcome) -> tuple[Outcome, dict[str, Any] | Non
     if "at" not in entry:
         return outcome, {**entry, "from": float(outcome.query[1]), "to": float(outcome.query[3])}, None
     time = entry.pop("at")
-    start, end = round(max(time - _SECONDS_BEFORE, 0), 12), round(time + _SECONDS_AFTER, 12)
+    start, end = round(max(time - _SECONDS_BEFORE, 0), 12), min(round(time + _SECONDS_AFTER, 12), duration)
     note = (
         f"This trace does not hold the window of {outcome.name!r}, so it was checked from {start:g} to {end:g} s. "
-        "Give the Scenario with --scenario to check all of it."
+        "Give the Scenario with --scenario to confirm the cause."
     )
     return outcome, {**entry, "occurs": False, "from": start, "to": end}, note
 

@@ -29,6 +29,7 @@ from fibril_simulation.studies.explain.timeline import Interval, Timeline
 from fibril_simulation.studies.stack.process import Stack
 from fibril_simulation.studies.stack.running import StackRun, run_with_stack
 from fibril_simulation.studies.workers import WorkerDiedError, Workers, local_workers
+from fibril_simulation.trace.spans import checksum_of, delivered_data
 
 Code = Policy | Stack | None
 """The user's program, which reacts to a run."""
@@ -57,6 +58,8 @@ class Result:
     """False if the Recipe cannot be run at all, as when a setting needs a Device that is undone."""
     happenings: tuple[Happening, ...] = ()
     last_positions: bytes = b""
+    samples_checksum: int = 0
+    """Of all that the Devices delivered."""
 
     @property
     def failed(self) -> list[Outcome]:
@@ -104,11 +107,15 @@ def rerun(request: Rerun) -> Result:
     except (InputError, RunError) as error:
         return Result(error=str(error), is_possible=False)
     witness = Witness(plan.layout, request.witness_until)
-    last_frame: list[Frame] = []
+    last_frame: Frame | None = None
+    checksum = 0
 
     def observe(frame: Frame) -> None:
+        nonlocal last_frame, checksum
         witness.observe(frame)
-        last_frame[:] = [frame]
+        last_frame = frame
+        if frame.samples:
+            checksum = checksum_of(delivered_data(frame), checksum)
 
     if isinstance(request.code, Stack):
         result = _with_stack(request, request.code, plan, steps, observe)
@@ -117,8 +124,8 @@ def rerun(request: Rerun) -> Result:
         setup = RunSetup(plan, inputs, steps, expected, policy=request.code, ends_at_verdict=request.ends_at_verdict)
         result = run_headless(setup, [observe])
     error_text = str(result.error) if result.error else None
-    positions = b"".join(frame.qpos.tobytes() for frame in last_frame)
-    return Result(result.outcomes, error_text, True, witness.happenings(), positions)
+    positions = b"" if last_frame is None else last_frame.qpos.tobytes()
+    return Result(result.outcomes, error_text, True, witness.happenings(), positions, checksum)
 
 
 def _fitting_inputs(timeline: Timeline, plan: Plan) -> Iterator[Timed]:

@@ -34,7 +34,7 @@ _INCIDENT_WORDS = {
     incidents.COMMAND_LATE: "a command to {name} was late",
     incidents.SAMPLE_LOST: "a sample of {name} was lost",
     incidents.SAMPLE_LATE: "a sample of {name} was late",
-    incidents.SATURATION: "the effort of {name} reached its limit",
+    incidents.SATURATION: "the {quantity} of {name} reached its limit",
     incidents.JOINT_LIMIT: "the joint {name} reached its limit",
     incidents.WATCHDOG: "the watchdog of {name} timed out",
 }
@@ -72,15 +72,19 @@ def tell(
     failed: Sequence[Happening],
     cured: Sequence[Happening] | None,
     timeline: Timeline,
+    fatal: Happening | None,
 ) -> tuple[Moment, ...]:
-    """The causes, the Happenings to be `told` with the command that led to them, and the failure."""
+    """The causes, the Happenings to be `told` with the command that led to them, and the failure.
+
+    A `fatal` lost command is itself the command that led to the rest.
+    """
     failure = symptom.failure
     moments = [
         Moment(each.time, "cause", f"{each.key}: {each.text}")
         for each in causes
         if each.kind in ("fault", "input") and each.time is not None and each.time <= failure.time
     ]
-    if not moments:
+    if not moments and fatal is None:
         moments += _last_command(timeline, told[-1].time if told else failure.time)
     moments += [_moment(each, failed, failure.time) for each in told]
     events = [each for each in cured or () if each.time <= failure.time and _is_domain_event(each)]
@@ -149,7 +153,7 @@ def _moment(happening: Happening, failed: Sequence[Happening], end: float) -> Mo
         return Moment(time, "contact", f"the contact of {happening.subject.replace('|', ' with ')} {verb}")
     if happening.type not in _INCIDENT_WORDS or not name:
         return Moment(time, "event", _event_words(happening))
-    text = _INCIDENT_WORDS[happening.type].format(name=name)
+    text = _INCIDENT_WORDS[happening.type].format(name=name, quantity=happening.data.get("quantity", "effort"))
     later = [each for each in failed if each.subject == happening.subject and time < each.time <= end]
     if happening.type in (incidents.SATURATION, incidents.JOINT_LIMIT):
         ends = [each for each in later if each.type == incidents.END_OF[happening.type]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -19,7 +19,6 @@ from fibril_simulation.trace.incidents import COMMAND_LOST, SAMPLE_LOST, SATURAT
 LIMIT_FACTOR = 10
 """A saturated limit is undone by raising it so many times."""
 
-_LIMIT_KEYS = ("max_effort", "current_limit", "voltage")
 _MAX_LOSSES_TO_TELL_APART = 250
 
 
@@ -46,6 +45,7 @@ def find_suspects(recipe: Recipe, happenings: Sequence[Happening], failure_time:
     for each in happenings:
         if each.time <= failure_time and each.data.get("reason", "loss") == "loss":
             first.setdefault((each.type, each.subject), each)
+    saturations = [each for each in happenings if each.type == SATURATION and each.time <= failure_time]
     suspects = Suspects(disturbances(recipe.timeline), [], [], [])
     for origin, path, settings in _components(recipe.document):
         is_device = origin.startswith("device:")
@@ -58,8 +58,8 @@ def find_suspects(recipe: Recipe, happenings: Sequence[Happening], failure_time:
         for key in ("delay", "jitter"):
             if transport.get(key):
                 suspects.delays.append(_zeroed((*place, key), None, f"{in_words(transport[key])} s"))
-        if saturated := first.get((SATURATION, origin)):
-            suspects.limits.append(_raised_limit(origin, path, settings.get("driver") or {}, saturated))
+        reached = [each for each in saturations if each.subject == origin]
+        suspects.limits.extend(_raised_limits(origin, path, settings.get("driver") or {}, reached))
     return suspects
 
 
@@ -97,16 +97,33 @@ def _zeroed(path: Path, time: float | None, text: str) -> Change:
     return Change("setting", ".".join(map(str, path)), time, text, partial(Recipe.with_setting, path=path, value=0))
 
 
-def _raised_limit(origin: str, path: Path, driver: Mapping[str, Any], saturated: Happening) -> Change:
-    keys = [key for key in _LIMIT_KEYS if driver.get(key)]
+def _raised_limits(origin: str, path: Path, driver: Mapping[str, Any], reached: Sequence[Happening]) -> list[Change]:
+    """A Change for each limit of one actuator that was reached."""
+    first: dict[tuple[str, str | None], Happening] = {}
+    for each in reached:
+        first.setdefault((each.data["quantity"], each.data["setting"]), each)
+    raise_model = partial(_raise_model_limit, origin.partition(":")[2])
+    changes = []
+    for (quantity, setting), each in first.items():
+        when = f"which was reached at {each.time:g} s"
+        if setting is None and quantity != "speed":
+            changes.append(Change("model", f"{origin}.force", each.time, f"the model's limit, {when}", raise_model))
+            continue
+        # A driver's `max_velocity` overrides the model's speed limit.
+        place = (*path, "driver", setting or "max_velocity")
+        limit = driver.get(setting or "") or abs(each.data["limit"])
+        undo: Callable[[Recipe], Recipe] = partial(Recipe.with_setting, path=place, value=limit * LIMIT_FACTOR)
+        if quantity != "speed" and ("effort", None) not in first:
+            # The model's limit may lie just above the driver's.
+            undo = partial(_both, undo, raise_model)
+        text = f"{in_words(limit)}{'' if setting else ' from the model'}, {when}"
+        changes.append(Change("setting", ".".join(map(str, place)), each.time, text, undo))
+    return changes
 
-    def undo(recipe: Recipe) -> Recipe:
-        for key in keys:
-            recipe = recipe.with_setting((*path, "driver", key), driver[key] * LIMIT_FACTOR)
-        return replace(recipe, raised_limits={**recipe.raised_limits, origin.partition(":")[2]: LIMIT_FACTOR})
 
-    reached = f"which was reached at {saturated.time:g} s"
-    if not keys:
-        return Change("model", f"{origin}.force", saturated.time, f"the model's limit, {reached}", undo)
-    key = ".".join(map(str, (*path, "driver", keys[0])))
-    return Change("setting", key, saturated.time, f"{in_words(driver[keys[0]])}, {reached}", undo)
+def _raise_model_limit(actuator: str, recipe: Recipe) -> Recipe:
+    return replace(recipe, raised_limits={**recipe.raised_limits, actuator: LIMIT_FACTOR})
+
+
+def _both(first: Callable[[Recipe], Recipe], second: Callable[[Recipe], Recipe], recipe: Recipe) -> Recipe:
+    return second(first(recipe))

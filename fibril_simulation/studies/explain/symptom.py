@@ -11,7 +11,7 @@ from fibril_simulation.manifest.expectations import Expectation
 from fibril_simulation.manifest.scenario import Scenario
 from fibril_simulation.run.expectations import NOTE, Expectations, Outcome
 from fibril_simulation.studies.explain.explanation import Failure
-from fibril_simulation.studies.explain.released_outcomes import recover_expectation
+from fibril_simulation.studies.explain.released_outcomes import failure_of, recover_expectation
 from fibril_simulation.studies.explain.rerunning import Result, scenario_of
 from fibril_simulation.trace.reader import Trace
 
@@ -29,6 +29,8 @@ class Symptom:
     ran_out_of_time: bool = False
     """The run ended while the target was still waiting for something."""
     notes: tuple[str, ...] = ()
+    is_guessed: bool = False
+    """The target's window is a guess, so a run that meets it may still fail the real expectation."""
 
     @property
     def expect(self) -> tuple[Expectation, ...]:
@@ -58,13 +60,14 @@ class Symptom:
 def find_symptom(trace: Trace, reference: Trace | None, scenario: Scenario | None) -> Symptom | None:
     """The expectations are the Scenario's, or else those that the traces hold. None if nothing failed."""
     notes: list[str] = []
-    judged = _recorded(trace, notes)
+    judged, guesses = _recorded(trace)
     if scenario is not None and scenario.settings.expect:
-        judged, notes = _judged(trace, scenario), []
+        judged, guesses = _judged(trace, scenario), {}
     elif reference is not None:
         # A test ends at its first failure, and its trace then lacks the expectations that were still open.
         names = {outcome.name for outcome, _ in judged}
-        more = [entry for each, entry in _recorded(reference, []) if entry and each.passed and each.name not in names]
+        of_reference, _ = _recorded(reference)
+        more = [entry for each, entry in of_reference if entry and each.passed and each.name not in names]
         more = [entry for entry in more if _fits(entry, trace)]
         if not judged and more:
             judged = _judged(trace, scenario_of(more))
@@ -75,7 +78,7 @@ def find_symptom(trace: Trace, reference: Trace | None, scenario: Scenario | Non
     failed = [pair for pair in judged if not pair[0].passed and pair[0].time is not None]
     failed.sort(key=lambda pair: (not pair[0].decided, pair[0].time))
     first, target = failed[0] if failed else (None, None)
-    error = trace.failure
+    error = failure_of(trace)
     if error is not None and (first is None or not first.decided):
         first, target = None, None
         time = trace.duration if error.tick is None else trace.layout.time_of(error.tick)
@@ -95,25 +98,30 @@ def find_symptom(trace: Trace, reference: Trace | None, scenario: Scenario | Non
     if first is not None and target is not None:
         is_open_ended = target.at is None and target.end is None
         ran_out = not first.decided or (is_open_ended and not first.message.endswith(f" at {first.time} s"))
-    return Symptom(failure, target, held, others, ran_out, tuple(notes))
+    return Symptom(failure, target, held, others, ran_out, (*guesses.values(), *notes), failure.name in guesses)
 
 
-def _recorded(trace: Trace, notes: list[str]) -> list[tuple[Outcome, Expectation | None]]:
-    """Each recorded Outcome, with its entry if that is known. The entry carries the Outcome's name."""
+def _recorded(trace: Trace) -> tuple[list[tuple[Outcome, Expectation | None]], dict[str, str]]:
+    """Each recorded Outcome with its entry if that is known, and by name a note on each entry that is a guess.
+
+    The entry carries the Outcome's name.
+    """
+    guesses: dict[str, str] = {}
     judged: list[tuple[Outcome, Expectation | None]] = []
     try:
         for stored in (each for note in trace.notes if note.kind == NOTE for each in note.data["outcomes"]):
             outcome = Outcome(**{key: value for key, value in stored.items() if key in Outcome.__dataclass_fields__})
             written: Any = outcome.expectation
             if "expectation" not in stored:
-                outcome, written, note = recover_expectation(outcome)
-                notes += [note] if note else []
+                outcome, written, note = recover_expectation(outcome, trace.duration)
+                if note:
+                    guesses[outcome.name] = note
             entry = Expectation.parse({**written, "name": outcome.name}) if written else None
             judged.append((outcome, entry if entry and _fits(entry, trace) else None))
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         problem = f"the expectations in it cannot be read ({error}); give the run's Scenario with --scenario"
         raise InputError(problem, file=trace.path) from error
-    return judged
+    return judged, guesses
 
 
 def _fits(entry: Expectation, trace: Trace) -> bool:

@@ -91,7 +91,7 @@ class Trials:
         return None
 
     def _request(self, undone: Undone, seed: int | None) -> Rerun:
-        recipe = self.recipe.without(sorted(undone, key=lambda change: (change.key, change.time or 0.0, change.text)))
+        recipe = self.recipe.without(undone)
         if seed is not None:
             recipe = replace(recipe, seed=seed)
         # A run that must not diverge has to go on after its expectations are met.

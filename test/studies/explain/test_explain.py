@@ -176,6 +176,40 @@ def test_with_no_reference_the_faults_delays_and_limits_are_tried(record, change
     assert causes(explained(record("bad", **change))) == [(*expected, True)]
 
 
+MOTOR = {"type": "dc_motor", "mode": "current", "resistance": 1, "torque_constant": 1}
+
+
+@pytest.mark.parametrize(
+    ("actuator", "command", "key"),
+    [
+        ({"driver": {"type": "servo", "mode": "velocity", "max_velocity": 0.1, "max_effort": 5}}, 1, "actuators.drive.driver.max_velocity"),
+        ({"driver": {"type": "servo", "max_velocity": 0.1, "max_effort": 50}}, 1, "actuators.drive.driver.max_velocity"),
+        ({"driver": MOTOR | {"voltage": 1, "current_limit": 20}}, 8, "actuators.drive.driver.voltage"),
+        ({"driver": MOTOR | {"voltage": 24, "current_limit": 1}}, 8, "actuators.drive.driver.current_limit"),
+        ({"joint": None, "actuator": "weak", "driver": {"type": "servo", "max_effort": 50}}, 1, "actuator:drive.force"),
+    ],
+)  # fmt: skip
+def test_of_an_actuators_limits_the_one_that_held_it_back_is_named(tmp_path, actuator, command, key):
+    weak = '<actuator><motor name="weak" joint="rail" forcerange="-1 1"/></actuator></mujoco>'
+    drive = {name: value for name, value in ({"joint": "rail"} | actuator).items() if value}
+    manifest = write_manifest(tmp_path, CART.replace("</mujoco>", weak), actuators={"drive": drive})
+    moves = {"at": 1, "signal": "joint:rail.position", "min": 0.3}
+    scenario = write_manifest(tmp_path, name="s.yaml", duration=1, inputs=[GO | {"value": command}], expect=[moves])
+    assert cli("run", manifest, "--scenario", scenario, "--trace", tmp_path / "bad.mcap").status == 1
+    assert [(name, shown) for _, name, _, shown in causes(explained(tmp_path / "bad.mcap"))] == [(key, True)]
+
+
+def test_a_cause_that_also_shifts_the_random_numbers_takes_at_most_twelve_runs(record):
+    chance = {"actuators.drive.transport.jitter": 0.02, "devices.eye.noise.stddev": 0.01}
+    pushes = [{"at": n / 20, "until": n / 20 + 0.02, "input": "body:fan/push", "value": {"force": [1, 0, 0]}} for n in range(19)]  # fmt: skip
+    good = record("good", parameters=chance)
+    bad = record("bad", parameters=chance, inputs=[GO, GO | {"at": 0.6, "value": 0}, *pushes])
+    found = explained(bad, good)
+    assert causes(found) == [("input", "drive/command", 0.6, True)]
+    assert len(found["ruled_out"]) == 19
+    assert found["runs"] <= 12
+
+
 def test_one_of_two_faults_that_overlap_on_one_subject_is_named(record):
     slow = {"at": 0.1, "until": 1, "input": "actuator:drive/fault", "value": {"type": "slow", "delay": 0.02}}
     found = explained(record("bad", inputs=[GO, slow, JAM | {"until": 1.15}]))
@@ -290,6 +324,18 @@ def test_a_released_trace_is_explained_from_the_words_of_its_expectations():
             assert [(each.key, each.confirmed) for each in found.causes] == [
                 ("actuators.drive.driver.max_effort", True)
             ]
+
+
+def test_a_cause_is_not_confirmed_in_a_guessed_window():
+    found = explained(RELEASED / "crashed.mcap")
+    assert causes(found) == [("input", "body:cart/push", 0.1, False)]
+    assert "--scenario" in found["notes"][0]
+
+
+def test_a_released_trace_that_diverged_is_explained():
+    found = explained(RELEASED / "diverged.mcap")
+    assert found["failure"]["kind"] == "divergence"
+    assert [(key, shown) for _, key, _, shown in causes(found)] == [("body:cart/push", True)]
 
 
 def test_the_report_opens_with_the_explanation_and_names_stay_text(record, tmp_path):

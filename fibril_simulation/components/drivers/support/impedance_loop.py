@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from fibril_simulation.components.api.driver import Endpoint, Fault, setting
+from fibril_simulation.components.api.driver import Bound, Endpoint, Fault, setting
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.api.impedance import ImpedanceKernel
 from fibril_simulation.components.drivers.support.feedback import Feedback
@@ -85,6 +85,10 @@ class ImpedanceLoop(ImpedanceKernel):
 
     def force(self) -> Array:
         return self._motors.force()
+
+    def bounds(self, index: int) -> Iterable[Bound]:
+        yield from self._motors.bounds(index)
+        yield from self._motors.speed_bounds(index)
 
     def units(self, index: int) -> tuple[str, str, str]:
         position, _, effort = self._motors.units(index)

@@ -12,8 +12,11 @@ import numpy as np
 from fibril_simulation.components.api.context import joint_units
 from fibril_simulation.components.api.driver import Bound, Endpoint, Fault
 from fibril_simulation.components.api.episode_state import Array, as_slice
+from fibril_simulation.model.speed_limits import speed_limit
 
 _JAMMED_ARMATURE = 1e8
+# A joint that is braked at its speed limit moves a little below it.
+_NEAR_SPEED_LIMIT = 0.98
 
 
 class Motors:
@@ -39,7 +42,8 @@ class Motors:
             self.positions, self.position_index = data.actuator_length, self._actuator_outputs.astype(np.intp)
             self.velocities, self.velocity_index = data.actuator_velocity, self.position_index
 
-        self.high = np.full(len(endpoints), np.inf) if limit is None else limit.copy()
+        self._own_limit = np.full(len(endpoints), np.inf) if limit is None else limit
+        self.high = self._own_limit.copy()
         self.low = -self.high
         self._scale: Array | None = None
         self._actuator_ranges = np.tile((-np.inf, np.inf), (len(endpoints), 1))
@@ -114,7 +118,9 @@ class Motors:
         scale = 1.0 if self._scale is None else self._scale[index]
         low, high = sorted((self._bounds[0][index] * scale, self._bounds[1][index] * scale))
         if math.isfinite(low) or math.isfinite(high):
-            yield Bound.at(self._output, output, low, high)
+            is_own = self._own_limit[index] == self._bounds[1][index] == -self._bounds[0][index]
+            bound = Bound.at(self._output, output, low, high)
+            yield bound.of("effort", "max_effort", self._own_limit[index]) if is_own else bound
         if endpoint.actuator < 0:
             return
         if model.actuator_ctrllimited[endpoint.control]:
@@ -124,6 +130,23 @@ class Motors:
             yield Bound.at(data.actuator_force, force, *model.actuator_forcerange[endpoint.actuator])
         if endpoint.joint >= 0 and model.jnt_actfrclimited[endpoint.joint]:
             yield Bound.at(data.qfrc_actuator, self.velocity_index[index], *model.jnt_actfrcrange[endpoint.joint])
+
+    def speed_bounds(self, index: int, asked: Array | None = None, seconds: float = 1) -> Iterator[Bound]:
+        """A motor's speed limit, if it has one. By default it is reached when the motor moves that fast.
+
+        With `asked`, it is reached when that is a longer way than the motor may go in `seconds`.
+        """
+        endpoint = self._endpoints[index]
+        own = getattr(endpoint.driver, "max_velocity", None)
+        limit = own or speed_limit(self._model, endpoint.joint)
+        if not math.isfinite(limit):
+            return
+        if asked is None:
+            near = limit * _NEAR_SPEED_LIMIT
+            bound = Bound.at(self.velocities, self.velocity_index[index], -near, near)
+        else:
+            bound = Bound.beyond(asked, index, -limit * seconds, limit * seconds)
+        yield bound.of("speed", "max_velocity" if own else None, limit)
 
     def set_limp(self, index: int, limp: bool) -> None:
         """Switch a motor's effort off, or on again."""
