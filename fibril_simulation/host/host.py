@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Self
 
 from fibril_simulation.engine.instance import SimulationInstance
 from fibril_simulation.engine.plan import Plan
@@ -22,32 +22,13 @@ from fibril_simulation.host.inbox import Inbox
 from fibril_simulation.host.lockstep import Turns
 from fibril_simulation.host.pacing import Pacer, tune_thread
 from fibril_simulation.host.schedule import Schedule, Timed
+from fibril_simulation.host.status import HostState, HostStatus
 from fibril_simulation.layout import ticks_of
 
 QUEUE_SECONDS = 0.2
 """How much a Feed holds. The trace writer holds another 0.25 s, so a killed run loses less than 0.5 s."""
 
 _SPARE_STAMPS = 2**16
-
-HostState = Literal["running", "paused", "waiting", "ended"]
-
-
-@dataclass(frozen=True)
-class HostStatus:
-    """How a Host is doing, at one moment."""
-
-    tick: int
-    state: HostState
-    """`waiting` means that the lockstep peer has not connected yet."""
-    real_time_factor: float
-    lateness: tuple[float, ...]
-    """Seconds by which each of the last few thousand ticks began late."""
-    slips: int
-    slipped_seconds: float
-    superseded_inputs: int
-    lockstep_timeouts: int
-    lockstep_surplus: int
-    timed_out: tuple[str, ...]
 
 
 @dataclass

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from fibril_simulation.host.host import HostStatus, SimulationHost
+from fibril_simulation.host.host import SimulationHost
+from fibril_simulation.host.status import HostStatus
 from fibril_simulation.ros.listening import Listening
 from fibril_simulation.ros.publishing import Publishing
 from fibril_simulation.run.recorder import Recorder

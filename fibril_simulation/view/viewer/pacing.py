@@ -7,9 +7,9 @@ import threading
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import ExternalInput
-from fibril_simulation.host.host import HostState, HostStatus
 from fibril_simulation.host.inbox import Inbox
 from fibril_simulation.host.pacing import Pacer
+from fibril_simulation.host.status import HostState, HostStatus
 from fibril_simulation.run.stopping import deferred_stop
 
 _POLL_SECONDS = 0.05
