@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from fibril_simulation.cli.output import say
 
 if TYPE_CHECKING:
-    from fibril_simulation.run.expectations import Outcome
+    from fibril_simulation.run.expectation_checks import Outcome
 
 
 def say_outcomes(outcomes: Sequence[Outcome], trace: Path | None) -> None:

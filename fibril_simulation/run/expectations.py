@@ -16,8 +16,6 @@ from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.manifest.scenario import Scenario
 from fibril_simulation.run.expectation_checks import Check, Outcome, Subjects, check_of
 
-__all__ = ["NOTE", "Expectations", "Outcome", "as_note", "watching"]
-
 NOTE = "expectations"
 """The kind of the trace note that holds a run's Outcomes."""
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from fibril_simulation.errors import RunError
 from fibril_simulation.host.feed import POLL_SECONDS
 from fibril_simulation.host.host import SimulationHost
-from fibril_simulation.run.expectations import Outcome
+from fibril_simulation.run.expectation_checks import Outcome
 from fibril_simulation.run.result import finish_trace
 from fibril_simulation.trace.lean_writer import LeanTraceWriter
 from fibril_simulation.trace.writer import FLUSH_SECONDS, TraceWriter

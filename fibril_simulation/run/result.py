@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fibril_simulation.errors import FibrilError
-from fibril_simulation.run.expectations import NOTE, Outcome, as_note
+from fibril_simulation.run.expectation_checks import Outcome
+from fibril_simulation.run.expectations import NOTE, as_note
 from fibril_simulation.trace.writer import TraceWriter
 
 

@@ -19,7 +19,8 @@ from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.scenario import Scenario
 from fibril_simulation.outputs import refuse_input_as_output, user_path
-from fibril_simulation.run.expectations import Expectations, Outcome
+from fibril_simulation.run.expectation_checks import Outcome
+from fibril_simulation.run.expectations import Expectations
 from fibril_simulation.run.policy.calling import Policy
 from fibril_simulation.run.replay import recorded_inputs, recorded_manifest, recorded_steps
 from fibril_simulation.run.resuming import Resume

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.scenario import Scenario
-from fibril_simulation.run.expectations import Outcome
+from fibril_simulation.run.expectation_checks import Outcome
 
 
 @dataclass(frozen=True)

@@ -94,8 +94,8 @@ def open_case(trace: Trace, reference: Trace | None, symptom: Symptom, given: Gi
     margin = _ENDED_AT_FAILURE_LIVE if trace.stamps.marks else _ENDED_AT_FAILURE
     is_cut_short = end - symptom.failure.time <= margin or end < (planned or 0.0) - plan.timestep
     if is_cut_short and not symptom.ran_out_of_time:
-        known_spans = [*(script.spans if script else ()), *(good.timeline.spans if good else ())]
-        timeline = timeline.with_spans_ended(end, known_spans)
+        known_intervals = [*(script.intervals if script else ()), *(good.timeline.intervals if good else ())]
+        timeline = timeline.with_intervals_ended(end, known_intervals)
         horizon = max(end, whole_length)
         if whole_length < end or (whole_length > end and any(each.may_react for each in timeline.commands)):
             # What the run would have done next is a guess. So go on only briefly, and judge only the failure there.

@@ -88,7 +88,7 @@ def _without_chance(recipe: Recipe) -> Recipe:
     """The Recipe with no setting and no fault that draws random numbers."""
     for path in list(_amounts_of_chance(recipe.document)):
         recipe = recipe.with_setting(path, None)
-    faults = [each for each in recipe.timeline.spans if each.type in _AMOUNTS_OF_CHANCE]
+    faults = [each for each in recipe.timeline.intervals if each.type in _AMOUNTS_OF_CHANCE]
     # A Device's `dropout` fault, and a certain loss, draw nothing.
     faults = [each for each in faults if each.type != "dropout" and each.value.get("chance") != 1]
     return recipe.with_inputs(faults) if faults else recipe
@@ -120,7 +120,7 @@ def _is_amount_of_chance(recipe: Recipe, change: Change) -> bool:
     if change.kind != "fault" or not own or not isinstance(own[0], Interval) or own[0].type not in _AMOUNTS_OF_CHANCE:
         return False
     # Faults of one type on one subject share a stream, so an earlier one shifts the numbers of a later one.
-    alike = [each for each in recipe.timeline.spans if (each.id, each.type) == (own[0].id, own[0].type)]
+    alike = [each for each in recipe.timeline.intervals if (each.id, each.type) == (own[0].id, own[0].type)]
     return alike[-1] in own
 
 

@@ -45,16 +45,18 @@ def input_changes(reference: Timeline, run: Timeline, run_end: float, reference_
     for name in earlier | later:
         own = [each for each in later.get(name, ()) if each.at < reference_end]
         swaps += _command_swaps(earlier.get(name, []), own, run_end)
-    earlier_spans = by_id(each for each in reference.spans if each.at < run_end)
-    later_spans = by_id(run.spans)
-    for name in earlier_spans | later_spans:
-        swaps += _span_swaps(earlier_spans.get(name, []), later_spans.get(name, []), min(run_end, reference_end))
+    earlier_intervals = by_id(each for each in reference.intervals if each.at < run_end)
+    later_intervals = by_id(run.intervals)
+    for name in earlier_intervals | later_intervals:
+        swaps += _interval_swaps(
+            earlier_intervals.get(name, []), later_intervals.get(name, []), min(run_end, reference_end)
+        )
     return sorted(map(_change, swaps), key=lambda change: change.time or 0.0)
 
 
 def disturbances(run: Timeline) -> list[Change]:
     """Each fault and push of a run."""
-    return input_changes(Timeline(), Timeline(tuple(run.spans)), math.inf, math.inf)
+    return input_changes(Timeline(), Timeline(tuple(run.intervals)), math.inf, math.inf)
 
 
 def sent_other_values(reference: Timeline, run: Timeline, end: float) -> bool:
@@ -136,7 +138,7 @@ def _with_moves_joined(swaps: Sequence[_Swap], shared_times: Sequence[float]) ->
     return sorted([*joined, *alone.values()], key=lambda swap: swap.start)
 
 
-def _span_swaps(reference: Sequence[Interval], run: Sequence[Interval], end: float) -> list[_Swap]:
+def _interval_swaps(reference: Sequence[Interval], run: Sequence[Interval], end: float) -> list[_Swap]:
     def is_same(old: Interval, new: Interval) -> bool:
         ends_alike = math.isclose(min(old.until, end), min(new.until, end), abs_tol=1e-9)
         return old.value == new.value and math.isclose(old.at, new.at, abs_tol=1e-9) and ends_alike
@@ -156,15 +158,15 @@ def _span_swaps(reference: Sequence[Interval], run: Sequence[Interval], end: flo
     return _at_most(MAX_CHANGES_OF_AN_INPUT, sorted(swaps, key=lambda swap: swap.start))
 
 
-def _joined(spans: Sequence[Interval]) -> list[tuple[Interval, ...]]:
-    """Each span by itself, but for brief ones that follow each other, as those of a dragged body do."""
+def _joined(intervals: Sequence[Interval]) -> list[tuple[Interval, ...]]:
+    """Each interval by itself, but for brief ones that follow each other, as those of a dragged body do."""
     groups: list[list[Interval]] = []
-    for span in spans:
+    for interval in intervals:
         last = groups[-1][-1] if groups else None
-        if last and last.until == span.at and last.type == span.type and last.until - last.at < _BRIEF / 2:
-            groups[-1].append(span)
+        if last and last.until == interval.at and last.type == interval.type and last.until - last.at < _BRIEF / 2:
+            groups[-1].append(interval)
         else:
-            groups.append([span])
+            groups.append([interval])
     return [tuple(each) for each in groups]
 
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from fibril_simulation.run.expectations import Outcome
+from fibril_simulation.run.expectation_checks import Outcome
 from fibril_simulation.trace.failure import RunFailure
 from fibril_simulation.trace.reader import Trace
 

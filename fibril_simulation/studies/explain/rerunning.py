@@ -17,7 +17,8 @@ from fibril_simulation.manifest.document import SourceLocations
 from fibril_simulation.manifest.expectations import Expectation
 from fibril_simulation.manifest.scenario import Scenario, ScenarioSettings, TimedInput
 from fibril_simulation.run.expanding import Trace
-from fibril_simulation.run.expectations import Expectations, Outcome
+from fibril_simulation.run.expectation_checks import Outcome
+from fibril_simulation.run.expectations import Expectations
 from fibril_simulation.run.headless import run_headless
 from fibril_simulation.run.policy.calling import Policy
 from fibril_simulation.run.result import RunResult

@@ -9,7 +9,8 @@ from typing import Any
 from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.expectations import Expectation
 from fibril_simulation.manifest.scenario import Scenario
-from fibril_simulation.run.expectations import NOTE, Expectations, Outcome
+from fibril_simulation.run.expectation_checks import Outcome
+from fibril_simulation.run.expectations import NOTE, Expectations
 from fibril_simulation.studies.explain.explanation import Failure
 from fibril_simulation.studies.explain.released_outcomes import failure_of, recover_expectation
 from fibril_simulation.studies.explain.rerunning import Result, scenario_of

@@ -1,4 +1,4 @@
-"""A run's inputs as parts that can be removed or restored one by one: commands, and spans of a fault or a push.
+"""A run's inputs as parts that can be removed or restored one by one: commands, and intervals of a fault or a push.
 
 Times are seconds, as a Scenario's `at` gives them, so a Timeline fits a run of any timestep.
 """
@@ -85,7 +85,7 @@ class Timeline:
                 if each.id in (LOCKSTEP_REPORT, REWIND_CLOCK):
                     continue  # These only record something, and change nothing in a run.
                 if each.id == RESET:
-                    parts += [replace(span, until=at) for spans in acting.values() for span in spans]
+                    parts += [replace(interval, until=at) for intervals in acting.values() for interval in intervals]
                     acting.clear()
                 values = _acting_values(each)
                 if values is None:
@@ -94,16 +94,18 @@ class Timeline:
                 # A fault that comes alone, and not in a list, begins anew.
                 goes_on = values if isinstance(each.value, tuple) or not is_fault(each.id) else []
                 before = acting.get(each.id, [])
-                parts += [replace(span, until=at, end_order=order) for span in before if span.value not in goes_on]
-                before = [span for span in before if span.value in goes_on]
+                parts += [
+                    replace(interval, until=at, end_order=order) for interval in before if interval.value not in goes_on
+                ]
+                before = [interval for interval in before if interval.value in goes_on]
                 acting[each.id] = [
                     next(
-                        (span for span in before if span.value == value),
+                        (interval for interval in before if interval.value == value),
                         Interval(each.id, value, each.origin, at, order),
                     )
                     for value in values
                 ]
-        parts += [span for spans in acting.values() for span in spans]
+        parts += [interval for intervals in acting.values() for interval in intervals]
         return cls(tuple(each for each in parts if not isinstance(each, Interval) or each.until > each.at))
 
     @property
@@ -111,7 +113,7 @@ class Timeline:
         return sorted((each for each in self.parts if not isinstance(each, Interval)), key=_moment)
 
     @property
-    def spans(self) -> list[Interval]:
+    def intervals(self) -> list[Interval]:
         return sorted((each for each in self.parts if isinstance(each, Interval)), key=_moment)
 
     def swapped(self, removed: Iterable[Command], added: Iterable[Command] = ()) -> Timeline:
@@ -121,8 +123,8 @@ class Timeline:
     def inputs(self, timestep: float) -> list[Timed]:
         """The inputs to commit, in order."""
         rows = [(each.at, each.order, ExternalInput(each.id, each.value, each.origin)) for each in self.commands]
-        for spans in by_id(self.spans).values():
-            rows += _switches(spans)
+        for intervals in by_id(self.intervals).values():
+            rows += _switches(intervals)
         rows.sort(key=lambda row: row[:2])
         return [(ticks_of(at, timestep) + 1, external) for at, _, external in rows]
 
@@ -139,15 +141,19 @@ class Timeline:
                 later[name] = repeats
         return self.swapped((), itertools.chain(*later.values()))
 
-    def with_spans_ended(self, end: float, known_spans: Sequence[Interval]) -> Timeline:
-        """A fault or a push that still acts at `end` ends as its like in `known_spans`, or else lasts as long again."""
-        cut = [span for span in self.spans if span.until == math.inf]
+    def with_intervals_ended(self, end: float, known_intervals: Sequence[Interval]) -> Timeline:
+        """End each interval that is open at `end`: as its match in `known_intervals` does, or at twice its length."""
+        cut = [interval for interval in self.intervals if interval.until == math.inf]
         ended = []
-        for span in cut:
-            alike = [each for each in known_spans if (each.id, each.value, each.at) == (span.id, span.value, span.at)]
+        for interval in cut:
+            alike = [
+                each
+                for each in known_intervals
+                if (each.id, each.value, each.at) == (interval.id, interval.value, interval.at)
+            ]
             untils = [each.until for each in alike if each.until >= end]
-            until = untils[0] if untils else end + max(end - span.at, STREAM_GAP)
-            ended.append(replace(span, until=until, outlasts_trace=True))
+            until = untils[0] if untils else end + max(end - interval.at, STREAM_GAP)
+            ended.append(replace(interval, until=until, outlasts_trace=True))
         return self.swapped(cut, ended)
 
 
@@ -172,24 +178,24 @@ def _acting_values(external: ExternalInput) -> list[Any] | None:
     return faults
 
 
-def _switches(spans: Sequence[Interval]) -> Iterator[tuple[float, int, ExternalInput]]:
-    """The inputs that switch the spans of one ID on and off."""
-    orders = {each.until: each.end_order for each in spans if each.until < math.inf}
-    orders |= {each.at: each.order for each in spans}
-    waiting = list(reversed(spans))
+def _switches(intervals: Sequence[Interval]) -> Iterator[tuple[float, int, ExternalInput]]:
+    """The inputs that switch the intervals of one ID on and off."""
+    orders = {each.until: each.end_order for each in intervals if each.until < math.inf}
+    orders |= {each.at: each.order for each in intervals}
+    waiting = list(reversed(intervals))
     acting: list[Interval] = []
     for at in sorted(orders):
         while waiting and waiting[-1].at <= at:
             acting.append(waiting.pop())
         acting = [each for each in acting if each.until > at]
         value: Any
-        if not is_fault(spans[0].id):
+        if not is_fault(intervals[0].id):
             value = acting[-1].value if acting else Record()
         elif len(acting) == 1 and acting[0].at == at:
             value = acting[0].value
         else:
             value = tuple(each.value for each in acting) or NO_FAULT
-        yield at, orders[at], ExternalInput(spans[0].id, value, spans[0].origin)
+        yield at, orders[at], ExternalInput(intervals[0].id, value, intervals[0].origin)
 
 
 def _repeats(commands: Sequence[Command], end: float, horizon: float) -> list[Command]:

@@ -10,7 +10,7 @@ from itertools import islice
 from fibril_simulation.manifest.expectations import Expectation
 from fibril_simulation.plain import strict
 from fibril_simulation.provenance import digest
-from fibril_simulation.run.expectations import Outcome
+from fibril_simulation.run.expectation_checks import Outcome
 from fibril_simulation.studies.experiments.running import run_tasks
 from fibril_simulation.studies.experiments.trial import RowResult, Trial
 from fibril_simulation.studies.experiments.trial_running import TrialRequest

@@ -21,7 +21,7 @@ from fibril_simulation.view.viewer.holding import Holds
 from fibril_simulation.view.viewer.marks import MarkFinder, failure_marks
 from fibril_simulation.view.viewer.pacing import PacedRun
 from fibril_simulation.view.viewer.pictures import Painter, SampleFrames, Standing, note_samples
-from fibril_simulation.view.viewer.scene import Scene
+from fibril_simulation.view.viewer.scene import SceneGeometry
 from fibril_simulation.view.viewer.server import Handlers, PageServer
 
 ORIGIN = "viewer"
@@ -37,7 +37,7 @@ class _LiveViewer:
         """Why the run ended early. Set it before leaving, and the page will say so."""
         self._setup, self._run, self._name = setup, run, name
         self._plan = plan = setup.plan
-        self._scene = Scene(plan)
+        self._scene = SceneGeometry(plan)
         self._controls = describe_controls(plan)
         self._painter = Painter(plan, plan.layout)
         self._finder = MarkFinder(plan.layout)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from fibril_simulation.frame import Event, ExternalInput, Frame
 from fibril_simulation.layout import Layout, ticks_of
-from fibril_simulation.run.expectations import Outcome
+from fibril_simulation.run.expectation_checks import Outcome
 from fibril_simulation.trace.incidents import END_OF, TickLog, is_incident
 from fibril_simulation.trace.query import Changes
 from fibril_simulation.trace.stack_log import LOG_EVENT
@@ -24,6 +24,8 @@ Lane = Literal["failure", "why", "fault", "input", "event", "incident", "contact
 
 
 class Mark(NamedTuple):
+    """One mark on the timeline."""
+
     time: float
     lane: Lane
     text: str

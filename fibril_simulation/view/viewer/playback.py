@@ -12,7 +12,8 @@ from pydantic import Field
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.errors import InputError
 from fibril_simulation.run.expanding import Trace
-from fibril_simulation.run.expectations import NOTE, Outcome
+from fibril_simulation.run.expectation_checks import Outcome
+from fibril_simulation.run.expectations import NOTE
 from fibril_simulation.trace.incidents import log_of
 from fibril_simulation.view.plots import default_selectors, trace_names
 from fibril_simulation.view.viewer.arrays import packed_poses
@@ -22,7 +23,7 @@ from fibril_simulation.view.viewer.curves import CurveReader
 from fibril_simulation.view.viewer.diagnosis import Diagnosis
 from fibril_simulation.view.viewer.marks import failure_marks
 from fibril_simulation.view.viewer.pictures import Painter, Standing, readings
-from fibril_simulation.view.viewer.scene import Scene
+from fibril_simulation.view.viewer.scene import SceneGeometry
 from fibril_simulation.view.viewer.seeking import Seeker
 from fibril_simulation.view.viewer.server import Handlers, PageServer
 from fibril_simulation.view.viewer.survey import Survey
@@ -36,7 +37,7 @@ class Playback:
             if each is not None and not each.frame_count:
                 raise InputError("this trace has no frame to show", file=each.path)
         self._trace, self._reference = trace, reference
-        self._scene = Scene(plan)
+        self._scene = SceneGeometry(plan)
         self._painter = Painter(plan, trace.layout)
         self._outcomes = _outcomes(trace)
         self._error = trace.failure.message if trace.failure else None

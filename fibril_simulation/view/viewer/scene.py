@@ -39,7 +39,7 @@ class _Batch(NamedTuple):
     """The square of the floor plan that a static geom is in, so that the page can skip what is out of sight."""
 
 
-class Scene:
+class SceneGeometry:
     """A model's visible geoms, merged into few batches to save the browser's work.
 
     `geometry` holds all vertices and then all faces. A vertex is nine float32: its position and normal in the frame of

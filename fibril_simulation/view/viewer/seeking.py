@@ -21,7 +21,7 @@ _STORED_FRAME_SECONDS = 1.0
 """A lean trace has a stored Frame within this time of any moment."""
 
 
-class Moment(NamedTuple):
+class RecentFrames(NamedTuple):
     """The Frames that lead up to a time, from the start of the block `first_block`."""
 
     frames: list[Frame]
@@ -53,7 +53,7 @@ class Seeker:
         if trace.detail == "lean":
             background.start(trace.path, self._simulate)
 
-    def moment(self, time: float) -> Moment:
+    def moment(self, time: float) -> RecentFrames:
         """It reaches back far enough to hold each Device's last sample. A time outside the trace gives its end."""
         trace = self._trace
         tick = round(min(max(time / trace.layout.timestep, trace.ticks.start), trace.ticks.stop - 1))
@@ -72,9 +72,9 @@ class Seeker:
             is_rough = bool(self._missing(blocks))
             frames = [frame for block in blocks for frame in self._blocks.get(block, ()) if frame.tick <= tick]
             if frames and not is_rough:
-                return Moment(frames, blocks.start)
+                return RecentFrames(frames, blocks.start)
             stored = self._stored_frame_near(trace.layout.time_of(tick))
-        return Moment([stored], stored.tick // self._block_ticks, is_rough)
+        return RecentFrames([stored], stored.tick // self._block_ticks, is_rough)
 
     def _stored_frame_near(self, time: float) -> Frame:
         before = list(self._trace.stored_frames(time - _STORED_FRAME_SECONDS, time))

@@ -20,7 +20,7 @@ import pydantic
 
 from fibril_simulation.errors import FibrilError, InputError, import_extra
 from fibril_simulation.loopback import LoopbackServer
-from fibril_simulation.view.viewer.scene import Scene
+from fibril_simulation.view.viewer.scene import SceneGeometry
 
 _SPARE_PORTS = 100
 _MAX_REQUEST_BYTES = 65_536
@@ -57,9 +57,9 @@ class _Request(pydantic.BaseModel):
 
 
 class PageServer:
-    """Serves a Scene and a Session on a thread of its own. If `port` is in use, the next free one is taken."""
+    """Serves a SceneGeometry and a Session on a thread of its own. If `port` is in use, the next free one is taken."""
 
-    def __init__(self, scene: Scene, session: Session, port: int) -> None:
+    def __init__(self, scene: SceneGeometry, session: Session, port: int) -> None:
         self._web = import_extra("aiohttp.web", "view")
         self._scene, self._session = scene, session
         self._files = {each.name: each for each in resources.files(__package__).joinpath("page").iterdir()}
