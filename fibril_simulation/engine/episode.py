@@ -129,6 +129,7 @@ class Episode:
     def begin(self) -> None:
         """Complete the Episode's first tick. Devices and Domains run, and the physics does not step."""
         state = self.state
+        state.has_begun = True
         task: Task | None = None
         try:
             if state.state_changed:
@@ -291,7 +292,7 @@ class Episode:
 
     def _failure(self, error: Exception, culprit: str | None) -> RunError:
         """The error that ends the run. `culprit` names what raised it, and None is the physics."""
-        tick = self.state.tick_in_progress
+        tick = self.state.frame_tick
         when = f"at tick {tick} ({round(tick * self.state.model.opt.timestep, 12)} s)"
         if culprit is None and isinstance(error, RunError):
             return type(error)(f"{when}, {error}")

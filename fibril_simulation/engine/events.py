@@ -79,9 +79,9 @@ class EngineEvents:
             if self._records.makes_frame:
                 self._records.engine_events.append(Event(event_type, origin, freeze(data)))
             elif self._records.history is not None:
-                self._records.history.add(self._state.tick_in_progress, (), (Event(event_type, origin, freeze(data)),))
+                self._records.history.add(self._state.frame_tick, (), (Event(event_type, origin, freeze(data)),))
             if line is not None:
-                time = round(self._state.tick_in_progress * float(self._state.model.opt.timestep), 12)
+                time = round(self._state.frame_tick * float(self._state.model.opt.timestep), 12)
                 log.write(time, line.format(origin=origin, **data))
 
         return emit

@@ -291,3 +291,22 @@ def test_stored_frames_inputs_and_events_open_without_mujoco():
     done = subprocess.run([sys.executable, "-c", program, "trace", "query", STORED, *options], capture_output=True)
     assert b"cannot be simulated here" in done.stderr
     assert [row["tick"] for row in json.loads(done.stdout)["frames"]] == [*range(0, 1001, 200), 1051, 1200, 1330]
+
+
+def test_an_event_that_an_input_causes_in_the_tick_of_a_reset_stays_in_that_tick(tmp_path):
+    inputs = [
+        {"at": 0.01, "input": "reset"},
+        {"at": 0.01, "input": "body:crate_0/push", "value": {"force": [1, 0, 0]}},
+        {"at": 0.01, "input": "actuator:push/fault", "value": "cut"},
+        {"at": 0.01, "input": "push/command", "value": 1},
+    ]
+    (tmp_path / "scenario.yaml").write_text(json.dumps({"duration": 0.02, "inputs": inputs}))
+    keys = KEYS | {
+        "objects": {"crate": {"sphere": 0.1, "spawnable": 1}},
+        "domains": {"match": {"type": "competition"}},
+    }
+    paths = record_both(tmp_path, write_manifest(tmp_path, MODEL, **keys), "--scenario", tmp_path / "scenario.yaml")
+    with Trace(paths[0]) as full, Trace(paths[1]) as lean:
+        (log,) = lean.logs(0.011, 0.011)
+        assert {"ignored_input", "command_lost", "match_start"} <= {event.type for event in log.events}
+        assert encoded(lean.frames()) == encoded(full.frames())

@@ -136,6 +136,8 @@ class EpisodeState:
     """Whether positions or velocities were edited since MuJoCo last saw them."""
     committing: bool = False
     """Whether inputs are being committed, between two ticks."""
+    has_begun: bool = False
+    """False while the inputs that share a tick with the reset are committed."""
     endpoint_states: Array = field(init=False)
     """A row for each of `drivers`: see `PlantContext.endpoint_state`."""
 
@@ -146,6 +148,11 @@ class EpisodeState:
     def tick_in_progress(self) -> int:
         """The tick that is running or, while inputs are committed, the one that they are for."""
         return self.tick + 1 if self.committing else self.tick
+
+    @property
+    def frame_tick(self) -> int:
+        """The tick whose Frame shows what happens now. An input that comes with a reset shows a tick before it acts."""
+        return self.tick_in_progress if self.has_begun else self.tick
 
     def add_input(self, port: InputPort) -> None:
         if port.id in self.inputs:
