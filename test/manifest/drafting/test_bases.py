@@ -119,7 +119,9 @@ def test_a_tricycle_has_a_base_that_turns_on_the_spot(tmp_path):
     assert {"cmd_vel", "odom"} <= draft.topics().keys()
     assert cli("check", draft.path, "--json").json["warnings"] == []
     assert_follows(draft.plan(), vx=0.3, wz=0.5)
-    assert drive(draft.plan(), 1, wz=0.5).qvel[5] == pytest.approx(0.5, abs=0.02)
+    # The wheels scrub, so the rate of a single tick scatters by as much as the tolerance.
+    turning = frames_at(draft.plan(), [0.8, 0.9, 1.0, 1.1, 1.2], {"base/command": {"wz": 0.5}})
+    assert sum(frame.qvel[5] for frame in turning) / 5 == pytest.approx(0.5, abs=0.02)
 
 
 def test_mecanum_wheels_with_no_rollers_strafe_and_replay(tmp_path):
