@@ -28,8 +28,9 @@ USUAL = (
     "trace_scale",
     "viewer",
     "gazebo",
+    "determinism",
 )
-LONG = ("calibration", "coverage", "determinism", "endurance", "explaining", "lockstep_repeats")
+LONG = ("calibration", "coverage", "endurance", "explaining", "lockstep_repeats")
 _USUAL_TIMEOUT_SECONDS = 900
 
 
