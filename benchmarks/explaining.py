@@ -17,7 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.figure import Figure
-from benchmarks.planted_failures import Edit, Planted, Planter, Robot, robots
+from benchmarks.planted_edits import Edit, Planted, Planter, Robot
+from benchmarks.planted_failures import robots
 from fibril_simulation import Trace, explain
 from fibril_simulation.cli.main import main as fibril_sim
 from fibril_simulation.studies.explain.explanation import Explanation, Finding

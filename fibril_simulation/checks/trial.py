@@ -19,7 +19,7 @@ from fibril_simulation.checks.trial_sensors import blind_sensors
 from fibril_simulation.engine.plan import Plan, compile_to_inspect
 from fibril_simulation.errors import DivergedError, FibrilError
 from fibril_simulation.frame import Frame
-from fibril_simulation.manifest.drafting.findings import Finding, Verdict
+from fibril_simulation.manifest.drafting.findings import TrialFinding, Verdict
 from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.model.kinematics import free_joint_of
 from fibril_simulation.portable_math import norm
@@ -43,16 +43,16 @@ def judge_plan(plan: Plan) -> Verdict:
             for finding in _trial(run):
                 findings.append(finding)
     except DivergedError as error:
-        findings.append(Finding("diverges", f"the trial run failed: {error}"))
+        findings.append(TrialFinding("diverges", f"the trial run failed: {error}"))
     except FibrilError as error:
-        findings.append(Finding("fails", f"the trial run, which has no cameras, failed: {error}"))
+        findings.append(TrialFinding("fails", f"the trial run, which has no cameras, failed: {error}"))
     if findings and has_stiff_gains(plan, initial_state(plan)):
         # The warning about the gains gives the cause of these, and a better remedy.
         findings = [replace(finding, is_minor=True) for finding in findings]
     return Verdict(plan.timestep, tuple(find_hazards(plan)), (*findings, *blind_sensors(plan)))
 
 
-def _trial(run: TrialRun) -> Iterator[Finding]:
+def _trial(run: TrialRun) -> Iterator[TrialFinding]:
     plan, model = run.plan, run.model
     joints = driven_joints(plan, initial_state(plan))
     bodies = [model.jnt_bodyid[each.joint] if each.joint >= 0 else each.body for each in plan.endpoints()]
@@ -72,7 +72,7 @@ def _trial(run: TrialRun) -> Iterator[Finding]:
     yield from following(run, [each for each in joints if each.id not in reported])
 
 
-def _resting(run: TrialRun, roots: Sequence[int], joints: Sequence[DrivenJoint]) -> Iterator[Finding]:
+def _resting(run: TrialRun, roots: Sequence[int], joints: Sequence[DrivenJoint]) -> Iterator[TrialFinding]:
     """Wait with no commands until the robots are at rest."""
     model = run.model
     dofs = model.jnt_dofadr[[each.joint for each in joints]]
@@ -91,7 +91,7 @@ def _resting(run: TrialRun, roots: Sequence[int], joints: Sequence[DrivenJoint])
     for root in roots:
         if _speed(window, root) > _DRIFTING:
             problem = f"{run.name(root)} does not come to rest: it still moves after {_MAX_REST_SECONDS:g} s"
-            yield Finding("drifts", f"{problem} with no command; check its contacts, friction and gains")
+            yield TrialFinding("drifts", f"{problem} with no command; check its contacts, friction and gains")
 
 
 def _speed(window: deque[Frame], root: int) -> float:
@@ -102,7 +102,9 @@ def _speed(window: deque[Frame], root: int) -> float:
     return max(distance, angle) / (last.time - first.time)
 
 
-def _falls(run: TrialRun, root: int, seconds: float, weak: list[DrivenJoint], joints: Sequence[DrivenJoint]) -> Finding:
+def _falls(
+    run: TrialRun, root: int, seconds: float, weak: list[DrivenJoint], joints: Sequence[DrivenJoint]
+) -> TrialFinding:
     model = run.model
     own = [each for each in joints if model.body_rootid[model.jnt_bodyid[each.joint]] == root]
     limits = list(dict.fromkeys(f"{each.id!r} ({each.max_effort:g})" for each in weak if each in own))
@@ -111,4 +113,4 @@ def _falls(run: TrialRun, root: int, seconds: float, weak: list[DrivenJoint], jo
         cause = f"the effort is at its limit for {', '.join(limits[:4])}. Check the masses, the limits and the pose"
     elif any(each.mode == "effort" for each in own):
         cause = "its joints take efforts, and give none until they are commanded"
-    return Finding("falls", f"{run.name(root)} falls over after {seconds:.2g} s with no command; {cause}")
+    return TrialFinding("falls", f"{run.name(root)} falls over after {seconds:.2g} s with no command; {cause}")

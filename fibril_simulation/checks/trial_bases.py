@@ -13,7 +13,7 @@ from fibril_simulation.checks.trial_run import TrialRun, position_of, yaw_betwee
 from fibril_simulation.components.api.traits import BaseMotion
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.frame import Frame
-from fibril_simulation.manifest.drafting.findings import Finding
+from fibril_simulation.manifest.drafting.findings import TrialFinding
 
 _SPEED, _TURN_RATE = 0.15, 0.5
 _MAX_SECONDS = 2.0
@@ -46,7 +46,7 @@ class _Base:
         return {"vx": speed, "wz": min(rate, 0.6 * speed / radius)} if radius else {"wz": rate}
 
 
-def driving(run: TrialRun) -> Iterator[Finding]:
+def driving(run: TrialRun) -> Iterator[TrialFinding]:
     """Drive every base along each axis that it has. One that runs into something is not judged any further."""
     bases = _bases(run.plan)
     for axis in _MOVES:
@@ -69,7 +69,7 @@ def driving(run: TrialRun) -> Iterator[Finding]:
             if abs(ratios.get(base.id, 1) - 1) > _GOOD:
                 yield _strays(run, base, axis, ratios[base.id])
             elif axis == "vx" and np.ptp([position_of(frame, base.root)[2] for frame in window]) > _HOP:
-                yield Finding("strays", f"{base.id!r} hops as it drives", base.id, is_minor=True)
+                yield TrialFinding("strays", f"{base.id!r} hops as it drives", base.id, is_minor=True)
     stops = {f"{base.id}/command": {"vx": 0} for base in _bases(run.plan)}
     for _ in run.run(0.2 if stops else 0, stops):
         pass
@@ -110,7 +110,7 @@ def _velocity(run: TrialRun, window: deque[Frame], base: _Base, axis: str) -> fl
     return float(along_x * math.cos(angle) + along_y * math.sin(angle)) / seconds
 
 
-def _strays(run: TrialRun, base: _Base, axis: str, ratio: float) -> Finding:
+def _strays(run: TrialRun, base: _Base, axis: str, ratio: float) -> TrialFinding:
     model, (verb, unit), command = run.model, _MOVES[axis], base.twist(axis)[axis]
     dragging = [
         body
@@ -125,7 +125,7 @@ def _strays(run: TrialRun, base: _Base, axis: str, ratio: float) -> Finding:
         remedy = f"{run.name(dragging[0])} drags on the floor; give it `friction: 0` under `links`"
     elif axis == "vy" and abs(ratio) < _BAD:
         remedy = "if its wheels have no rollers in the model, give their servos a `roller_angle`"
-    return Finding(
+    return TrialFinding(
         "strays",
         f"{base.id!r} {verb} at {round(ratio * command, 3):.2g} {unit} when it is told {command:.2g}; {remedy}",
         base.id,

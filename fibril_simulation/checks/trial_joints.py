@@ -14,7 +14,7 @@ from fibril_simulation.components.api.context import joint_units
 from fibril_simulation.components.api.driver import Endpoint
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.frame import Frame
-from fibril_simulation.manifest.drafting.findings import Finding
+from fibril_simulation.manifest.drafting.findings import TrialFinding
 from fibril_simulation.model.kinematics import actuator_mode, control_for, couplings, free_joint_of, is_hinge
 from fibril_simulation.model.speed_limits import speed_limit
 
@@ -89,7 +89,7 @@ def saturated(run: TrialRun, joints: Sequence[DrivenJoint]) -> list[DrivenJoint]
     return [each for each in joints if abs(efforts[run.model.jnt_dofadr[each.joint]]) >= 0.98 * each.max_effort]
 
 
-def holding(run: TrialRun, joints: Sequence[DrivenJoint]) -> Iterator[Finding]:
+def holding(run: TrialRun, joints: Sequence[DrivenJoint]) -> Iterator[TrialFinding]:
     """What is wrong with the joints of robots that have had no command."""
     at_limit = saturated(run, joints)
     for each in joints:
@@ -102,7 +102,7 @@ def holding(run: TrialRun, joints: Sequence[DrivenJoint]) -> Iterator[Finding]:
             yield _explained(run, each, problem, at_limit)
 
 
-def following(run: TrialRun, joints: Sequence[DrivenJoint]) -> Iterator[Finding]:
+def following(run: TrialRun, joints: Sequence[DrivenJoint]) -> Iterator[TrialFinding]:
     """Command a small move of every joint. Those that do not make it get a second try the other way."""
     pending = [each for each in joints if each.input and each.mode in ("position", "velocity")]
     steps = {each: _step(run, each) for each in pending}
@@ -169,14 +169,14 @@ def _is_overloaded(run: TrialRun, driven: DrivenJoint) -> bool:
     return bool(driven.load > driven.max_effort + run.model.dof_frictionloss[run.model.jnt_dofadr[driven.joint]])
 
 
-def _too_weak(run: TrialRun, driven: DrivenJoint) -> Finding:
+def _too_weak(run: TrialRun, driven: DrivenJoint) -> TrialFinding:
     problem = (
         f"holding {driven.id!r} takes {driven.load:.3g} {_unit(run, driven, 2)}; its limit is {driven.max_effort:g}"
     )
-    return Finding("too_weak", f"{problem}. Check the masses and the joint's effort limit", driven.id)
+    return TrialFinding("too_weak", f"{problem}. Check the masses and the joint's effort limit", driven.id)
 
 
-def _explained(run: TrialRun, driven: DrivenJoint, problem: str, at_limit: Sequence[DrivenJoint]) -> Finding:
+def _explained(run: TrialRun, driven: DrivenJoint, problem: str, at_limit: Sequence[DrivenJoint]) -> TrialFinding:
     """A finding with the likeliest cause: something in the way, the effort limit, or low gains."""
     model = run.model
     touches = _in_the_way(run, int(model.jnt_bodyid[driven.joint]))
@@ -184,22 +184,22 @@ def _explained(run: TrialRun, driven: DrivenJoint, problem: str, at_limit: Seque
     own = tuple(dict.fromkeys(names[touch] for touch in touches if _is_own(run, touch)))
     if own:
         remedy = "if the real parts clear each other, add them to exclude_contacts"
-        return Finding("stuck", f"{problem}; {' presses on '.join(own[0])}: {remedy}", driven.id, own)
+        return TrialFinding("stuck", f"{problem}; {' presses on '.join(own[0])}: {remedy}", driven.id, own)
     if touches and not _is_planted(run, driven):
-        return Finding("stuck", f"{problem}; {' presses on '.join(names[touches[0]])}: change the pose", driven.id)
+        return TrialFinding("stuck", f"{problem}; {' presses on '.join(names[touches[0]])}: change the pose", driven.id)
     if driven in at_limit and driven.servo_actuator >= 0:
         # MuJoCo damps a saturated actuator explicitly, which is stable only with this much inertia.
         armature = float(f"{-model.actuator_biasprm[driven.servo_actuator, 2] * model.opt.timestep:.2g}")
         if armature > model.dof_armature[model.jnt_dofadr[driven.joint]]:
             joint = model.joint(driven.joint).name
             remedy = f"give the joint {joint!r} an armature of {armature:g}"
-            return Finding(
+            return TrialFinding(
                 "chatters", f"{problem}; it chatters at its force limit: {remedy}", joint, remedy={"armature": armature}
             )
     if driven in at_limit:
         limit = f"{driven.max_effort:g} {_unit(run, driven, 2)}"
-        return Finding("too_weak", f"{problem}; its effort is at its limit of {limit}", driven.id)
-    return Finding("sags", f"{problem}; raise its gains, or its control range", driven.id)
+        return TrialFinding("too_weak", f"{problem}; its effort is at its limit of {limit}", driven.id)
+    return TrialFinding("sags", f"{problem}; raise its gains, or its control range", driven.id)
 
 
 def _carries(model: mujoco.MjModel, body: int, other: int) -> bool:

@@ -12,7 +12,7 @@ FindingKind = Literal[
 
 
 @dataclass(frozen=True)
-class Finding:
+class TrialFinding:
     """One thing that went wrong."""
 
     kind: FindingKind
@@ -37,7 +37,7 @@ class Verdict:
     timestep: float
     hazards: tuple[str, ...]
     """The warnings that need no run."""
-    findings: tuple[Finding, ...]
+    findings: tuple[TrialFinding, ...]
 
     @property
     def problems(self) -> list[str]:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from fibril_simulation.manifest.drafting.bases import SLIDES
 from fibril_simulation.manifest.drafting.draft import Draft, rounded
-from fibril_simulation.manifest.drafting.findings import Finding
+from fibril_simulation.manifest.drafting.findings import TrialFinding
 
 _STIFFENING = 3
 
 
-def mend(draft: Draft, findings: Sequence[Finding], timestep: float) -> None:
+def mend(draft: Draft, findings: Sequence[TrialFinding], timestep: float) -> None:
     """Apply the remedy for each finding that has one. Only another trial can tell whether they helped."""
     soft = set()
     for finding in findings:
@@ -33,7 +33,7 @@ def mend(draft: Draft, findings: Sequence[Finding], timestep: float) -> None:
         _stiffen(draft, id, timestep)
 
 
-def _clear_the_way(draft: Draft, finding: Finding) -> None:
+def _clear_the_way(draft: Draft, finding: TrialFinding) -> None:
     for first, second in finding.contacts:
         if second:
             draft.exclude_contact(first, second)
@@ -41,7 +41,7 @@ def _clear_the_way(draft: Draft, finding: Finding) -> None:
             draft.set_property("links", first, "friction", 0, SLIDES)
 
 
-def _mend_base(draft: Draft, finding: Finding) -> None:
+def _mend_base(draft: Draft, finding: TrialFinding) -> None:
     base = draft.get("controllers", finding.subject)
     if "turn_slip" in base and finding.turn_ratio is not None and finding.turn_ratio > 0:
         base["turn_slip"] = rounded(base["turn_slip"] / min(max(finding.turn_ratio, 0.5), 2))
