@@ -35,6 +35,7 @@ def soccer(
         float | None, typer.Option(metavar="S", help="Seconds of play; by default, until Ctrl-C.")
     ] = None,
     trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the match here.")] = None,
+    trace_detail: options.TraceDetailOption = None,
     viewer: Annotated[bool, typer.Option("--viewer", help="Serve a page, and wait for its Start.")] = False,
     port: options.PortOption = 8080,
     play: Annotated[Sides | None, typer.Option(case_sensitive=False, help="Have the example strategy play.")] = None,
@@ -70,7 +71,10 @@ def soccer(
         loaded = loaded.with_parameters(ParameterSet.of({"domains.match.without": names}, "--without"))
     plan = options.plan_from(loaded, seed)
     steps = None if duration is None else steps_in(duration, plan)
-    setup = set_up_run(plan, steps=steps, live=True, trace=trace, input_files=(manifest, parameters))
+    detail = trace_detail.value if trace_detail else None
+    setup = set_up_run(
+        plan, steps=steps, live=True, trace=trace, trace_detail=detail, input_files=(manifest, parameters)
+    )
     for warning in setup.warnings:
         warn(warning)
     run = LiveRun(
