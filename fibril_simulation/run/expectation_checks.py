@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from fibril_simulation.frame import Frame
 from fibril_simulation.layout import Layout, ticks_of
 from fibril_simulation.manifest.document import within
 from fibril_simulation.manifest.expectations import ContactNames, Expectation, Numbers
+from fibril_simulation.record import freeze
 from fibril_simulation.run.delivery import Delivery
 from fibril_simulation.signals import Signal, find_signal
 from fibril_simulation.trace.contacts import Touching
@@ -111,12 +112,14 @@ class EventMatcher:
 
 
 class Check(ABC):
-    """One expectation. Give it each Frame from tick `first` to tick `last`, until it is `decided`."""
+    """One expectation. Give it each Frame from tick `first_needed` to tick `last`, until it is `decided`."""
 
     def __init__(self, entry: Expectation, layout: Layout, claim: str, selectors: tuple[str, ...]) -> None:
         start, end = (entry.start, entry.end) if entry.at is None else (entry.at, entry.at)
         self.first = ticks_of(start or 0, layout.timestep)
         self.last = NEVER if end is None else ticks_of(end, layout.timestep)
+        self.first_needed = self.first
+        """The first tick whose Frame it must be given."""
         self.name = entry.name or claim + _window_in_words(entry)
         self.decided = False
         self.failure: str | None = None
@@ -132,6 +135,19 @@ class Check(ABC):
     @abstractmethod
     def shortfall(self) -> str | None:
         """What should have happened in the window, and has not so far."""
+
+    def skip_settled(self, recorded: Iterable[Outcome], tick: int) -> None:
+        """Up to `tick` this run repeats one with these Outcomes. Skip those ticks if they show that nothing decides."""
+        entry, written = self._entry, freeze(self._written())
+        is_invariant = not entry.eventually if entry.signal is not None else not entry.occurs
+        for each in recorded:
+            if entry.count is None and freeze(each.expectation) == written:
+                is_later = each.time is not None and each.time > self._layout.time_of(tick)
+                if is_later or (each.passed and is_invariant):
+                    self.first_needed = max(self.first, min(tick, self.last))
+
+    def _written(self) -> dict[str, Any]:
+        return self._entry.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
     def close(self) -> None:
         """Decide, now that the window is over."""
@@ -162,7 +178,7 @@ class Check(ABC):
         query = ("--from", f"{start:.12g}", "--to", f"{end:.12g}", *self._selectors)
         if "--signal" not in query and (self._violation_time is None or "--contact-changes" in query):
             query += ("--context",)  # What did not occur has no row, so show what happened instead.
-        written = self._entry.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        written = self._written()
         if message is None:
             return Outcome(self.name, True, "", None, query, True, written)
         return Outcome(self.name, False, message, time, query, decided, written)

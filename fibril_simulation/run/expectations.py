@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -25,6 +25,11 @@ _MIN_LEAD_TICKS = 10
 def as_note(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """The data of the trace note."""
     return {"outcomes": [asdict(each) for each in outcomes]}
+
+
+def from_note(stored: Mapping[str, Any]) -> Outcome:
+    """One of the `outcomes` of that note. Raises TypeError if it is something else."""
+    return Outcome(**{key: value for key, value in stored.items() if key in Outcome.__dataclass_fields__})
 
 
 class Expectations:
@@ -52,7 +57,7 @@ class Expectations:
         )
         self._follows_whole_run = bool(self._deliveries or engine_events)
         # A Frame is shown only to the checks whose window is open, so many short ones cost little.
-        self._waiting = deque(sorted(self._checks, key=lambda check: check.first))
+        self._waiting = deque(sorted(self._checks, key=lambda check: check.first_needed))
         self._open: list[Check] = []
         self._last_tick = -1
         self._has_failed = bool(self._checks) and steps is not None and bool(self._late_inputs(steps))
@@ -89,7 +94,15 @@ class Expectations:
         """The Frames before this tick need not be made."""
         if self._open or (self._waiting and self._follows_whole_run):
             return self._last_tick + 1
-        return self._waiting[0].first if self._waiting else NEVER
+        return self._waiting[0].first_needed if self._waiting else NEVER
+
+    def skip_settled(self, recorded: Sequence[Outcome], tick: int) -> None:
+        """Call this before a run that, up to `tick`, repeats one which had these Outcomes."""
+        if self._follows_whole_run:
+            return
+        for check in self._checks:
+            check.skip_settled(recorded, tick)
+        self._waiting = deque(sorted(self._checks, key=lambda check: check.first_needed))
 
     def skip_to(self, tick: int) -> None:
         """The run has come to this tick, with no Frame that was needed."""
@@ -99,7 +112,7 @@ class Expectations:
         self._last_tick = tick = frame.tick
         for delivery in self._deliveries:
             delivery.observe(frame)
-        while self._waiting and self._waiting[0].first <= tick:
+        while self._waiting and self._waiting[0].first_needed <= tick:
             self._open.append(self._waiting.popleft())
         any_decided = False
         for check in self._open:

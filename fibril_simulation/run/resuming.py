@@ -13,8 +13,9 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.frame import Frame
 from fibril_simulation.host.schedule import Timed
 from fibril_simulation.layout import ticks_of
+from fibril_simulation.run.expectations import NOTE, Outcome, from_note
 from fibril_simulation.run.replay import recorded_inputs, recorded_steps
-from fibril_simulation.trace.compare import compare_frames
+from fibril_simulation.trace.compare import compare_frames, provenance_differences
 from fibril_simulation.trace.reader import Trace
 from fibril_simulation.trace.spans import SECONDS_BETWEEN_STORED_FRAMES
 
@@ -31,6 +32,8 @@ class Resume:
     inputs: Iterable[Timed]
     recorded_frame: Frame | None
     """The last Frame of that part which the trace stores."""
+    outcomes: tuple[Outcome, ...] = ()
+    """Those of the recorded run, if nothing in the set-up has changed since."""
 
     @property
     def checked_tick(self) -> int:
@@ -65,4 +68,13 @@ def resume_at(trace: Trace, plan: Plan, seconds: float | None, *, live: bool = F
     if plan.timestep == trace.layout.timestep:
         start = end if trace.detail == "full" else end - 2 * SECONDS_BETWEEN_STORED_FRAMES
         stored.extend(trace.stored_frames(start, end))
-    return Resume(trace.path, tick, steps, inputs, stored[0] if stored else None)
+    return Resume(trace.path, tick, steps, inputs, stored[0] if stored else None, _valid_outcomes(trace, plan))
+
+
+def _valid_outcomes(trace: Trace, plan: Plan) -> tuple[Outcome, ...]:
+    if provenance_differences(trace.provenance, plan.provenance):
+        return ()
+    try:
+        return tuple(from_note(each) for note in trace.notes if note.kind == NOTE for each in note.data["outcomes"])
+    except (KeyError, TypeError, AttributeError):
+        return ()  # They only save time, so the run does without.

@@ -129,6 +129,8 @@ def set_up_run(
         if policy is not None:
             policy = replace(policy, first_tick=resume.tick)
     expectations = Expectations(scenario, plan.layout, steps, own_inputs=recorded is None)
+    if resume is not None:
+        expectations.skip_settled(resume.outcomes, resume.tick)
     warnings += expectations.warnings
 
     path = _trace_path(plan.manifest, trace)

@@ -8,6 +8,7 @@ from runs import assert_replays, cli, plan_of, record, run, write_manifest
 
 from fibril_simulation import ExternalInput, Trace, compile_plan
 from fibril_simulation.frame import REWIND_CLOCK
+from fibril_simulation.manifest.scenario import load_scenario
 from fibril_simulation.run.live import LiveRun
 from fibril_simulation.run.replay import recorded_manifest
 from fibril_simulation.run.resuming import resume_at
@@ -154,3 +155,29 @@ def test_lockstep_resumes_where_its_period_began_on_the_recorded_clock(tmp_path)
     with Trace(tmp_path / "new.mcap") as trace:
         assert [(tick, each.value) for tick, each in trace.inputs()][1:] == [(251, 250), (261, 260), (271, 270)]
     assert_replays(tmp_path / "new.mcap")
+
+
+@pytest.mark.parametrize(
+    ("entry", "first_needed"),
+    [
+        ({"signal": "joint:rail.position", "max": 0.4}, 50),
+        ({"signal": "joint:rail.position", "max": 9}, 50),
+        ({"signal": "joint:rail.position", "min": 9, "eventually": True}, 50),
+        ({"signal": "joint:rail.position", "max": 9, "to": 0.3}, 30),
+        ({"signal": "joint:rail.position", "max": 0.01}, 0),
+        ({"signal": "joint:rail.position", "max": 0.01, "eventually": True}, 0),
+    ],
+)
+def test_what_the_trace_shows_to_hold_so_far_is_not_checked_again(tmp_path, entry, first_needed):
+    manifest = write_manifest(tmp_path, MODEL.replace("0.001", "0.01"), actuators={"push": {"joint": "rail"}})
+    push = {"at": 0.1, "input": "push/command", "value": 2}
+    scenario = write_manifest(tmp_path, name="s.yaml", duration=1, inputs=[push], expect=[entry])
+    path = tmp_path / "first.mcap"
+    whole = cli("run", manifest, "--scenario", scenario, "--trace", path, "--json")
+    resumed = cli("run", "--resume-from", path, "--at", 0.5, "--scenario", scenario, "--json")
+    assert resumed.json["expectations"] == whole.json["expectations"]
+    with Trace(path) as trace:
+        for seed, needed in ((trace.provenance.episode_seed, first_needed), (99, 0)):
+            plan = compile_plan(recorded_manifest(trace), seed=seed)
+            setup = set_up_run(plan, scenario=load_scenario(scenario), resume=resume_at(trace, plan, 0.5))
+            assert setup.expectations.next_needed_tick == needed

@@ -10,7 +10,7 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.manifest.expectations import Expectation
 from fibril_simulation.manifest.scenario import Scenario
 from fibril_simulation.run.expectation_checks import Outcome
-from fibril_simulation.run.expectations import NOTE, Expectations
+from fibril_simulation.run.expectations import NOTE, Expectations, from_note
 from fibril_simulation.studies.explain.explanation import Failure
 from fibril_simulation.studies.explain.released_outcomes import failure_of, recover_expectation
 from fibril_simulation.studies.explain.rerunning import Result, scenario_of
@@ -111,7 +111,7 @@ def _recorded(trace: Trace) -> tuple[list[tuple[Outcome, Expectation | None]], d
     judged: list[tuple[Outcome, Expectation | None]] = []
     try:
         for stored in (each for note in trace.notes if note.kind == NOTE for each in note.data["outcomes"]):
-            outcome = Outcome(**{key: value for key, value in stored.items() if key in Outcome.__dataclass_fields__})
+            outcome = from_note(stored)
             written: Any = outcome.expectation
             if "expectation" not in stored:
                 outcome, written, note = recover_expectation(outcome, trace.duration)
