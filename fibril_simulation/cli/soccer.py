@@ -71,9 +71,13 @@ def soccer(
         loaded = loaded.with_parameters(ParameterSet.of({"domains.match.without": names}, "--without"))
     plan = options.plan_from(loaded, seed)
     steps = None if duration is None else steps_in(duration, plan)
-    detail = trace_detail.value if trace_detail else None
     setup = set_up_run(
-        plan, steps=steps, live=True, trace=trace, trace_detail=detail, input_files=(manifest, parameters)
+        plan,
+        steps=steps,
+        live=True,
+        trace=trace,
+        trace_detail=trace_detail.value if trace_detail else None,
+        input_files=(manifest, parameters),
     )
     for warning in setup.warnings:
         warn(warning)

@@ -13,7 +13,8 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.frame import Frame
 from fibril_simulation.host.schedule import Timed
 from fibril_simulation.layout import ticks_of
-from fibril_simulation.run.expectations import NOTE, Outcome, from_note
+from fibril_simulation.run.expectation_checks import Outcome
+from fibril_simulation.run.expectations import NOTE, from_note
 from fibril_simulation.run.replay import recorded_inputs, recorded_steps
 from fibril_simulation.trace.compare import compare_frames, provenance_differences
 from fibril_simulation.trace.reader import Trace
