@@ -34,7 +34,8 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--enable-unsafe-swiftshader",
 ]
-_SEEK = """time => new Promise(resolve => {
+_SEEK = """time => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`${time} s was never drawn`)), 20000);
     const began = performance.now();
     const check = () => document.body.dataset.drawnTime == time && resolve((performance.now() - began) / 1000);
     new MutationObserver(check).observe(document.body, {attributes: true});

@@ -36,7 +36,7 @@ export class Playback {
   }
 
   async #start() {
-    const address = readAddress();
+    const address = readAddress(location.href);
     const opensAt = address.time ?? this.run.failures[0]?.[0];
     this.time = this.#within(opensAt ?? this.run.start);
     this.page.plots.areChosen = address.plots.length > 0;
@@ -89,8 +89,9 @@ export class Playback {
     byId("speed").append(...SPEEDS.map((speed) => new Option(`${speed}×`, speed, false, speed === 1)));
     byId("speed").addEventListener("change", () => byId("speed").blur());
     this.axis.addEventListener("seek", (event) => this.#seek(event.detail));
-    addEventListener("hashchange", () => {
-      const { time, plots } = readAddress();
+    // By the time of this event, the page may have written its own time over the new address.
+    addEventListener("hashchange", (event) => {
+      const { time, plots } = readAddress(event.newURL);
       if (time !== undefined) this.#seek(time);
       if (plots.length) this.page.plots.replace(plots);
     });
@@ -256,8 +257,8 @@ export class Playback {
 }
 
 /** The address ends in `#t=SECONDS&plot=SELECTOR&plot=…`. */
-function readAddress() {
-  const parts = new URLSearchParams(location.hash.slice(1));
+function readAddress(address) {
+  const parts = new URLSearchParams(new URL(address).hash.slice(1));
   const time = parseFloat(parts.get("t"));
   return { time: Number.isFinite(time) ? time : undefined, plots: parts.getAll("plot") };
 }
