@@ -72,15 +72,22 @@ class DeviceTask(Task):
         if kernel.reads_in_background:
             self._background = BackgroundReader(kernel, self.acquisition, self.source, state.services)
             self._mailbox = WaitingMailbox(self.source)
+        self._reads_at_once = self._begin_read is None and self._background is None
         state.mailboxes[spec.id] = self._mailbox
         state.add_input(InputPort(f"device:{spec.id}/fault", "fault", self._parse_faults, self._set_faults, NO_FAULT))
 
     def run(self, tick: int) -> None:
+        acquisition = self.acquisition
+        if self.is_direct and self._reads_at_once and not (acquisition.faulty or self._records.detail):
+            # The usual case, which an encoder meets in every tick.
+            self.due = self._next_read = next(self.read_ticks)
+            self.deliver(tick, acquisition.acquire(self._read(), tick, False))
+            return
         in_flight = self._in_flight
         if tick == self._next_read:
             self._next_read = next(self.read_ticks)
             arrival = tick if self.is_direct else self._route.arrival(tick)
-            if self.acquisition.silent:
+            if acquisition.silent:
                 arrival = None
             if self._background is not None:
                 value: Any = self._begin_reading(tick, self._background)
@@ -132,12 +139,12 @@ class DeviceTask(Task):
 
     def deliver(self, acquired_tick: int, value: Any) -> None:
         """Deliver an acquired value or a Reading. For a deferred Device, `value` waits for the raw value."""
-        if self._background is not None:
-            data = self._take_reading(value)
-        elif self._begin_read is not None:
-            data = self.acquire(acquired_tick, value())
-        else:
+        if self._reads_at_once:
             data = value
+        elif self._background is not None:
+            data = self._take_reading(value)
+        else:
+            data = self.acquire(acquired_tick, value())
         self._mailbox.data = data
         self._mailbox.acquired_tick = acquired_tick
         if self._records.makes_frame:

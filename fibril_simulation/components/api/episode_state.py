@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -172,7 +171,8 @@ def reader(array: Array, indices: NDArray[np.intp]) -> Callable[[], Array]:
     """A quick function that returns the present `array[indices]`. It may be a view: do not keep or change it."""
     selection = as_slice(indices)
     if isinstance(selection, slice):
-        return itertools.repeat(array[selection]).__next__
+        view = array[selection]
+        return lambda: view
     return partial(array.__getitem__, indices)
 
 

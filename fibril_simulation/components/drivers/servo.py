@@ -138,6 +138,7 @@ class _Kernel(DriverKernel):
             self._ramp = _if_used(ramp / rate, unused=np.inf)
         if SpeedGovernor.is_needed(endpoints):
             self._governor = SpeedGovernor(endpoints, motors, follows_loop=mode != "effort")
+        self._is_plain = all(each is None for each in (self._kf, self._bias, self._ki, self._slew, self._governor))
         self._anti_windup = setting(endpoints, "anti_windup") > 0
         self._brake_gain = inertias * rate / 5
         self._ranges = list(zip(self._limits.low.tolist(), self._limits.high.tolist(), strict=True))
@@ -256,8 +257,15 @@ class _Kernel(DriverKernel):
                 self._last_velocity[:] = velocity
         else:
             self._pass_effort(effort)
+        if self._is_plain:
+            self._motors.write(effort)
+        else:
+            self._complete_and_write(effort, error)
+
+    def _complete_and_write(self, effort: Array, error: Array | None) -> None:
+        """Add the feed-forward and the integral, apply the limits on slew and speed, and write the effort."""
         if self._kf is not None:
-            effort += self._kf * setpoint
+            effort += self._kf * self._setpoint
         if self._bias is not None:
             effort += self._bias
         if self._ki is not None and error is not None:
