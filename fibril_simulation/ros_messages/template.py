@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 _LITTLE_ENDIAN_CDR = b"\0\1\0\0"
 _STAMP = struct.Struct("<iI")
+_MIN_VIEWED_BYTES = 2**14
 
 
 class Template:
@@ -61,12 +62,14 @@ class Template:
 
     def render(self, stamp_ns: int, *arrays: NDArray[Any]) -> bytes:
         """The whole message, given one array for each slot."""
-        parts = self._parts.copy()
+        parts: list[bytes | memoryview] = [*self._parts]
         stamp = _STAMP.pack(*divmod(stamp_ns, 1_000_000_000))
         for index in self._stamps:
             parts[index] = stamp
         for (index, dtype), array in zip(self._slots, arrays, strict=True):
-            parts[index] = array.astype(dtype, copy=False).tobytes()
+            numbers = array.astype(dtype, copy=False)
+            # A copy of an image holds up the other threads, while a copy of a few numbers costs less than a view.
+            parts[index] = numbers.tobytes() if numbers.nbytes < _MIN_VIEWED_BYTES else numbers.ravel().data
         return b"".join(parts)
 
     def _align(self, size: int) -> None:

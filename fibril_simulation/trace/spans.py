@@ -94,7 +94,7 @@ def delivered_data(frame: Frame) -> list[NDArray[Any]]:
 def checksum_of(arrays: Iterable[NDArray[Any]], so_far: int = 0) -> int:
     """The CRC-32 of the arrays' bytes, continued from `so_far`."""
     for each in arrays:
-        so_far = zlib.crc32(each.tobytes(), so_far)
+        so_far = zlib.crc32(each.ravel().data, so_far)
     return so_far
 
 
