@@ -2,7 +2,7 @@
 
 import mujoco
 import numpy as np
-from real_bags import imu, joint_state, pose, twist
+from real_bags import imu, joint_state, odometry, pose, twist
 from runs import write_manifest
 
 TIMESTEP = 0.005
@@ -41,8 +41,11 @@ def cart_manifest(folder, **devices):
     )
 
 
-def drive(seconds, radius=RADIUS, track=TRACK, delay=0.02, speed_unit=1, slip_at=None):
-    """Commands and measurements for `write_bag`. It starts anywhere, and at `slip_at` a wheel's count jumps."""
+def drive(seconds, radius=RADIUS, track=TRACK, delay=0.02, speed_unit=1, slip_at=None, motor_gain=None):
+    """Commands and measurements for `write_bag`. It starts anywhere, and at `slip_at` a wheel's count jumps.
+
+    With `motor_gain`, the wheels turn that many times as fast as they are told, and the cart has odometry.
+    """
     random, model = np.random.default_rng(0), mujoco.MjModel.from_xml_string(cart(radius, track))
     data, steps = mujoco.MjData(model), round(seconds / TIMESTEP)
     data.qpos[:7], counts = (3, -2, 0.05, np.cos(1), 0, 0, np.sin(1)), np.array([270.0, -40.0])
@@ -62,8 +65,10 @@ def drive(seconds, radius=RADIUS, track=TRACK, delay=0.02, speed_unit=1, slip_at
                 (time, "/imu", imu(data.qvel[3:6] + random.normal(0, 0.01, 3))),
                 (time, "/mocap", pose(data.qpos[:3] + random.normal(0, 0.001, 3))),
             ]
+            if motor_gain:
+                measurements.append((time, "/base/odom", odometry(RADIUS * speeds.mean())))
         vx, wz = twists[max(step - round(delay / TIMESTEP), 0)]
         wanted = (vx + np.array([-1, 1]) * wz * TRACK / 2) / RADIUS
-        data.qfrc_applied[6:] = KP * (wanted - data.qvel[6:])
+        data.qfrc_applied[6:] = KP * ((motor_gain or 1) * wanted - data.qvel[6:])
         mujoco.mj_step(model, data)
     return commands, measurements

@@ -59,6 +59,14 @@ def pose(position):
     )
 
 
+def odometry(vx):
+    zero, unknown = _vector((0, 0, 0)), np.zeros(36)
+    place = _new("geometry_msgs/msg/PoseWithCovariance", pose((0, 0, 0))(0).pose, unknown)
+    speed = _new("geometry_msgs/msg/Twist", _vector((vx, 0, 0)), zero)
+    motion = _new("geometry_msgs/msg/TwistWithCovariance", speed, unknown)
+    return lambda stamp: _new("nav_msgs/msg/Odometry", _header(stamp), "", place, motion)
+
+
 def scan(ranges, angle_min=-1.0, angle_max=1.0):
     geometry = angle_min, angle_max, (angle_max - angle_min) / (len(ranges) - 1), 0, 0.1, 0, 30
     arrays = np.array(ranges, np.float32), np.zeros(0, np.float32)

@@ -32,10 +32,13 @@ _HOLD_OUT_EVERY = 5
 _STEPS = "record sudden changes of the command, such as starts and stops, with the encoders"
 _SPEEDS = "record steady motion at several speeds and in both directions, with the encoders"
 _DISTANCE = "record straight parts and turns with the base's true pose: a `pose` Device, as from motion capture"
+_TURNS = "record turns to both sides, with the encoders"
 _CONTROLLER_LENGTHS = {
-    "wheel_radius": "record a drive with the robot's own odometry topic and its encoders",
-    "wheel_separation": "record turns with the robot's own odometry topic and its encoders",
-    "turn_slip": "record turns with the robot's own odometry topic and its encoders",
+    "wheel_radius": "record a drive at several speeds, with the encoders",
+    "wheel_separation": _TURNS,
+    "wheelbase": _TURNS,
+    "turn_slip": _TURNS,
+    "track_separation": _TURNS,
 }
 _CONTROLLER_LIMITS = {
     "max_linear_acceleration": "record a sudden start to full speed, with the encoders",
@@ -111,7 +114,8 @@ def _joint_candidates(plan: Plan, name: str, joints: Sequence[str]) -> Iterator[
 
 
 def _around(factor: float) -> Callable[[float], tuple[float, float]]:
-    return lambda now: (now / factor, now * factor)
+    """A car that steers at the back has a negative wheelbase."""
+    return lambda now: (min(now / factor, now * factor), max(now / factor, now * factor))
 
 
 def _candidate(
@@ -125,7 +129,7 @@ def _candidate(
     known = [each for each in values if each is not None]
     if len(known) < len(keys):
         return
-    if max(known) - min(known) <= 1e-3 * max(known):
+    if max(known) - min(known) <= 1e-3 * abs(max(known)):
         yield make_parameter(plan, name if len(keys) > 1 else keys[0], keys, bounds_of(known[0]), advice=advice)
         return
     for key, value in zip(keys, known, strict=True):

@@ -13,6 +13,7 @@ from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.studies.calibration.obstacles import find_obstacles
+from fibril_simulation.studies.calibration.odometry import with_odometry_doubt
 from fibril_simulation.studies.calibration.parameters import Parameter
 from fibril_simulation.studies.calibration.prediction import Predictor, Trial
 from fibril_simulation.studies.calibration.problem import Mask, Problem, RunTrials
@@ -93,6 +94,7 @@ def fit(task: Task, jobs: int, warn: Callable[[str], None], on_run: Callable[[],
             np.full(len(fitted), math.nan) if each is None else each
             for each in problem.errors_at([nominal, point], everything)
         )
+    estimates = with_odometry_doubt(task.plan, problem, estimates, solution.errors, fitted)
     named = {
         task.parameters[index].name: _with_clock_doubt(task, index, estimates[index]) for index in sorted(estimates)
     }
@@ -148,10 +150,19 @@ def _running(predictor: Predictor, jobs: int, on_run: Callable[[], object]) -> I
 def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution, dict[int, Estimate]]:
     """Fit, put what the rows do not determine back to the Manifest's value, and fit the rest again."""
     point, free = problem.initial_point(), np.full(len(task.parameters), True)
-    settled = choose_parameters(problem, point, rows) if task.choose else unseen_wheel_sizes(problem, rows)
+    slopes = problem.slopes(point, free, rows, central=problem.is_drive) if task.choose else None
+    settled = choose_parameters(problem, point, slopes, rows) if slopes else unseen_wheel_sizes(problem, rows)
     for index in settled:
         point, free[index] = point.with_value(index, math.nan), False
-    solution = search(problem, point, free, rows)
+    if slopes and problem.is_drive:
+        # The exact fit takes two runs a step for each parameter, so those that will not be determined go before it.
+        near = solve(problem, point, free, rows, rough=True, known=slopes)
+        near = solve(problem, near.point, free, rows, rough=True)
+        near = solve(problem, near.point, free, rows, known=near.slopes)
+        near, _ = _give_up(task, problem, near, estimate(problem, near, free, rows), free, settled, rows)
+        solution = solve(problem, near.point, free, rows)
+    else:
+        solution = search(problem, point, free, rows)
     estimates = estimate(problem, solution, free, rows)
     if not task.choose:
         for index in [index for index, each in estimates.items() if each.note == NO_EFFECT]:
@@ -160,18 +171,32 @@ def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution,
     if not problem.is_drive and (better := better_beyond_intervals(problem, solution, estimates, rows)):
         solution = solve(problem, better, free, rows)
         estimates = estimate(problem, solution, free, rows)
-    while given_up := _to_give_up(task, problem, solution, estimates, rows):
-        point = solution.point
-        for index in given_up:
-            settled[index] = kept_as_in_manifest(task.parameters[index], estimates[index])
-            point, free[index] = point.with_value(index, math.nan), False
-        solution = solve(problem, point, free, rows)
-        estimates = estimate(problem, solution, free, rows)
+    solution, estimates = _give_up(task, problem, solution, estimates, free, settled, rows)
     for index, each in estimates.items():
         name = task.parameters[index].name
         assumed = [task.parameters[other].name for other, held in settled.items() if name in held.confounded_with]
         estimates[index] = _with_assumptions(_at_least_bounded(each), assumed)
     return solution, settled | estimates
+
+
+def _give_up(
+    task: Task,
+    problem: Problem,
+    solution: Solution,
+    estimates: dict[int, Estimate],
+    free: Mask,
+    settled: dict[int, Estimate],
+    rows: Mask,
+) -> tuple[Solution, dict[int, Estimate]]:
+    """Move the undetermined parameters from `free` to `settled`, in place, and fit the others again."""
+    while given_up := _to_give_up(task, problem, solution, estimates, rows):
+        point = solution.point
+        for index in given_up:
+            settled[index] = kept_as_in_manifest(task.parameters[index], estimates[index])
+            point, free[index] = point.with_value(index, math.nan), False
+        solution = solve(problem, point, free, rows, known=solution.slopes if problem.is_drive else None)
+        estimates = estimate(problem, solution, free, rows)
+    return solution, estimates
 
 
 def _to_give_up(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -47,7 +48,7 @@ class Parameter:
     def allowed(self, value: float) -> float:
         """The nearest value that a run can take. The lower bound itself may be illegal, as a mass of 0 is."""
         if self.tick:
-            first, last = np.ceil(self.low / self.tick - 1e-9), np.floor(self.high / self.tick + 1e-9)
+            first, last = math.ceil(self.low / self.tick - 1e-9), math.floor(self.high / self.tick + 1e-9)
             return round(float(np.clip(round(value / self.tick), min(first, last), last)) * self.tick, 12)
         return float(np.clip(value, self.low + 1e-6 * self.width, self.high))
 

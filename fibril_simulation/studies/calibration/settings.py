@@ -18,6 +18,7 @@ from fibril_simulation.manifest.sections import ManifestSettings
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive, Settings
 from fibril_simulation.outputs import refuse_input_as_output
 from fibril_simulation.studies.calibration.fitting import DEFAULT_HOLDOUT, Task
+from fibril_simulation.studies.calibration.odometry import odometry_speeds
 from fibril_simulation.studies.calibration.parameters import MAX_PARAMETERS, Parameter, make_parameter
 from fibril_simulation.studies.calibration.recording import Window
 from fibril_simulation.studies.calibration.sources import Reader, elements
@@ -107,7 +108,7 @@ def load_task(path: Path, overrides: Overrides, warn: Callable[[str], None], out
         signals = [each for selector in settings.signals or () for each in elements(plan.layout, selector)]
     keys = {key for each in parameters for key in each.keys}
     by_arrival = [each.id for each in plan.component_specs.devices if f"{each.key}.delay" in keys]
-    reader = Reader(plan, signals or None, by_arrival, warn)
+    reader = Reader(plan, signals or None, by_arrival, warn, list(odometry_speeds(plan, keys).values()))
     recordings = []
     for section, entries in (("recordings", settings.recordings), ("validation", settings.validation)):
         for index, entry in enumerate(entries):

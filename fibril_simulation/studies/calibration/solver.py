@@ -14,19 +14,28 @@ from numpy.typing import NDArray
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.errors import RunError, import_extra
 from fibril_simulation.studies.calibration.problem import START_SCALES, Mask, Point, Problem, Slopes
-from fibril_simulation.studies.calibration.weighting import Weighting, noise_weighting, rough_weighting
+from fibril_simulation.studies.calibration.weighting import (
+    Weighting,
+    noise_weighting,
+    rough_weighting,
+    systematic_signals,
+)
 
 _MAX_STEPS = 30
+# A drive's errors are nearly linear in its parameters. Further steps would only follow the chatter of its contacts.
+_MAX_DRIVE_STEPS = 6
 _MAX_FAILURES = 5
 _REWEIGHTINGS = 4
 # To cross its whole range, an unknown has to lower χ² by the square of this. One with no effect then stays put.
 _RELUCTANCE = 1.0
+# The share of the cost that a step must gain for another to follow: in a rough fit, and where errors are no noise.
 _ROUGH_GAIN = 0.05
+_SYSTEMATIC_GAIN = 0.005
 
 
 @dataclass(frozen=True)
 class Solution:
-    """`slopes` were taken at `point`, or less than a standard deviation from it."""
+    """`slopes` were taken at `point`, or near it."""
 
     point: Point
     errors: Array
@@ -53,15 +62,23 @@ def errors_at_start(problem: Problem, point: Point, rows: Mask) -> Array:
     return errors
 
 
-def solve(problem: Problem, point: Point, free: Mask, rows: Mask, *, rough: bool = False) -> Solution:
-    """Fit the `free` parameters, and the starting states, to `rows`. A `rough` fit only gets near."""
+def solve(
+    problem: Problem, point: Point, free: Mask, rows: Mask, *, rough: bool = False, known: Slopes | None = None
+) -> Solution:
+    """Fit the `free` parameters, and the starting states, to `rows`. A `rough` fit only gets near.
+
+    With `known` slopes, no new ones are taken, so a step costs one run.
+    """
     errors = errors_at_start(problem, point, rows)
     damping = 0.0
-    for _ in range(_MAX_STEPS):
-        slopes = problem.slopes(point, free, rows, central=problem.is_drive and not rough)
+    for _ in range(_MAX_DRIVE_STEPS if problem.is_drive else _MAX_STEPS):
+        slopes = known or problem.slopes(point, free, rows, central=problem.is_drive and not rough)
         weighting = rough_weighting(problem, rows) if rough else noise_weighting(problem, errors, rows)
         cost = weighting.cost(errors)
-        enough = max(_ROUGH_GAIN * cost, 1) if rough else 1
+        is_inexact = problem.is_drive and not rough and bool(systematic_signals(problem, errors, rows))
+        enough = 1.0
+        if rough or is_inexact:
+            enough = max((_ROUGH_GAIN if rough else _SYSTEMATIC_GAIN) * weighting.tame_cost(errors), 1)
         for _ in range(_MAX_FAILURES):
             candidate, promised = _step(problem, Solution(point, errors, slopes), free, rows, weighting, damping)
             if promised < (enough if rough else enough / 100):
@@ -71,10 +88,10 @@ def solve(problem: Problem, point: Point, free: Mask, rows: Mask, *, rough: bool
             if candidate_errors is not None and gain > 0:
                 point, errors, damping = candidate, candidate_errors, damping / 10
                 break
-            if promised < enough:
+            if promised < enough or known:
                 return Solution(point, errors, slopes)
             damping = max(20 * damping, 0.01)
-        if gain < enough and (promised < 4 * enough or damping > 1):
+        if gain < enough and (promised < 4 * enough or damping > 1 or is_inexact):
             break
     return Solution(point, errors, slopes)
 

@@ -44,6 +44,8 @@ class Reader:
     by_arrival: Collection[str]
     """The Devices whose delay is fitted. Their samples count from when they arrived."""
     warn: Callable[[str], None]
+    odometry: Sequence[str] = ()
+    """Selectors that are read from a bag beside the usual ones."""
 
     def read(self, path: Path, window: Window) -> Recording:
         return self.screened(self._read(path, window), path)
@@ -69,7 +71,7 @@ class Reader:
         if trace := _as_trace(path):
             with trace:
                 return self._from_trace(trace, window)
-        selectors = _with_partners(self.plan.layout, self.signals or usual_signals(self.plan))
+        selectors = _with_partners(self.plan.layout, self.signals or [*usual_signals(self.plan), *self.odometry])
         sources = {signal.source.id for each in selectors if (signal := find_signal(self.plan.layout, each)).source}
         return read_bag_log(path, self.plan, sources, self.warn).recording(selectors, self.by_arrival, window)
 

@@ -167,21 +167,26 @@ def _half_widths(slopes: Array, weighted: _Weighted, is_systematic: bool) -> Arr
         shifts, spreads = _leaving_out(slopes, weighted.errors, weighted.field)
         # Without a signal on which a parameter rests, the others have nothing to say of it.
         have_a_say = _MIN_SHARE_OF_A_PART * spreads**2 <= _covariance(slopes).diagonal()
-        halves = np.maximum(halves, np.where(have_a_say, np.abs(shifts) - DEVIATIONS_FOR_95 * spreads, 0).max(axis=0))
+        halves = np.maximum(halves, np.where(have_a_say, _unless_noise(shifts, spreads), 0).max(axis=0))
         halves = np.maximum(halves, _disagreement(slopes, weighted.errors, stretch * _PARTS // count))
     return halves
 
 
 def _disagreement(slopes: Array, errors: Array, parts: NDArray[np.intp]) -> Array:
-    """For each parameter, how far one part of the rows would move it, less what that part's noise explains."""
+    """For each parameter, how far one part of the rows would move it, if that part's noise does not explain it."""
     farthest = np.zeros(slopes.shape[1])
     for part in np.unique(parts):
         own = slopes[parts == part]
         information = (own**2).sum(axis=0) + _PRIOR
-        shifts = np.abs(errors[parts == part] @ own) / information - DEVIATIONS_FOR_95 / np.sqrt(information)
+        shifts = _unless_noise(errors[parts == part] @ own / information, 1 / np.sqrt(information))
         has_a_say = information >= _MIN_SHARE_OF_A_PART * (slopes**2).sum(axis=0)
         farthest = np.maximum(farthest, np.where(has_a_say, shifts, 0))
     return farthest
+
+
+def _unless_noise(shifts: Array, deviations: Array) -> Array:
+    """The size of each shift, or 0 where noise explains it. It counts in full: nothing says which side is right."""
+    return np.where(np.abs(shifts) > DEVIATIONS_FOR_95 * deviations, np.abs(shifts), 0)
 
 
 def _leaving_out(slopes: Array, errors: Array, groups: NDArray[np.intp]) -> tuple[Array, Array]:

@@ -14,6 +14,8 @@ _ROBUST_SCALE = 3.0
 # No series is trusted to better than this share of the motion's size, even if it was simulated with no noise.
 _NOISE_FLOOR = 1e-4
 _ROUGH_NOISE = 0.1
+# A few wild samples must not count as motion.
+_TAME_PERCENTILES = (0.5, 99.5)
 _SYSTEMATIC_WORTH = 1 / 3
 _BATCH = 10
 _MIN_BATCHES = 20
@@ -32,6 +34,11 @@ class Weighting:
         if errors is None:
             return np.inf
         return float(2 * _ROBUST_SCALE**2 * (self.worth * (self._softening(errors) - 1)).sum())
+
+    def tame_cost(self, errors: Array) -> float:
+        """The cost without what the wildest samples add, which may be most of it."""
+        limit = self.noise * np.percentile(np.abs(errors) / self.noise, _TAME_PERCENTILES[1])
+        return self.cost(errors.clip(-limit, limit))
 
     def factors(self, errors: Array) -> Array:
         """What to multiply each row by, so that plain least squares near these errors minimises `cost`."""
@@ -65,10 +72,10 @@ def systematic_signals(problem: Problem, errors: Array, rows: Mask) -> list[str]
 def _motion(problem: Problem) -> Array:
     """Each series' standard deviation within a stretch. It is raised for a nearly still one, which must not rule."""
     _, groups = np.unique(problem.series * len(problem.stretches) + problem.stretch, return_inverse=True)
-    means = np.bincount(groups, problem.measured) / np.bincount(groups)
-    spreads = np.sqrt(
-        np.bincount(problem.series, (problem.measured - means[groups]) ** 2) / np.bincount(problem.series)
-    )
+    series = np.split(problem.measured, np.flatnonzero(np.diff(problem.series)) + 1)
+    tame = np.concatenate([each.clip(*np.percentile(each, _TAME_PERCENTILES)) for each in series])
+    means = np.bincount(groups, tame) / np.bincount(groups)
+    spreads = np.sqrt(np.bincount(problem.series, (tame - means[groups]) ** 2) / np.bincount(problem.series))
     raised: Array = np.maximum(spreads, max(0.05 * spreads.max(), 1e-6))
     return raised
 

@@ -23,12 +23,14 @@ ENCODER = {
 }
 
 
-def calibrate(folder, recordings, fit=FIT, devices=None, **keys):
+def calibrate(folder, recordings, fit=FIT, devices=None, writes=False, **keys):
+    """`writes` asks for the parameter set and its plot, which takes as long as a small fit."""
     bench_manifest(folder, devices=devices)
     file = write_manifest(
         folder, name="calibration.yaml", manifest="simulation.yaml", recordings=recordings, fit=fit, **keys
     )
-    return cli("calibrate", file, "--output", folder / "fitted.yaml", "--json", "--jobs=1")
+    output = ["--output", folder / "fitted.yaml"] if writes else []
+    return cli("calibrate", file, *output, "--json", "--jobs=1")
 
 
 def assert_recovers(found, truth=TRUTH, ticks=0):
@@ -44,7 +46,9 @@ def test_it_recovers_the_truth_from_plain_mujoco_and_flags_what_has_no_effect(tm
     rows[[100, 200, 300], 2] += 1
     (tmp_path / "a.csv").write_text(table(rows, origin=1_773_480_413))
     (tmp_path / "b.csv").write_text(table(measure(2, start=(-1, 0))))
-    result = calibrate(tmp_path, ["a.csv", "b.csv"], FIT | {"body:bystander.mass": {"initial": 2, "bounds": [1, 5]}})
+    result = calibrate(
+        tmp_path, ["a.csv", "b.csv"], FIT | {"body:bystander.mass": {"initial": 2, "bounds": [1, 5]}}, writes=True
+    )
     found = result.json["parameters"]
     assert_recovers(found)
     idle = found["body:bystander.mass"]
@@ -76,7 +80,7 @@ def test_parameters_that_only_act_together_are_said_to(tmp_path):
     }
     file = write_manifest(tmp_path, name="c.yaml", manifest="simulation.yaml", recordings=["a.csv"], fit=fit)
     sets = "--set=actuators.m.driver={type: servo, mode: effort}", "--set=actuators.m.transport.delay=0.014"
-    status, said, _ = cli("calibrate", file, "--output", tmp_path / "p.yaml", "--jobs=2", *sets)
+    status, said, _ = cli("calibrate", file, "--jobs=2", *sets)
     (line,) = (each for each in said.splitlines() if each.startswith("body:bob.mass"))
     assert status == 0 and "NOT DETERMINED: cannot be told apart from actuators.m.driver.kf" in line
 
@@ -167,7 +171,7 @@ def test_the_same_fit_works_from_a_bag_of_the_live_nodes_topics(tmp_path):
 )
 def test_a_mistake_is_refused_before_any_run(tmp_path, fit, recording, message):
     (tmp_path / "a.csv").write_text(table(measure(0, seconds=0.5)))
-    result = calibrate(tmp_path, [recording], fit)
+    result = calibrate(tmp_path, [recording], fit, writes=True)
     assert result.status == 2 and message in result.err and not list(tmp_path.glob("*fitted*"))
 
 
@@ -199,7 +203,7 @@ def test_a_limit_is_sought_where_it_acts_and_what_never_acts_stays_out_of_the_ou
         tmp_path, name="held.yaml", **TRUTH, **{"actuators.m.driver": {"type": "servo", "mode": "effort"}}
     )
     fit = {key: {"bounds": [0.1, 5]} for key in ("actuators.m.driver.max_effort", "body:bystander.friction")}
-    found = calibrate(tmp_path, ["a.csv"], fit, parameter_set=held, holdout=0).json["parameters"]
+    found = calibrate(tmp_path, ["a.csv"], fit, parameter_set=held, holdout=0, writes=True).json["parameters"]
     assert found["actuators.m.driver.max_effort"]["value"] == pytest.approx(limit, rel=0.01)
     assert (found["body:bystander.friction"]["value"], found["body:bystander.friction"]["fitted"]) == (1, False)
     assert "bystander" not in (tmp_path / "fitted.yaml").read_text()

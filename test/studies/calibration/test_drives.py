@@ -1,6 +1,6 @@
 import pytest
 from cart import RADIUS, TRACK, WHEEL_DELAY, cart_manifest, drive
-from real_bags import RobotClock, write_bag
+from real_bags import RobotClock, odometry, write_bag
 from runs import cli, write_manifest
 
 from fibril_simulation.manifest.parameters import read_parameters
@@ -12,9 +12,11 @@ GEOMETRY = {
 }
 
 
-def calibrate(folder, recordings, fit, **keys):
+def calibrate(folder, recordings, fit, writes=False, **keys):
+    """`writes` asks for the parameter set and its plot, which takes as long as a small fit."""
     file = write_manifest(folder, name="c.yaml", manifest="simulation.yaml", recordings=recordings, fit=fit, **keys)
-    return cli("calibrate", file, "--output", folder / "fitted.yaml", "--json", "--jobs=1")
+    output = ["--output", folder / "fitted.yaml"] if writes else []
+    return cli("calibrate", file, *output, "--json", "--jobs=1")
 
 
 def test_a_drive_with_every_flaw_of_a_real_bag_gives_the_wheels_radius_track_and_delay(tmp_path):
@@ -22,7 +24,7 @@ def test_a_drive_with_every_flaw_of_a_real_bag_gives_the_wheels_radius_track_and
     cart_manifest(tmp_path, **MOCAP)
     clock = RobotClock(skew=0.77, drift=1e-3, latency=0.001, jitter=0.01)
     write_bag(tmp_path / "bag", *drive(10, 0.053, 0.28, speed_unit=RADIUS, slip_at=5), clock)
-    result = calibrate(tmp_path, ["bag"], GEOMETRY | {"wheel_delay": WHEEL_DELAY})
+    result = calibrate(tmp_path, ["bag"], GEOMETRY | {"wheel_delay": WHEEL_DELAY}, writes=True)
     found = result.json["parameters"]
     for name, truth in (("radius", 0.053), ("body:l.track_width", 0.28), ("wheel_delay", 0.02)):
         assert found[name]["value"] == pytest.approx(truth, rel=0.005) and found[name]["identifiable"], name
@@ -53,6 +55,22 @@ def test_a_window_takes_its_own_part_and_a_gyro_alone_cannot_tell_radius_from_tr
     assert (found["radius"]["identifiable"], found["radius"]["confounded_with"]) == (False, ["body:l.track_width"])
     refused = calibrate(tmp_path, [{"path": "bag", "from": 20}], GEOMETRY)
     assert refused.status == 2 and "between `from` and `to`" in refused.err and "it lasts 6.96 s" in refused.err
+
+
+def test_slow_motors_look_like_a_larger_wheel_so_the_interval_also_holds_what_the_odometry_shows(tmp_path):
+    """One of the odometry's samples is wild, as when a real driver's angle wraps."""
+    cart_manifest(tmp_path)
+    commands, measurements = drive(3, delay=0, motor_gain=0.9)
+    write_bag(tmp_path / "bag", commands, [*measurements, (1.5, "/base/odom", odometry(-140))])
+    held = write_manifest(tmp_path, name="held.yaml", **{"controllers.base.encoder": "joint_states"})
+    fit = {"controllers.base.wheel_radius": {"bounds": [0.04, 0.07]}}
+    fit["controllers.base.wheel_separation"] = {"bounds": [0.2, 0.4]}
+    found = calibrate(tmp_path, ["bag"], fit, parameter_set=held, holdout=0).json["parameters"]
+    for each, truth in zip(found.values(), (RADIUS, TRACK), strict=True):
+        assert each["interval"][0] < truth < each["interval"][1] and "% slower than it is told" in each["note"]
+    radius = found["controllers.base.wheel_radius"]
+    assert radius["value"] == pytest.approx(RADIUS / 0.9, rel=0.02)
+    assert float(radius["note"].split()[-1]) == pytest.approx(RADIUS, rel=0.02)
 
 
 def test_with_no_file_it_fits_what_the_bag_determines_and_says_what_to_record(tmp_path):
