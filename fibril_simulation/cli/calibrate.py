@@ -19,7 +19,7 @@ from fibril_simulation.outputs import output_file, refuse_input_as_output, user_
 
 if TYPE_CHECKING:
     from fibril_simulation.studies.calibration.device_errors import DeviceErrors
-    from fibril_simulation.studies.calibration.fitting import Fit, Task
+    from fibril_simulation.studies.calibration.fitting import Fit, FitTask
     from fibril_simulation.studies.calibration.reporting import RmsErrors
 
 
@@ -109,7 +109,7 @@ def calibrate(
         say(f"\nWrote {output}{also}. Use it with --parameters {shlex.quote(str(output))}")
 
 
-def _document(task: Task, fit: Fit | None, devices: DeviceErrors | None) -> dict[str, object]:
+def _document(task: FitTask, fit: Fit | None, devices: DeviceErrors | None) -> dict[str, object]:
     from fibril_simulation.studies.calibration.reporting import errors_of
 
     return {
@@ -122,9 +122,9 @@ def _document(task: Task, fit: Fit | None, devices: DeviceErrors | None) -> dict
     }
 
 
-def _describe(task: Task, fit: Fit | None, devices: DeviceErrors | None) -> None:
+def _describe(task: FitTask, fit: Fit | None, devices: DeviceErrors | None) -> None:
+    from fibril_simulation.studies.bags.clocks import describe
     from fibril_simulation.studies.calibration.reporting import errors_of
-    from fibril_simulation.studies.clocks import describe
 
     for recording in task.recordings:
         for clock in recording.clocks:
@@ -150,7 +150,7 @@ def _describe(task: Task, fit: Fit | None, devices: DeviceErrors | None) -> None
             say(f"  {line}")
 
 
-def _what_to_record(task: Task, fit: Fit | None, devices: DeviceErrors | None) -> list[str]:
+def _what_to_record(task: FitTask, fit: Fit | None, devices: DeviceErrors | None) -> list[str]:
     """A line for each kind of recording that is missing, which starts with the parameters that need it."""
     needs: dict[str, list[str]] = {}
     for parameter in task.parameters:

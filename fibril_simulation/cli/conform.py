@@ -28,7 +28,7 @@ def conform(
     """Compare the node's topics with a real robot's bag. Exits 1 on a mismatch, and gives the change that mends it."""
     from fibril_simulation.engine.plan import compile_to_inspect
     from fibril_simulation.studies import conformance
-    from fibril_simulation.studies.bags import open_bag
+    from fibril_simulation.studies.bags.reading import open_bag
 
     plan = compile_to_inspect(options.manifest_from(manifest, profile, parameters, assignments))
     with open_bag(user_path(bag)) as opened:
@@ -41,7 +41,7 @@ def conform(
 
 
 def _describe(found: Conformance) -> None:
-    from fibril_simulation.studies.clocks import describe
+    from fibril_simulation.studies.bags.clocks import describe
 
     for clock in found.clocks:
         say(f"CLOCK: {describe(clock)}")

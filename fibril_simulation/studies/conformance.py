@@ -12,10 +12,10 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.ros_messages.channels import Channel
 from fibril_simulation.ros_messages.readings import device_type_for
 from fibril_simulation.ros_messages.topics import TopicMap
-from fibril_simulation.studies.bags import Bag
-from fibril_simulation.studies.clocks import Clock, differs
-from fibril_simulation.studies.message_mismatches import Mismatch, message_mismatches
-from fibril_simulation.studies.streams import read_streams
+from fibril_simulation.studies.bags.clocks import Clock, differs
+from fibril_simulation.studies.bags.message_mismatches import Mismatch, message_mismatches
+from fibril_simulation.studies.bags.reading import Bag
+from fibril_simulation.studies.bags.streams import read_streams
 
 _TWISTS = {"geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"}
 # Each policy's strict value, and its lax one.
@@ -24,6 +24,8 @@ _QOS_POLICIES = {"reliability": ("reliable", "best_effort"), "durability": ("tra
 
 @dataclass(frozen=True)
 class Conformance:
+    """What `conform` found."""
+
     compared: list[str]
     mismatches: list[Mismatch]
     not_compared: list[str]

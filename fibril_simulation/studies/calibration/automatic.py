@@ -14,7 +14,7 @@ from fibril_simulation.manifest.manifest import Manifest
 from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.studies.calibration.bag_log import read_bag_log
 from fibril_simulation.studies.calibration.device_errors import DeviceErrors, measure_devices
-from fibril_simulation.studies.calibration.fitting import DEFAULT_HOLDOUT, Task
+from fibril_simulation.studies.calibration.fitting import DEFAULT_HOLDOUT, FitTask
 from fibril_simulation.studies.calibration.parameters import MAX_PARAMETERS, Parameter, make_parameter, manifest_value
 from fibril_simulation.studies.calibration.recording import Window
 from fibril_simulation.studies.calibration.sources import Reader, usual_signals
@@ -48,7 +48,7 @@ _CONTROLLER_LIMITS = {
 
 def task_from_bag(
     manifest: Manifest, path: Path, window: Window, warn: Callable[[str], None]
-) -> tuple[Task, DeviceErrors]:
+) -> tuple[FitTask, DeviceErrors]:
     """Measure the Devices, and set up a fit with their measured errors. It has no recording if there is none to fit."""
     plan = compile_to_inspect(manifest)
     odometry = [name for name in plan.layout.outputs if traits_of(plan.layout, name).is_odometry]
@@ -59,7 +59,7 @@ def task_from_bag(
     plan = compile_to_inspect(
         manifest.with_parameters(ParameterSet.of({each.key: each.value for each in errors.measured}))
     )
-    task = Task(plan, held, list(_candidates(plan))[:MAX_PARAMETERS], [], [], choose=True)
+    task = FitTask(plan, held, list(_candidates(plan))[:MAX_PARAMETERS], [], [], choose=True)
     # Odometry repeats the encoders, but it shows the lengths that the robot's own controller reckons with.
     signals = usual_signals(plan) + [f"output:{name}.twist[{axis}]" for name in odometry for axis in ("vx", "wz")]
     has_signals = any(each in signals for each in log.selectors())

@@ -13,10 +13,10 @@ from fibril_simulation.errors import InputError
 from fibril_simulation.frame import ExternalInput
 from fibril_simulation.ros_messages.channels import Channel, Subscription
 from fibril_simulation.ros_messages.topics import TopicMap
-from fibril_simulation.studies.bags import Bag, open_bag
+from fibril_simulation.studies.bags.clocks import Clock, differs
+from fibril_simulation.studies.bags.reading import Bag, open_bag
+from fibril_simulation.studies.bags.streams import Stream, read_streams
 from fibril_simulation.studies.calibration.recording import LoggedCommands, Recording, Series, Window, make_recording
-from fibril_simulation.studies.clocks import Clock, differs
-from fibril_simulation.studies.streams import Stream, read_streams
 
 _MAX_TOPICS_LISTED = 20
 _CONFORM = "`fibril_sim conform` says what to change"

@@ -30,7 +30,7 @@ _BATCH_CHARACTERS = 2**18
 
 
 @dataclass(frozen=True)
-class Batch:
+class RowBatch:
     """Some rows. `cells` is rows × the header's columns, of `str`, and `lines` is the line number of each row."""
 
     lines: NDArray[np.int32]
@@ -46,7 +46,7 @@ class CsvFile:
         self._position = 0
         self.header_line, self.header, self._separator = self._find_header()
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         """The rows under the header, without empty ones, `#` comments and repeats of the header. It reads once."""
         first_line = self.header_line + 1
         while lines := self._next_lines(_BATCH_CHARACTERS):
@@ -108,7 +108,7 @@ class CsvFile:
         problem = "a quote opens here and is not closed in this row; close it, or remove it"
         return InputError(problem, file=self.path, line=line)
 
-    def _split(self, lines: list[str], first_line: int) -> Batch:
+    def _split(self, lines: list[str], first_line: int) -> RowBatch:
         pandas = import_extra("pandas", "studies")
         columns, separator = len(self.header), self._separator
         kept = [index for index, line in enumerate(lines) if line and not line.lstrip(' "').startswith("#")]
@@ -142,7 +142,7 @@ class CsvFile:
         is_header = cells[:, 0] == self.header[0]
         is_header[is_header] = (cells[is_header] == np.array(self.header, object)).all(axis=1)
         is_row = filled.any(axis=1) & ~is_header
-        return Batch(numbers[is_row], cells[is_row])
+        return RowBatch(numbers[is_row], cells[is_row])
 
 
 def _read_text(path: Path) -> str:

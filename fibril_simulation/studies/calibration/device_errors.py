@@ -15,13 +15,13 @@ from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.components.api.registry import traits_of
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.layout import Field, Source
+from fibril_simulation.studies.bags.joint_speeds import stream_disagreements
+from fibril_simulation.studies.bags.streams import Scan, Stream, rate_and_loss
 from fibril_simulation.studies.calibration.bag_log import BagLog
 from fibril_simulation.studies.calibration.noise import AllanNoise, allan_noise, resolution_of
 from fibril_simulation.studies.calibration.problem import Mask
 from fibril_simulation.studies.calibration.recording import Window
 from fibril_simulation.studies.calibration.stillness import still_spans
-from fibril_simulation.studies.joint_speeds import stream_disagreements
-from fibril_simulation.studies.streams import Scan, Stream, rate_and_loss
 
 _MIN_MESSAGES = 10
 _MIN_STILL_SAMPLES = 8
@@ -45,6 +45,8 @@ class Measured:
 
 @dataclass(frozen=True)
 class DeviceErrors:
+    """What a bag shows of the Devices' errors."""
+
     measured: Sequence[Measured]
     advice: Sequence[str]
     """What to record, or to mend, to get what is missing."""

@@ -15,7 +15,7 @@ from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.studies.calibration.obstacles import find_obstacles
 from fibril_simulation.studies.calibration.odometry import with_odometry_doubt
 from fibril_simulation.studies.calibration.parameters import Parameter
-from fibril_simulation.studies.calibration.prediction import Predictor, Trial
+from fibril_simulation.studies.calibration.prediction import PredictionRun, Predictor
 from fibril_simulation.studies.calibration.problem import Mask, Problem, RunTrials
 from fibril_simulation.studies.calibration.recording import Recording
 from fibril_simulation.studies.calibration.rows import split_rows
@@ -42,7 +42,7 @@ DEFAULT_HOLDOUT = 0.2
 
 
 @dataclass(frozen=True)
-class Task:
+class FitTask:
     """What to fit to what."""
 
     plan: Plan
@@ -75,7 +75,7 @@ class Fit:
     """The signals whose errors do not look like noise."""
 
 
-def fit(task: Task, jobs: int, warn: Callable[[str], None], on_run: Callable[[], object]) -> Fit:
+def fit(task: FitTask, jobs: int, warn: Callable[[str], None], on_run: Callable[[], object]) -> Fit:
     """`on_run` is called after each run of the simulation."""
     predictor = _predictor(task, warn)
     with _running(predictor, jobs, on_run) as run_trials:
@@ -101,7 +101,7 @@ def fit(task: Task, jobs: int, warn: Callable[[str], None], on_run: Callable[[],
     return Fit(named, problem, before, after, fitted, held_out, systematic_signals(problem, solution.errors, fitted))
 
 
-def _predictor(task: Task, warn: Callable[[str], None]) -> Predictor:
+def _predictor(task: FitTask, warn: Callable[[str], None]) -> Predictor:
     plan = task.plan
     stretches, obstacles = [], []
     for recording, share in zip(task.recordings, task.fitted_shares, strict=True):
@@ -113,7 +113,7 @@ def _predictor(task: Task, warn: Callable[[str], None]) -> Predictor:
     )
 
 
-def _obstacles(task: Task, recording: Recording, stretches: Stretches, warn: Callable[[str], None]) -> list[int]:
+def _obstacles(task: FitTask, recording: Recording, stretches: Stretches, warn: Callable[[str], None]) -> list[int]:
     """A short trace was made in this very world, and from its start, so there the obstacles stay."""
     is_short_trace = recording.starts_as_model and recording.start + recording.duration <= SHORT_SECONDS
     if not stretches.is_drive or is_short_trace:
@@ -129,7 +129,7 @@ def _obstacles(task: Task, recording: Recording, stretches: Stretches, warn: Cal
 def _running(predictor: Predictor, jobs: int, on_run: Callable[[], object]) -> Iterator[RunTrials]:
     """One job runs in this process, which saves starting another."""
 
-    def run_here(trials: Iterable[Trial]) -> Iterator[tuple[Trial, Array | None]]:
+    def run_here(trials: Iterable[PredictionRun]) -> Iterator[tuple[PredictionRun, Array | None]]:
         for trial in trials:
             yield trial, predictor(trial)
             on_run()
@@ -139,7 +139,7 @@ def _running(predictor: Predictor, jobs: int, on_run: Callable[[], object]) -> I
         return
     with local_workers(predictor, jobs) as workers:
 
-        def run_in_workers(trials: Iterable[Trial]) -> Iterator[tuple[Trial, Array | None]]:
+        def run_in_workers(trials: Iterable[PredictionRun]) -> Iterator[tuple[PredictionRun, Array | None]]:
             for trial, future in workers.each(trials):
                 yield trial, future.result()
                 on_run()
@@ -147,7 +147,7 @@ def _running(predictor: Predictor, jobs: int, on_run: Callable[[], object]) -> I
         yield run_in_workers
 
 
-def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution, dict[int, Estimate]]:
+def _fit_determined(task: FitTask, problem: Problem, rows: Mask) -> tuple[Solution, dict[int, Estimate]]:
     """Fit, put what the rows do not determine back to the Manifest's value, and fit the rest again."""
     point, free = problem.initial_point(), np.full(len(task.parameters), True)
     slopes = problem.slopes(point, free, rows, central=problem.is_drive) if task.choose else None
@@ -180,7 +180,7 @@ def _fit_determined(task: Task, problem: Problem, rows: Mask) -> tuple[Solution,
 
 
 def _give_up(
-    task: Task,
+    task: FitTask,
     problem: Problem,
     solution: Solution,
     estimates: dict[int, Estimate],
@@ -200,7 +200,7 @@ def _give_up(
 
 
 def _to_give_up(
-    task: Task, problem: Problem, solution: Solution, estimates: Mapping[int, Estimate], rows: Mask
+    task: FitTask, problem: Problem, solution: Solution, estimates: Mapping[int, Estimate], rows: Mask
 ) -> list[int]:
     """The undetermined parameters that go back to the Manifest's value."""
     undetermined = [index for index, each in estimates.items() if not each.identifiable]
@@ -239,7 +239,7 @@ def _with_assumptions(found: Estimate, assumed: Sequence[str]) -> Estimate:
     return found.with_note(f"assumes that {', '.join(assumed)} {verb} as in the Manifest")
 
 
-def _with_clock_doubt(task: Task, index: int, found: Estimate) -> Estimate:
+def _with_clock_doubt(task: FitTask, index: int, found: Estimate) -> Estimate:
     """Widen the interval of a transport delay by the latency that a bag's clocks may hide."""
     parameter = task.parameters[index]
     if not found.identifiable or not any(key.endswith("transport.delay") for key in parameter.keys):

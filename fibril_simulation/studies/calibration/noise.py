@@ -21,6 +21,8 @@ _FLOAT32_STEP = 1.2e-7
 
 @dataclass(frozen=True)
 class AllanNoise:
+    """White noise and drift, as the Allan variance shows them."""
+
     stddev: float
     """Of the white noise in one sample."""
     drift: float | None

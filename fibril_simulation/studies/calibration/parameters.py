@@ -21,6 +21,8 @@ MAX_PARAMETERS = 50
 
 @dataclass(frozen=True)
 class Parameter:
+    """One unknown of a fit, which sets one key or several."""
+
     name: str
     nominal: Mapping[str, float | None]
     """Each key that it sets, with the Manifest's value. That is None where the Manifest leaves it to a default rule."""

@@ -33,7 +33,7 @@ _PROBE = "~each_tick"
 _DEVICE_SIGNAL = re.compile(r"device:([^.]+)")
 
 
-class Trial(NamedTuple):
+class PredictionRun(NamedTuple):
     """One run to make."""
 
     recording: int
@@ -58,7 +58,7 @@ class Predictor:
     driver_period: float
     """That of the slowest driver, in seconds. A smaller change of a delay may have no effect."""
 
-    def __call__(self, trial: Trial) -> Array | None:
+    def __call__(self, trial: PredictionRun) -> Array | None:
         """Every series of the recording, end to end, with NaN after `trial.end`. None if the physics diverges."""
         recording = self.recordings[trial.recording]
         manifest = self.manifest.with_parameters(dict(trial.settings))
@@ -86,7 +86,7 @@ class Predictor:
         joined: Array = np.concatenate(list(predicted.values()))
         return joined
 
-    def _inputs(self, plan: Plan, trial: Trial) -> Iterator[Timed]:
+    def _inputs(self, plan: Plan, trial: PredictionRun) -> Iterator[Timed]:
         recording, stretches = self.recordings[trial.recording], self.stretches[trial.recording]
         starts = np.reshape(trial.starts, stretches.first_guess.shape)
         teleports = []

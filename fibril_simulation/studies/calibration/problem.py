@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.studies.calibration.parameters import Parameter
-from fibril_simulation.studies.calibration.prediction import Predictor, Trial
+from fibril_simulation.studies.calibration.prediction import PredictionRun, Predictor
 from fibril_simulation.studies.calibration.stretches import sees_ground
 
 Mask = NDArray[np.bool_]
-RunTrials = Callable[[Iterable[Trial]], Iterator[tuple[Trial, Array | None]]]
+RunTrials = Callable[[Iterable[PredictionRun]], Iterator[tuple[PredictionRun, Array | None]]]
 """Runs trials in any order, and yields each with its prediction."""
 
 # The steps of finite differences, as shares of a value. Contacts make a drive's errors rough, so it needs a longer one.
@@ -28,14 +28,14 @@ START_SCALES = (1.0, 10.0)
 
 
 @dataclass(frozen=True)
-class Point:
+class Unknowns:
     """All unknowns. A NaN among the parameters' `values` leaves its keys as the Manifest has them."""
 
     values: Array
     starts: tuple[Array, ...]
     """For each recording, the state in which each stretch starts. See `Stretches.first_guess`."""
 
-    def with_value(self, index: int, value: float) -> Point:
+    def with_value(self, index: int, value: float) -> Unknowns:
         values = self.values.copy()
         values[index] = value
         return replace(self, values=values)
@@ -81,17 +81,17 @@ class Problem:
         self.recording = np.array([index for index, _ in self.names])[self.series]
         self.sees_ground = np.array([sees_ground(selector) for _, selector in self.names])[self.series]
         """Which rows show how the base moves over the ground."""
-        self._runs: dict[Trial, Array | None] = {}
+        self._runs: dict[PredictionRun, Array | None] = {}
 
-    def initial_point(self) -> Point:
+    def initial_point(self) -> Unknowns:
         values = np.array([each.allowed(each.initial) for each in self.parameters], float)
-        return Point(values, tuple(each.first_guess for each in self.predictor.stretches))
+        return Unknowns(values, tuple(each.first_guess for each in self.predictor.stretches))
 
-    def errors(self, point: Point, rows: Mask) -> Array | None:
+    def errors(self, point: Unknowns, rows: Mask) -> Array | None:
         """Predicted less measured. None if the physics diverges."""
         return self.errors_at([point], rows)[0]
 
-    def errors_at(self, points: Sequence[Point], rows: Mask) -> list[Array | None]:
+    def errors_at(self, points: Sequence[Unknowns], rows: Mask) -> list[Array | None]:
         """The same for several points, whose runs all go to the workers at once."""
         masks = {index: rows[self.recording == index] for index in np.unique(self.recording[rows]).tolist()}
         ends = {index: float(self.times[rows & (self.recording == index)].max()) for index in masks}
@@ -104,13 +104,13 @@ class Problem:
             results.append(np.concatenate(parts) - self.measured[rows] if len(parts) == len(runs) else None)
         return results
 
-    def slopes(self, point: Point, free: Mask, rows: Mask, *, central: bool = False) -> Slopes:
+    def slopes(self, point: Unknowns, free: Mask, rows: Mask, *, central: bool = False) -> Slopes:
         """By finite differences. The columns of parameters that are not `free` are zero.
 
         `central` takes twice the runs. It is more exact, and a jump on one side, as of a contact, does not mislead it.
         """
         # For each column, two or three points along it, and their places in the column's own unit.
-        lines: dict[int, tuple[list[Point], Array]] = {}
+        lines: dict[int, tuple[list[Unknowns], Array]] = {}
         for index in np.flatnonzero(free).tolist():
             values = self._neighbours(self.parameters[index], float(point.values[index]), central)
             places = np.array(values) / self.parameters[index].width
@@ -157,16 +157,16 @@ class Problem:
                 values.append(other)
         return sorted(values)
 
-    def _trial(self, point: Point, recording: int, end: float) -> Trial:
+    def _trial(self, point: Unknowns, recording: int, end: float) -> PredictionRun:
         settings = [
             (key, value)
             for parameter, value in zip(self.parameters, point.values.tolist(), strict=True)
             for key in parameter.keys
             if not np.isnan(value)
         ]
-        return Trial(recording, tuple(settings), tuple(point.starts[recording].ravel().tolist()), end)
+        return PredictionRun(recording, tuple(settings), tuple(point.starts[recording].ravel().tolist()), end)
 
-    def _run(self, trials: Sequence[Trial]) -> None:
+    def _run(self, trials: Sequence[PredictionRun]) -> None:
         """Run those that are not among the latest runs, which are kept: a step asks again for those of the last."""
         needed = dict.fromkeys(trials)
         kept = 2 * (len(self.parameters) + 8) * len(self.predictor.recordings)
@@ -176,7 +176,7 @@ class Problem:
         self._runs.update(self._run_trials([trial for trial in needed if trial not in self._runs]))
 
 
-def _with_starts_moved(point: Point, column: int, step: float) -> Point:
+def _with_starts_moved(point: Unknowns, column: int, step: float) -> Unknowns:
     starts = tuple(each.copy() for each in point.starts)
     for each in starts:
         each[:, column : column + 1] += step * START_SCALES[column % 2]
@@ -185,6 +185,6 @@ def _with_starts_moved(point: Point, column: int, step: float) -> Point:
 
 def _mean_unless_jump(first: Array, second: Array) -> Array:
     """The mean of the slopes on two sides, but at most twice the smaller one, and 0 where their signs differ."""
-    limit = 2 * np.minimum(np.abs(first), np.abs(second)) * (first * second > 0)
+    limit = np.where(first * second > 0, 2 * np.minimum(np.abs(first), np.abs(second)), 0)
     mean: Array = np.clip((first + second) / 2, -limit, limit)
     return mean

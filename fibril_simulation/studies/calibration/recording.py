@@ -16,7 +16,7 @@ import numpy as np
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.errors import InputError
 from fibril_simulation.frame import ExternalInput
-from fibril_simulation.studies.clocks import Clock
+from fibril_simulation.studies.bags.clocks import Clock
 
 MAX_SECONDS = 3600
 MIN_SAMPLES = 5

@@ -16,7 +16,7 @@ from fibril_simulation.figures import new_figure
 from fibril_simulation.model.contact_properties import CONTACT_PROPERTIES
 from fibril_simulation.plain import strict
 from fibril_simulation.studies.calibration.device_errors import Measured
-from fibril_simulation.studies.calibration.fitting import Fit, Task
+from fibril_simulation.studies.calibration.fitting import Fit, FitTask
 from fibril_simulation.studies.calibration.problem import Mask
 from fibril_simulation.studies.calibration.uncertainty import Estimate
 
@@ -34,13 +34,15 @@ class RmsErrors:
 
 @dataclass(frozen=True)
 class SeriesErrors:
+    """One signal's errors in one recording, where it was fitted and where it was held out."""
+
     recording: str
     signal: str
     fitted: RmsErrors | None
     held_out: RmsErrors | None
 
 
-def parameter_set_text(task: Task, estimates: Mapping[str, Estimate], measured: Iterable[Measured]) -> str:
+def parameter_set_text(task: FitTask, estimates: Mapping[str, Estimate], measured: Iterable[Measured]) -> str:
     """As YAML. The parameters that were held are in it too, since the estimates hold only with them."""
     document = CommentedMap(strict(task.held.values))
     for each in measured:

@@ -17,7 +17,7 @@ _MAX_STRETCH_SHARE = 0.25
 
 
 def split_rows(plan: Plan, problem: Problem, fitted_shares: Sequence[float], hold_out_every: int) -> tuple[Mask, Mask]:
-    """The rows to fit, and those that only judge the fit. The last two arguments are as in a `Task`."""
+    """The rows to fit, and those that only judge the fit. The last two arguments are as in a `FitTask`."""
     sensing, longest = _longest_delays(plan, problem)
     usable, fitted = np.zeros((2, len(problem.times)), bool)
     for index, share in enumerate(fitted_shares):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from fibril_simulation.studies.calibration.problem import Mask, Point, Problem
+from fibril_simulation.studies.calibration.problem import Mask, Problem, Unknowns
 from fibril_simulation.studies.calibration.solver import Solution, solve
 from fibril_simulation.studies.calibration.uncertainty import Estimate
 from fibril_simulation.studies.calibration.weighting import noise_weighting, rough_weighting, systematic_signals
@@ -20,7 +20,7 @@ _PROBES = (0.02, 0.15, 0.5, 0.98)
 SIGNIFICANT = 4.0
 
 
-def search(problem: Problem, initial: Point, free: Mask, rows: Mask) -> Solution:
+def search(problem: Problem, initial: Unknowns, free: Mask, rows: Mask) -> Solution:
     """Get near from `initial`, in two ways if the first ends badly, and then fit exactly."""
     near = solve(problem, initial, free, rows, rough=True)
     weighting = rough_weighting(problem, rows)
@@ -52,7 +52,7 @@ def search_within_bounds(problem: Problem, solution: Solution, index: int, free:
 
 def better_beyond_intervals(
     problem: Problem, solution: Solution, estimates: Mapping[int, Estimate], rows: Mask
-) -> Point | None:
+) -> Unknowns | None:
     """A point just outside an interval that fits better. There is one if the fit stopped at a limit's kink."""
     points = []
     for index, found in estimates.items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fibril_simulation.studies.calibration.problem import Mask, Point, Problem, Slopes
+from fibril_simulation.studies.calibration.problem import Mask, Problem, Slopes, Unknowns
 from fibril_simulation.studies.calibration.solver import errors_at_start, reduce
 from fibril_simulation.studies.calibration.uncertainty import NO_EFFECT, Estimate, kept_as_in_manifest
 from fibril_simulation.studies.calibration.weighting import rough_weighting
@@ -28,7 +28,7 @@ def unseen_wheel_sizes(problem: Problem, rows: Mask) -> dict[int, Estimate]:
     }
 
 
-def choose_parameters(problem: Problem, point: Point, slopes: Slopes, rows: Mask) -> dict[int, Estimate]:
+def choose_parameters(problem: Problem, point: Unknowns, slopes: Slopes, rows: Mask) -> dict[int, Estimate]:
     """Go through the parameters in order. Returns those to leave as they are, by index, each with the reason."""
     errors = errors_at_start(problem, point, rows)
     slopes = problem.evidence(slopes, rows)

@@ -17,7 +17,7 @@ from fibril_simulation.manifest.parameters import ParameterSet
 from fibril_simulation.manifest.sections import ManifestSettings
 from fibril_simulation.manifest.settings import NonNegative, Number, Positive, Settings
 from fibril_simulation.outputs import refuse_input_as_output
-from fibril_simulation.studies.calibration.fitting import DEFAULT_HOLDOUT, Task
+from fibril_simulation.studies.calibration.fitting import DEFAULT_HOLDOUT, FitTask
 from fibril_simulation.studies.calibration.odometry import odometry_speeds
 from fibril_simulation.studies.calibration.parameters import MAX_PARAMETERS, Parameter, make_parameter
 from fibril_simulation.studies.calibration.recording import Window
@@ -68,6 +68,8 @@ class RecordingSettings(Settings):
 
 
 class CalibrationSettings(StudySettings):
+    """The keys of a calibration file."""
+
     manifest: str
     recordings: Annotated[tuple[RecordingSettings, ...], Field(min_length=1, max_length=MAX_RECORDINGS)]
     fit: Annotated[dict[str, FitSettings], Field(min_length=1, max_length=MAX_PARAMETERS)]
@@ -87,7 +89,7 @@ class CalibrationSettings(StudySettings):
         return self
 
 
-def load_task(path: Path, overrides: Overrides, warn: Callable[[str], None], output: Path | None = None) -> Task:
+def load_task(path: Path, overrides: Overrides, warn: Callable[[str], None], output: Path | None = None) -> FitTask:
     """Read a calibration file with its Manifest and its recordings. Every mistake in them is refused here.
 
     So is an `output` that is one of those files.
@@ -118,7 +120,7 @@ def load_task(path: Path, overrides: Overrides, warn: Callable[[str], None], out
     if holdout is None:
         holdout = 0 if settings.validation else DEFAULT_HOLDOUT
     shares = [1 - holdout] * len(settings.recordings) + [0.0] * len(settings.validation)
-    return Task(plan, file.parameters, parameters, recordings, shares, settings.stretch)
+    return FitTask(plan, file.parameters, parameters, recordings, shares, settings.stretch)
 
 
 def _parameters(settings: CalibrationSettings, file: StudyFile, plan: Plan) -> list[Parameter]:

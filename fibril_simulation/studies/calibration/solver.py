@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.errors import RunError, import_extra
-from fibril_simulation.studies.calibration.problem import START_SCALES, Mask, Point, Problem, Slopes
+from fibril_simulation.studies.calibration.problem import START_SCALES, Mask, Problem, Slopes, Unknowns
 from fibril_simulation.studies.calibration.weighting import (
     Weighting,
     noise_weighting,
@@ -37,7 +37,7 @@ _SYSTEMATIC_GAIN = 0.005
 class Solution:
     """`slopes` were taken at `point`, or near it."""
 
-    point: Point
+    point: Unknowns
     errors: Array
     slopes: Slopes
 
@@ -54,7 +54,7 @@ class Reduced:
     """The best step of the starting state is minus this matrix times (the parameters' step, 1)."""
 
 
-def errors_at_start(problem: Problem, point: Point, rows: Mask) -> Array:
+def errors_at_start(problem: Problem, point: Unknowns, rows: Mask) -> Array:
     """Raises RunError if the physics diverges, since no step can be taken from there."""
     errors = problem.errors(point, rows)
     if errors is None:
@@ -63,7 +63,7 @@ def errors_at_start(problem: Problem, point: Point, rows: Mask) -> Array:
 
 
 def solve(
-    problem: Problem, point: Point, free: Mask, rows: Mask, *, rough: bool = False, known: Slopes | None = None
+    problem: Problem, point: Unknowns, free: Mask, rows: Mask, *, rough: bool = False, known: Slopes | None = None
 ) -> Solution:
     """Fit the `free` parameters, and the starting states, to `rows`. A `rough` fit only gets near.
 
@@ -117,7 +117,7 @@ def reduce(
 
 def _step(
     problem: Problem, at: Solution, free: Mask, rows: Mask, weighting: Weighting, damping: float
-) -> tuple[Point, float]:
+) -> tuple[Unknowns, float]:
     """The best point if the errors were linear, and by how much it would lower the cost."""
     stretch, expected = problem.stretch[rows], at.errors
     widths = np.array([each.width for each in problem.parameters])
@@ -134,7 +134,7 @@ def _step(
         recording, own = problem.stretches[number]
         count = starts[recording].shape[1]
         starts[recording][own] += start_steps[number, :count] * np.resize(START_SCALES, count)
-    return Point(values, starts), weighting.cost(at.errors) - weighting.cost(expected)
+    return Unknowns(values, starts), weighting.cost(at.errors) - weighting.cost(expected)
 
 
 def _best_values(problem: Problem, values: Array, reduced: list[Reduced], free: Mask, damping: float) -> Array:

@@ -20,11 +20,11 @@ from fibril_simulation.layout import Layout
 from fibril_simulation.run.expanding import Trace
 from fibril_simulation.run.replay import recorded_inputs
 from fibril_simulation.signals import find_signal
+from fibril_simulation.studies.bags.joint_speeds import find_disagreement, unwrapped
 from fibril_simulation.studies.calibration.bag_log import read_bag_log
 from fibril_simulation.studies.calibration.recording import LoggedCommands, Recording, Series, Window, make_recording
 from fibril_simulation.studies.calibration.stretches import joint_signal, rolling_wheels
 from fibril_simulation.studies.calibration.tables import read_table
-from fibril_simulation.studies.joint_speeds import find_disagreement, unwrapped
 from fibril_simulation.trace.mcap_input import DamagedTraceError
 
 # A series is thinned to this rate, but not to fewer than this many samples. Each sample costs a run a Frame.

@@ -150,7 +150,8 @@ def _rounding_of_delays(weighted: _Weighted, parameters: Sequence[Parameter]) ->
     """How far half a tick of the delays moves each other parameter. A latency puts the best delay between two ticks."""
     widths, ticks = np.array([(each.width, each.tick) for each in parameters]).T
     covariance = _covariance(weighted.slopes)
-    shifts: Array = np.abs(covariance / covariance.diagonal()) @ (ticks / 2 / widths) * widths * (ticks == 0)
+    shifts: Array = np.abs(covariance / covariance.diagonal()) @ (ticks / 2 / widths) * widths
+    shifts[ticks != 0] = 0
     return shifts
 
 

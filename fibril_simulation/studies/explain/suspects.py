@@ -24,6 +24,8 @@ _MAX_LOSSES_TO_TELL_APART = 250
 
 @dataclass(frozen=True)
 class Suspects:
+    """The possible causes, by kind."""
+
     disturbances: list[Change]
     losses: list[Change]
     delays: list[Change]

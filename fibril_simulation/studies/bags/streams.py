@@ -15,8 +15,8 @@ from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.ros_messages.channels import Channel
 from fibril_simulation.ros_messages.readings import facts_of, readings_of
-from fibril_simulation.studies.bags import Bag, stamp_of
-from fibril_simulation.studies.clocks import Clock, Timing, find_clocks, fit_lag_line, quickest_arrivals
+from fibril_simulation.studies.bags.clocks import Clock, Timing, find_clocks, fit_lag_line, quickest_arrivals
+from fibril_simulation.studies.bags.reading import Bag, stamp_of
 
 # A longer silence is a pause in the recording, not a run of lost messages.
 _PAUSE_SECONDS = 1.0
@@ -56,6 +56,8 @@ class Stream:
 
 
 class RateAndLoss(NamedTuple):
+    """How often a topic is sent, and the share of its messages that is lost."""
+
     rate: float
     """Hertz, counting the messages that were lost."""
     loss: float

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fibril_simulation.studies.clocks import find_clocks, fit_lag_line, quickest_arrivals
-from fibril_simulation.studies.streams import rate_and_loss
+from fibril_simulation.studies.bags.clocks import find_clocks, fit_lag_line, quickest_arrivals
+from fibril_simulation.studies.bags.streams import rate_and_loss
 
 TIMES = np.arange(0, 60, 0.02)
 OFFSETS = {

@@ -14,8 +14,8 @@ from fibril_simulation.components.api.component import Component
 from fibril_simulation.components.api.device import Device
 from fibril_simulation.engine.component_specs import ComponentSpec
 from fibril_simulation.engine.plan import Plan
-from fibril_simulation.studies.joint_speeds import stream_disagreements
-from fibril_simulation.studies.streams import Stream, rate_and_loss
+from fibril_simulation.studies.bags.joint_speeds import stream_disagreements
+from fibril_simulation.studies.bags.streams import Stream, rate_and_loss
 
 RATE_TOLERANCE = 0.1
 LOSS_TOLERANCE = 0.1

@@ -10,7 +10,7 @@ import numpy as np
 from fibril_simulation.components.api.episode_state import Array
 from fibril_simulation.engine.plan import Plan
 from fibril_simulation.model.wheels import find_wheels
-from fibril_simulation.studies.streams import Stream
+from fibril_simulation.studies.bags.streams import Stream
 
 _TOLERANCE = 0.25
 _WINDOW_SECONDS = 0.2
@@ -22,6 +22,8 @@ _VELOCITY_UNITS = {"degrees a second": _DEGREES, "rpm": 60 / math.tau, "turns a 
 
 @dataclass(frozen=True)
 class Disagreement:
+    """How a joint's reported velocity differs from the change of its position."""
+
     ratio: float
     """The reported velocity over the rate at which the position changes."""
     wrong_field: str
