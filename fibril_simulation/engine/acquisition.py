@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -61,6 +61,7 @@ class Acquisition:
         self._kernel = kernel
         self._source = source
         self._context = context
+        self._errors = errors
         self._corruptions = []
         for field in source.fields:
             corrupt = corruption(errors[field.name], field, kernel.quantities.get(field.name, "real"), context)
@@ -98,12 +99,25 @@ class Acquisition:
             return self._freeze.frozen_value
         return value
 
-    def acquire_rows(self, raw: NDArray[Any]) -> NDArray[Any]:
-        """Acquire a row for each Device of a batch. Their errors are these, and are only a resolution or a cutoff."""
-        rows = raw.copy()
-        for span, _, corrupt in self._corruptions:
-            corrupt(rows[:, span])
-        return rows
+    def for_rows(self, count: int) -> Callable[[NDArray[Any]], NDArray[Any]]:
+        """A function that acquires a row for each of `count` Devices with these errors, which must not be random."""
+        corruptions = []
+        for field in self._source.fields:
+            of_all = replace(field, shape=(count * field.size,), labels=())
+            quantity = self._kernel.quantities.get(field.name, "real")
+            if corrupt := corruption(self._errors[field.name], of_all, quantity, self._context):
+                corruptions.append((self._source.spans[field.name], corrupt))
+
+        def acquire(raw: NDArray[Any]) -> NDArray[Any]:
+            rows = raw.copy()
+            for span, corrupt in corruptions:
+                # NumPy is several times quicker on a flat copy than on columns.
+                columns = raw[:, span].copy()
+                corrupt(columns.ravel())
+                rows[:, span] = columns
+            return rows
+
+        return acquire
 
     def _begin(self, fault: DeviceFault) -> _FaultState:
         names = (fault.field,) if fault.field else self._kernel.noisy or self._source.spans

@@ -201,7 +201,7 @@ class DeviceBatch(Task):
         self._devices = devices
         self._read = read
         self._records = records
-        self._acquisition = first.acquisition
+        self._acquire_rows = first.acquisition.for_rows(len(devices))
         self._read_ticks = first.read_ticks
 
     def run(self, tick: int) -> None:
@@ -215,7 +215,7 @@ class DeviceBatch(Task):
 
     def _read_all(self, tick: int) -> None:
         raw_rows = self._read()
-        acquired_rows = None if self._records.detail else self._acquisition.acquire_rows(raw_rows)
+        acquired_rows = None if self._records.detail else self._acquire_rows(raw_rows)
         for index, device in enumerate(self._devices):
             acquisition = device.acquisition
             if acquired_rows is None or acquisition.faulty:

@@ -15,6 +15,7 @@ from fibril_simulation.components.api.episode_state import Array, as_slice
 from fibril_simulation.model.speed_limits import speed_limit
 
 _JAMMED_ARMATURE = 1e8
+_MAX_FEW = 32
 # A joint that is braked at its speed limit moves a little below it.
 _NEAR_SPEED_LIMIT = 0.98
 
@@ -61,6 +62,7 @@ class Motors:
         self._destination: tuple[Array, Any] = (
             (self._output[selection], ...) if isinstance(selection, slice) else (self._output, selection)
         )
+        self._are_many = len(endpoints) > _MAX_FEW
         self._bounds = self.low.copy(), self.high.copy()
         self._note_bounds()
         self._undo: dict[int, list[tuple[Any, int, Any]]] = {}
@@ -77,8 +79,8 @@ class Motors:
 
     def write(self, effort: Array) -> None:
         """Clamp `effort` in place, and put it on the plant until the next call."""
-        # Efforts are usually far from their bounds, and this test costs much less than clamping.
-        if self._bounded and not math.hypot(*effort.tolist()) < self._tightest_bound:
+        # Efforts are usually far from their bounds, and for a few of them this test costs less than clamping.
+        if self._bounded and (self._are_many or not math.hypot(*effort.tolist()) < self._tightest_bound):
             np.maximum(np.minimum(effort, self.high, out=effort), self.low, out=effort)
         output, selection = self._destination
         output[selection] = effort if self._scale is None else effort * self._scale
