@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>fibril_simulation</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A stand-in for a robot's hardware: MuJoCo in real time behind ROS 2, with traces that replay exactly</description>
   <maintainer email="maintainers@example.invalid">The fibril_simulation project</maintainer>
   <license file="LICENSE">Apache-2.0</license>
