@@ -124,8 +124,8 @@ _VALUES: dict[str, Callable[[Dice, InputPort], Any]] = {
     "switch": lambda dice, _port: dice.chance(0.8),
     "placing": lambda dice, _port: {
         "name": dice.one_of(pitch.BALL, *pitch.ROBOTS),
-        "x": dice.uniform(-10, 200),
-        "y": 200,
+        "x": dice.uniform(-10, pitch.SIZE[0] + 10),
+        "y": dice.uniform(0, pitch.SIZE[1]),
     },
     "switching": lambda dice, _port: {"name": dice.choice(pitch.ROBOTS), "present": dice.chance(0.5)},
     "fault": _fault,
