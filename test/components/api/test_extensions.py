@@ -77,7 +77,9 @@ def test_an_exception_in_a_component_ends_the_node_with_its_cause_and_a_trace(in
     manifest = write_manifest(tmp_path, XML, domains={"f": {"type": "fuse", "blows_at": 100}})
     with live(tmp_path, manifest=manifest, trace_path="run.mcap") as node:
         assert node.process.wait(60) == 1
-        assert "at tick 100 (0.2 s), the Domain f failed: ZeroDivisionError" in node.log and "fuses.py:15" in node.log
+        assert "at tick 100 (0.2 s), the Domain f failed: ZeroDivisionError" in node.log
+        line = PACKAGE[: PACKAGE.index('{"margin"')].count("\n") + 1
+        assert f"fuses.py:{line})" in node.log
     info = cli("trace", "info", tmp_path / "run.mcap", "--json").json
     assert (info["frames"], info["complete"]) == (100, True) and "ZeroDivisionError" in info["failure"]
 
