@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -52,10 +53,19 @@ class Services:
     def __exit__(self, *_exception: object) -> None:
         self._call_threads.shutdown()
         self._goal_threads.shutdown()
-        # The end of the run has aborted every open goal. The executor, which still spins, tells their clients.
+        if self._action_servers:
+            self._wait_for_last_results()
+
+    def _wait_for_last_results(self) -> None:
+        """The end of the run has aborted every open goal. The executor, which still spins, tells their clients."""
         give_up = time.monotonic() + _LAST_RESULTS_SECONDS
         while self._open_goals and time.monotonic() < give_up:
             time.sleep(0.01)
+        # rclpy sends a result from a later task of the executor. Our first task may overtake that, but not our second.
+        for _ in range(2):
+            has_run = threading.Event()
+            self._executor.create_task(has_run.set)
+            has_run.wait(give_up - time.monotonic())
 
     def offer(
         self, type: Any, name: str, handle: Callable[[Any, Any], object], fail: Callable[[Any, Exception], object]

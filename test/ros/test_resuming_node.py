@@ -16,7 +16,7 @@ def test_the_node_waits_at_the_moment_and_then_takes_a_stacks_commands(tmp_path)
         clock = node.listen("clock", "rosgraph_msgs/msg/Clock")
         node.until(lambda: len(clock) > 2)
         assert {nanoseconds(each.clock) for each in clock} == {10**9}
-        assert "paused at 1.0 s of the recorded run" in node.log
+        node.until(lambda: "paused at 1.0 s of the recorded run" in node.log)
         commands = node.publisher("arm/command", "std_msgs/msg/Float64")
         assert node.call("resume").success
         node.send_until(commands, Float64(data=0.2), lambda: nanoseconds(clock[-1].clock) > 1.5e9)
