@@ -12,7 +12,8 @@ from benchmarks.processes import keep_ros_private
 def row_of(figure: Figure) -> str:
     ours, theirs = _with_unit(figure.value, figure.unit), _with_unit(figure.baseline, figure.unit)
     target = figure.target_text + ("" if figure.met else ", **missed**")
-    return f"| {figure.name} | {ours} | {figure.baseline_name}, {theirs} | {figure.ratio:.3g} | {target} |"
+    ratio = f"{figure.ratio:.3g}" if figure.baseline else "none"
+    return f"| {figure.name} | {ours} | {figure.baseline_name}, {theirs} | {ratio} | {target} |"
 
 
 def _with_unit(value: float, unit: str) -> str:
